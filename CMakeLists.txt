@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.20)
+project(lumet VERSION 0.1.0 LANGUAGES C)
+
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" LUMET_IS_TOP_LEVEL)
+option(LUMET_TESTS "Build the tests and the benchmark" ${LUMET_IS_TOP_LEVEL})
+option(LUMET_WERROR "Treat compiler warnings as errors" OFF)
+option(LUMET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(LUMET_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Debug or RelWithDebInfo" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+# No contraction: a formula must round the same way on every instruction set.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
+                    -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
+if(LUMET_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(LUMET_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -fno-omit-frame-pointer)
+  add_compile_definitions(LM_SANITIZED)
+  add_link_options(${sanitizers})
+endif()
+
+add_subdirectory(engine)
+if(LUMET_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

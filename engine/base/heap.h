@@ -1,0 +1,42 @@
+/* One engine's allocator. It counts what is in use, so that a garbage collector can be told, and
+ * recycles small blocks, which a small update makes and drops by the dozen. Not thread-safe. */
+#ifndef LM_HEAP_H
+#define LM_HEAP_H
+
+#include "base/error.h"
+
+enum { LM_CACHE_LINE = 64, LM_SIZE_CLASSES = 20 };
+
+typedef struct lm_heap {
+    size_t used;
+    lm_error *error;
+    size_t spare_bytes;
+    void *spare[LM_SIZE_CLASSES]; /* freed blocks by size, linked through their first word */
+} lm_heap;
+
+/* Gives NULL, with the heap's error set, when there is no memory. Blocks too big for the size
+ * classes start on a cache line. */
+void *lm_allocate(lm_heap *heap, size_t size);
+
+/* `size` is the size that the block was allocated with. */
+void lm_free(lm_heap *heap, void *block, size_t size);
+
+void lm_heap_close(lm_heap *heap);
+
+/* A growable array. Zero is an empty one. */
+#define LM_LIST(type)                                                                              \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+    }
+
+bool lm_list_grow(lm_heap *heap, void *items_address, size_t *capacity, size_t item_size);
+
+/* Makes room for one more item; false when there is no memory. */
+#define LM_LIST_ROOM(heap, list)                                                                   \
+    ((list).count < (list).capacity ||                                                             \
+     lm_list_grow(heap, &(list).items, &(list).capacity, sizeof *(list).items))
+
+#define LM_LIST_FREE(heap, list) lm_free(heap, (list).items, (list).capacity * sizeof *(list).items)
+
+#endif

@@ -1,0 +1,140 @@
+#include "base/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Waking a sleeper takes about as long as a mid-sized batch, so threads first wait this many
+ * yields (some tens of microseconds) for the next job. */
+enum { PATIENCE = 200 };
+
+typedef struct job {
+    lm_task *task;
+    void *argument;
+    int64_t count;
+    int seats, seated; /* how many threads may work on it, and have joined */
+    _Atomic int64_t next;
+} job;
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t posted, finished;
+    job *open;   /* the job that helpers may still join */
+    bool busy;   /* a job has the pool, open or not */
+    int started; /* helper threads */
+    atomic_uint jobs_posted;
+    atomic_int working;
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
+          .posted = PTHREAD_COND_INITIALIZER,
+          .finished = PTHREAD_COND_INITIALIZER};
+
+static void work_on(job *work, int worker) {
+    for (int64_t index; (index = atomic_fetch_add(&work->next, 1)) < work->count;)
+        work->task(work->argument, index, worker);
+}
+
+static void *help(void *unused LM_UNUSED) {
+    for (unsigned seen = 0;;) {
+        for (int i = 0; i < PATIENCE && pool.jobs_posted == seen; i++)
+            sched_yield();
+        pthread_mutex_lock(&pool.lock);
+        while (pool.jobs_posted == seen)
+            pthread_cond_wait(&pool.posted, &pool.lock);
+        seen = pool.jobs_posted;
+        job *work = pool.open;
+        if (work && work->seated < work->seats) {
+            const int worker = work->seated++;
+            pool.working++;
+            pthread_mutex_unlock(&pool.lock);
+            work_on(work, worker);
+            pthread_mutex_lock(&pool.lock);
+            if (--pool.working == 0)
+                pthread_cond_signal(&pool.finished);
+        }
+        pthread_mutex_unlock(&pool.lock);
+    }
+    return NULL;
+}
+
+/* Only the forking thread lives on in a child, so the pool starts afresh there. */
+static void forget_helpers(void) {
+    pthread_mutex_init(&pool.lock, NULL);
+    pthread_cond_init(&pool.posted, NULL);
+    pthread_cond_init(&pool.finished, NULL);
+    pool.open = NULL;
+    pool.busy = false;
+    pool.started = 0;
+    pool.working = 0;
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, forget_helpers);
+}
+
+static void start_helpers(int wanted) {
+    sigset_t all, before; /* helpers inherit a full mask: signals are the host's business */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    for (pthread_t thread; pool.started < wanted; pool.started++) {
+        if (pthread_create(&thread, NULL, help, NULL) != 0)
+            break;
+        pthread_detach(thread);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static bool post(job *work) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    pthread_mutex_lock(&pool.lock);
+    const bool idle = !pool.busy;
+    if (idle) {
+        if (pool.started < work->seats - 1)
+            start_helpers(work->seats - 1);
+        pool.busy = true;
+        pool.open = work;
+        pool.jobs_posted++;
+        pthread_cond_broadcast(&pool.posted);
+    }
+    pthread_mutex_unlock(&pool.lock);
+    return idle;
+}
+
+static void wait_for_helpers(void) {
+    for (int i = 0; i < PATIENCE && pool.working > 0; i++)
+        sched_yield();
+    pthread_mutex_lock(&pool.lock);
+    pool.open = NULL;
+    while (pool.working > 0)
+        pthread_cond_wait(&pool.finished, &pool.lock);
+    pool.busy = false;
+    pthread_mutex_unlock(&pool.lock);
+}
+
+void lm_parallel_for(int threads, int64_t count, lm_task *task, void *argument) {
+    job work = {.task = task,
+                .argument = argument,
+                .count = count,
+                .seats = (int)lm_min(threads, count),
+                .seated = 1};
+    const bool shared = work.seats > 1 && post(&work);
+    work_on(&work, 0);
+    if (shared)
+        wait_for_helpers();
+}
+
+int lm_default_threads(void) {
+    const char *setting = getenv("LUMET_THREADS");
+    long count = setting ? strtol(setting, NULL, 10) : 0;
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (count < 1 && sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        count = CPU_COUNT(&allowed);
+#endif
+    if (count < 1)
+        count = sysconf(_SC_NPROCESSORS_ONLN);
+    return (int)lm_max(1, lm_min(count, LM_MAX_THREADS));
+}

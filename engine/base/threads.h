@@ -1,0 +1,19 @@
+/* The process's one pool of worker threads. They start on first use, and again after a fork. */
+#ifndef LM_THREADS_H
+#define LM_THREADS_H
+
+#include "base/compiler.h"
+
+enum { LM_MAX_THREADS = 256 };
+
+/* `worker` is below the thread count given, and no two running tasks have the same one. */
+typedef void lm_task(void *job, int64_t index, int worker);
+
+/* Runs task(job, i, ...) for each i in [0, count) and returns when all have ended. The caller works
+ * too, and alone if the pool is busy with another engine's job or cannot start threads. */
+void lm_parallel_for(int threads, int64_t count, lm_task *task, void *job);
+
+/* LUMET_THREADS if it is set, else the processors that this process may run on. */
+int lm_default_threads(void);
+
+#endif

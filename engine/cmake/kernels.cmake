@@ -1,0 +1,23 @@
+# Compiles the kernel sources once for each instruction set and lane type, into lumet_core.
+function(lumet_add_kernels isa lane)
+  set(target lumet_kernels_${isa}_${lane})
+  add_library(${target} OBJECT kernels/map.c kernels/reduce.c)
+  if(lane MATCHES "^f")
+    target_sources(${target} PRIVATE kernels/linear.c)
+  endif()
+  if(lane STREQUAL "f32") # conversions cover every type, so any one lane's build will do
+    target_sources(${target} PRIVATE kernels/convert.c)
+  endif()
+  target_include_directories(${target} PRIVATE . include)
+  target_link_libraries(${target} PRIVATE PkgConfig::SLEEF)
+  target_compile_definitions(${target} PRIVATE LM_ISA=${isa} LM_LANE_${lane})
+  target_compile_options(${target} PRIVATE -fno-trapping-math ${ARGN})
+  target_sources(lumet_core PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+foreach(lane f32 f64 i64 u64)
+  lumet_add_kernels(baseline ${lane})
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    lumet_add_kernels(avx2 ${lane} -mavx2 -mfma)
+  endif()
+endforeach()

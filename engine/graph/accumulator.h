@@ -1,0 +1,31 @@
+/* Running weighted totals: one, or one for each column. */
+#ifndef LM_ACCUMULATOR_H
+#define LM_ACCUMULATOR_H
+
+#include "graph/tensor.h"
+
+typedef enum lm_statistic { LM_SUM, LM_MEAN, LM_MIN, LM_MAX } lm_statistic;
+
+typedef struct lm_accumulator lm_accumulator;
+
+lm_accumulator *lm_accumulator_new(lm_context *context, lm_statistic statistic, bool by_column);
+void lm_accumulator_release(lm_context *context, lm_accumulator *accumulator);
+
+/* What one batch adds: sum(weight * values) and sum(weight), or for an extreme, that of the values
+ * whose weight is not 0 and how many those are. */
+typedef struct lm_tally {
+    lm_tensor *total, *weight;
+} lm_tally;
+
+/* `weight` and `mask` may be NULL; they line up with the leading axes of `values` and multiply.
+ * Where they are 0 the value is left out, even NaN. On failure `total` is NULL. */
+lm_tally lm_tally_of(lm_context *context, const lm_accumulator *accumulator, lm_tensor *values,
+                     lm_tensor *weight, lm_tensor *mask);
+
+/* Inside a batch this waits for the batch's end, or for a value to be read. */
+bool lm_accumulator_add(lm_context *context, lm_accumulator *accumulator, lm_tally tally);
+
+/* Before any values, one number: 0 for a sum, and otherwise NaN. */
+lm_tensor *lm_accumulator_value(lm_context *context, const lm_accumulator *accumulator);
+
+#endif

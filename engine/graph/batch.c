@@ -1,0 +1,180 @@
+#include "graph/batch.h"
+
+#include "graph/build.h"
+#include "graph/read.h"
+
+#include <string.h>
+
+static void drop(lm_context *context, lm_errand *errand) {
+    if (errand->type->drop)
+        errand->type->drop(context, errand);
+    for (int i = 0; i < 2; i++) {
+        lm_release(context, errand->needs[i]);
+        lm_release(context, errand->holds[i]);
+    }
+}
+
+static void drop_errands(lm_context *context) {
+    while (context->errands.count > 0)
+        drop(context, &context->errands.items[--context->errands.count]);
+}
+
+bool lm_batch_begin(lm_context *context, int64_t rows, int64_t first_row, bool tracking) {
+    if (context->depth == LM_MAX_NESTED_BATCHES)
+        return LM_FAIL(&context->error, LUMET_ESCRIPT,
+                       "metrics update each other more than %d deep; does one update itself?",
+                       LM_MAX_NESTED_BATCHES);
+    if (!lm_batch_flush(context)) /* an outer batch's work must not be undone with this one */
+        return false;
+    const uint64_t id = ++context->serial;
+    context->batches[++context->depth] =
+        (lm_batch){id, rows, first_row, context->undos.count, context->tape, true};
+    context->tape = tracking ? id : 0;
+    return true;
+}
+
+static bool compute_needs(lm_context *context) {
+    bool ready = true;
+    for (size_t i = 0; i < context->errands.count; i++) {
+        const lm_errand *errand = &context->errands.items[i];
+        ready &= !errand->into && errand->needs[0]->view.data &&
+                 (!errand->needs[1] || errand->needs[1]->view.data);
+    }
+    if (ready)
+        return true;
+    const size_t bytes = 2 * context->errands.count * sizeof(lm_request);
+    lm_request *requests = lm_allocate(&context->heap, bytes);
+    size_t count = 0;
+    for (size_t i = 0; requests && i < context->errands.count; i++) {
+        const lm_errand *errand = &context->errands.items[i];
+        requests[count++] = (lm_request){errand->needs[0], errand->into};
+        if (errand->needs[1])
+            requests[count++] = (lm_request){errand->needs[1], NULL};
+    }
+    const bool ok = requests && lm_evaluate(context, requests, count);
+    lm_free(&context->heap, requests, bytes);
+    return ok;
+}
+
+bool lm_batch_flush(lm_context *context) {
+    if (!compute_needs(context))
+        return false;
+    lm_errand *errands = context->errands.items;
+    for (size_t i = 0; i < context->errands.count; i++)
+        if (errands[i].type->prepare && !errands[i].type->prepare(context, &errands[i]))
+            return false;
+    for (size_t i = 0; i < context->errands.count; i++)
+        if (errands[i].type->commit)
+            errands[i].type->commit(context, &errands[i]);
+    drop_errands(context);
+    return true;
+}
+
+bool lm_batch_defer(lm_context *context, lm_errand errand) {
+    /* A loop that adds a million numbers should not queue a million errands. */
+    enum { MOST_ERRANDS = 4096 };
+    for (int i = 0; i < 2; i++) {
+        lm_retain(errand.needs[i]);
+        lm_retain(errand.holds[i]);
+    }
+    if (!errand.needs[0] || !lm_readable(context, errand.needs[0]) ||
+        !LM_LIST_ROOM(&context->heap, context->errands)) {
+        drop(context, &errand);
+        return false;
+    }
+    context->errands.items[context->errands.count++] = errand;
+    if (context->depth > 0)
+        return context->errands.count < MOST_ERRANDS || lm_batch_flush(context);
+    const bool ok = lm_batch_flush(context);
+    drop_errands(context);
+    return ok;
+}
+
+static void end_batch(lm_context *context, bool restore) {
+    const lm_batch *batch = &context->batches[context->depth--];
+    context->tape = batch->outer_tape;
+    drop_errands(context);
+    while (context->undos.count > batch->first_undo && (restore || context->depth == 0)) {
+        lm_undo *undo = &context->undos.items[--context->undos.count];
+        undo->finish(context, undo, restore);
+    }
+}
+
+void lm_batch_commit(lm_context *context) {
+    end_batch(context, false);
+}
+void lm_batch_abandon(lm_context *context) {
+    end_batch(context, true);
+}
+
+/* A borrowed value must be copied, and so should a small view that pins a large array. */
+static bool take_ownership(lm_context *context, lm_errand *errand) {
+    lm_tensor *tensor = errand->needs[0];
+    const lm_storage *storage = tensor->storage;
+    const size_t bytes = (size_t)(tensor->count * lm_dtype_size(tensor->view.dtype));
+    if (!storage || (storage->tenure == LM_OWNED && storage->capacity <= 4 * bytes + 4096))
+        return true;
+    const lm_tensor *copy =
+        lm_readable(context, tensor) ? lm_copy(context, &tensor->view, tensor->view.dtype) : NULL;
+    if (!copy)
+        return false;
+    lm_storage_release(&context->heap, tensor->storage);
+    lm_node_share(tensor, copy, copy->view.data);
+    lm_dense_strides(tensor->view.rank, tensor->dims, lm_strides(tensor));
+    return true;
+}
+
+bool lm_keep(lm_context *context, lm_tensor *tensor) {
+    static const lm_errand_type keeping = {.prepare = take_ownership};
+    lm_errand errand = {&keeping, .needs = {tensor}};
+    return tensor && tensor->view.data ? take_ownership(context, &errand)
+                                       : lm_batch_defer(context, errand);
+}
+
+static bool check_expectation(lm_context *context, lm_errand *errand) {
+    if (lm_read_real(context, errand->needs[0], 0) != 0)
+        return true;
+    lm_tensor *condition = errand->holds[0], *shown = errand->holds[1];
+    lm_tensor *first = lm_find_extreme(context, LM_OP_ARGMIN,
+                                       lm_reshape(context, condition, 1, &condition->count), 0);
+    if (!lm_compute(context, first) || (shown && !lm_compute(context, shown)))
+        return false;
+    const int64_t position = (int64_t)lm_read_real(context, first, 0);
+    const char *message = errand->subject, *gap = shown ? strstr(message, "%s") : NULL;
+    const lm_text place = lm_describe_place(context, condition, position);
+    if (gap)
+        lm_set_error(&context->error, LUMET_EVALUE, "%.*s%s%s%s", (int)(gap - message), message,
+                     lm_describe_element(context->kernels, &shown->view, position).text, place.text,
+                     gap + 2);
+    else
+        lm_set_error(&context->error, LUMET_EVALUE, "%s%s", message, place.text);
+    context->error.placed = true;
+    return false;
+}
+
+static void free_message(lm_context *context, lm_errand *errand) {
+    lm_free(&context->heap, errand->subject, strlen(errand->subject) + 1);
+}
+
+bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, const char *message) {
+    static const lm_errand_type expecting = {.prepare = check_expectation, .drop = free_message};
+    if (!condition || condition->count == 0)
+        return condition != NULL;
+    if (shown && shown->count != condition->count)
+        return LM_FAIL(&context->error, LUMET_ESHAPE,
+                       "the condition has shape %s, but the values to show have shape %s",
+                       LM_SHAPE_TEXT(condition->view), LM_SHAPE_TEXT(shown->view));
+    condition = lm_cast(context, condition, LUMET_BOOL);
+    lm_errand errand = {
+        &expecting,
+        .needs = {lm_reduce(context, LM_OP_MIN, condition, lm_all_axes(condition), false)},
+        .holds = {condition, shown}, .subject = (void *)message};
+    if (!errand.needs[0] || errand.needs[0]->view.data)
+        return errand.needs[0] && lm_readable(context, errand.needs[0]) &&
+               check_expectation(context, &errand);
+    errand.subject = lm_allocate(&context->heap, strlen(message) + 1);
+    if (!errand.subject)
+        return false;
+    memcpy(errand.subject, message, strlen(message) + 1);
+    return lm_batch_defer(context, errand);
+}

@@ -1,0 +1,52 @@
+/* An update as a transaction. Work that hooks ask for waits until the batch ends, so that it all
+ * shares passes over the data; and what was done sooner can be undone if the batch fails. */
+#ifndef LM_BATCH_H
+#define LM_BATCH_H
+
+#include "graph/evaluate.h"
+
+typedef struct lm_errand lm_errand;
+
+typedef struct lm_errand_type {
+    bool (*prepare)(lm_context *context, lm_errand *errand); /* may fail, and changes no result */
+    void (*commit)(lm_context *context, lm_errand *errand);  /* runs once all have prepared */
+    void (*drop)(lm_context *context, lm_errand *errand);    /* frees the subject */
+} lm_errand_type;                                            /* any of them may be NULL */
+
+struct lm_errand {
+    const lm_errand_type *type;
+    lm_tensor *needs[2];    /* computed first; the second may be NULL */
+    const lumet_view *into; /* where needs[0] is written, if it is not to keep its value */
+    lm_tensor *holds[2];    /* only kept alive */
+    void *subject;
+};
+
+/* One way back, run if the batch fails. `finish` is told whether to restore, and frees. */
+typedef struct lm_undo {
+    void (*finish)(lm_context *context, struct lm_undo *undo, bool restore);
+    void *subject, *saved;
+} lm_undo;
+
+/* Starts a batch, and with `tracking` a new tape. */
+bool lm_batch_begin(lm_context *context, int64_t rows, int64_t first_row, bool tracking);
+
+/* Queues the errand, or outside a batch runs it. It takes the subject, even if it fails. */
+bool lm_batch_defer(lm_context *context, lm_errand errand);
+
+/* Runs the errands so far: all, or after a failure none, and they stay queued. */
+bool lm_batch_flush(lm_context *context);
+
+/* Ends a batch that has been flushed. */
+void lm_batch_commit(lm_context *context);
+
+/* Ends a batch as if it had never begun. */
+void lm_batch_abandon(lm_context *context);
+
+/* Makes the tensor outlast the batch: computed, and in memory of its own. */
+bool lm_keep(lm_context *context, lm_tensor *tensor);
+
+/* Fails the batch unless `condition` holds everywhere. The message says where the check was made.
+ * It gets the row, and "%s" in it the offending element of `shown`: NULL, or as many elements. */
+bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, const char *message);
+
+#endif

@@ -1,0 +1,102 @@
+/* Joining tensors. Since a tensor never changes, the room after its last element can be filled by
+ * one that extends it: appending batch after batch costs only the new rows. */
+#include "graph/build.h"
+
+#include "graph/evaluate.h"
+
+static bool joined_shape(lm_context *context, lm_tensor *const *parts, size_t count, int axis,
+                         lm_shape *shape) {
+    const lumet_view *first = &parts[0]->view;
+    *shape = lm_shape_of(first);
+    for (size_t i = 1; i < count; i++) {
+        const lumet_view *part = &parts[i]->view;
+        bool fits = part->rank == first->rank;
+        for (int other = 0; fits && other < first->rank; other++)
+            fits = other == axis || part->shape[other] == first->shape[other];
+        if (!fits)
+            return LM_FAIL(&context->error, LUMET_ESHAPE,
+                           "shapes %s and %s cannot be joined: they may differ only along axis %d",
+                           LM_SHAPE_TEXT(*first), LM_SHAPE_TEXT(*part), axis);
+        shape->sizes[axis] = lm_min(shape->sizes[axis] + part->shape[axis], LM_MAX_COUNT + 1);
+    }
+    return true;
+}
+
+static lm_tensor *add_part(lm_context *context, lm_tensor *whole, lm_tensor *part, int axis,
+                           int64_t start) {
+    if (!whole)
+        return NULL;
+    lm_window window = lm_whole_window(whole);
+    window.offset = start * lm_product(whole->dims, axis + 1, whole->view.rank);
+    return lm_add_window(context, whole, part, window);
+}
+
+static bool can_extend(const lm_tensor *first, const lm_tensor *whole) {
+    const lm_storage *storage = first->storage;
+    if (!storage || storage->tenure != LM_OWNED || first->view.dtype != whole->view.dtype ||
+        !lm_is_dense(&first->view))
+        return false;
+    const int64_t size = lm_dtype_size(whole->view.dtype),
+                  start = (char *)first->view.data - storage->bytes;
+    return (size_t)(start + first->count * size) == storage->filled &&
+           (size_t)(start + whole->count * size) <= storage->capacity;
+}
+
+static lm_tensor *copy_parts(lm_context *context, lm_tensor *const *parts, size_t count, int axis,
+                             lm_tensor *whole) {
+    const int64_t size = lm_dtype_size(whole->view.dtype);
+    const bool extends = axis == 0 && can_extend(parts[0], whole);
+    if (extends) {
+        lm_node_share(whole, parts[0], parts[0]->view.data);
+        whole->storage->filled += (size_t)((whole->count - parts[0]->count) * size);
+    } else {
+        const bool looks_like_appending =
+            axis == 0 && parts[0]->count > whole->count / 2 && count > 1;
+        if (!lm_node_allocate(context, whole,
+                              looks_like_appending ? (size_t)(whole->count * size) : 0))
+            return NULL;
+    }
+    lumet_view place = whole->view;
+    for (size_t i = 0; i < count && whole->count > 0; i++) {
+        place.shape = parts[i]->dims;
+        if (!(i == 0 && extends) && !lm_evaluate(context, &(lm_request){parts[i], &place}, 1))
+            return NULL;
+        place.data = (char *)place.data + place.shape[axis] * place.strides[axis] * size;
+    }
+    return whole;
+}
+
+lm_tensor *lm_concat(lm_context *context, lm_tensor *const *parts, size_t count, int axis) {
+    lumet_dtype dtype = LUMET_BOOL;
+    bool traced = context->site != 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!parts[i])
+            return NULL;
+        dtype = lm_common_dtype(dtype, parts[i]->view.dtype);
+    }
+    traced &= dtype == lm_real_dtype(dtype);
+    for (size_t i = 0; i < count; i++)
+        traced |= lm_is_tracked(context, parts[i]);
+    lm_shape shape;
+    if (!joined_shape(context, parts, count, axis, &shape))
+        return NULL;
+    if (!traced) {
+        lm_tensor *whole = lm_node_new(context, dtype, shape.rank, shape.sizes);
+        return whole ? copy_parts(context, parts, count, axis, whole) : NULL;
+    }
+    lm_tensor *whole = lm_full(context, lm_real_dtype(dtype), shape.rank, shape.sizes, 0);
+    int64_t start = 0;
+    for (size_t i = 0; i < count; start += parts[i++]->dims[axis])
+        whole = add_part(context, whole, parts[i], axis, start);
+    return whole;
+}
+
+lm_tensor *lm_pad(lm_context *context, lm_tensor *x, int axis, int64_t before, int64_t after) {
+    if (!x)
+        return NULL;
+    lm_shape shape = lm_shape_of(&x->view);
+    shape.sizes[axis] += before + after;
+    return add_part(context,
+                    lm_full(context, lm_real_dtype(x->view.dtype), shape.rank, shape.sizes, 0), x,
+                    axis, before);
+}

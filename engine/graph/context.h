@@ -1,0 +1,58 @@
+/* Everything that one engine's tensors share. Use a context from one thread at a time.
+ *
+ * Ownership: a function that returns a tensor lends it, and the context holds it until the next
+ * lm_drain(). Retain what must live longer. NULL means failure, with the reason in `error`, and
+ * builders given NULL return NULL, so a whole expression needs one check. */
+#ifndef LM_CONTEXT_H
+#define LM_CONTEXT_H
+
+#include "base/heap.h"
+#include "kernels/kernels.h"
+
+typedef struct lm_tensor lm_tensor;
+typedef LM_LIST(lm_tensor *) lm_tensor_list;
+
+enum { LM_RECENT_NODES = 1024, LM_MAX_NESTED_BATCHES = 16 };
+
+/* One update in progress. A hook may update another metric, so they nest. */
+typedef struct lm_batch {
+    uint64_t id;
+    int64_t rows;
+    int64_t first_row; /* how many came before, for messages */
+    size_t first_undo;
+    uint64_t outer_tape;
+    bool finite; /* whether every total so far was */
+} lm_batch;
+
+typedef struct lm_context {
+    lm_heap heap;
+    lm_error error;
+    const lm_kernels *kernels;
+    int threads;
+
+    uint64_t serial; /* the source of ids and marks */
+    lm_tensor_list lent;
+    lm_tensor *recent[LM_RECENT_NODES]; /* by hash, not owned: equal expressions share one node */
+
+    uint64_t tape; /* tensors with this tape carry a gradient; 0 for none */
+    uint32_t site; /* if not 0, new nodes record it and keep their inputs, to be examined */
+
+    int depth; /* batches[depth] is the current one; there is none at 0 */
+    lm_batch batches[LM_MAX_NESTED_BATCHES + 1];
+    LM_LIST(struct lm_errand) errands;
+    LM_LIST(struct lm_undo) undos;
+} lm_context;
+
+/* The context must not move while it is open. */
+void lm_context_open(lm_context *context);
+
+/* Release every tensor and accumulator first. */
+void lm_context_close(lm_context *context);
+
+/* Ends the loans made since `context->lent.count` was `mark`. */
+void lm_drain(lm_context *context, size_t mark);
+
+/* Records a failure and is NULL. */
+#define LM_REFUSE(context, ...) (lm_set_error(&(context)->error, __VA_ARGS__), NULL)
+
+#endif

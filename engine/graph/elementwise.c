@@ -1,0 +1,217 @@
+/* Elementwise operations: how shapes stretch, and which dtype the work is done in. */
+#include "graph/build.h"
+
+#include "graph/evaluate.h"
+#include "graph/make.h"
+#include "graph/read.h"
+
+#include <float.h>
+#include <math.h>
+
+static bool fits_float32(double value) {
+    const double size = fabs(value);
+    return !(size > FLT_MAX || size < FLT_MIN) || size == 0 || isinf(size);
+}
+
+static bool fits_integer(const lm_context *context, const lm_tensor *number, lumet_dtype dtype) {
+    const double value = lm_read_real(context, number, 0);
+    return number->view.dtype == dtype ||
+           (value == trunc(value) && value >= lm_dtypes[dtype].lowest &&
+            value < lm_dtypes[dtype].past_highest);
+}
+
+static lumet_dtype arithmetic_dtype(const lm_context *context, lm_tensor *const *operands,
+                                    int count) {
+    lumet_dtype dtype = LUMET_FLOAT64;
+    for (int i = 0; i < count; i++) {
+        const lm_tensor *x = operands[i];
+        if (x->weak) {
+            if (!fits_float32(lm_read_real(context, x, 0))) /* 1e-300 must not turn into 0 */
+                return LUMET_FLOAT64;
+        } else if (x->view.dtype != LUMET_BOOL) {
+            dtype = lm_real_dtype(x->view.dtype);
+            if (dtype == LUMET_FLOAT64)
+                break;
+        }
+    }
+    return dtype;
+}
+
+lumet_dtype lm_exact_dtype(const lm_context *context, lm_tensor *a, lm_tensor *b) {
+    if (a->weak == b->weak)
+        return lm_common_dtype(a->view.dtype, b->view.dtype);
+    const lumet_dtype dtype = (a->weak ? b : a)->view.dtype;
+    const lm_tensor *number = a->weak ? a : b;
+    if (!lm_is_float(dtype) && fits_integer(context, number, dtype))
+        return dtype;
+    if (!lm_is_float(dtype) && fits_integer(context, number, LUMET_INT64))
+        return lm_common_dtype(dtype, LUMET_INT64);
+    return arithmetic_dtype(context, (lm_tensor *[]){a, b}, 2);
+}
+
+static bool refuse_shapes(lm_context *context, const lumet_view *a, const lumet_view *b) {
+    const char *fix = a->rank != b->rank ? "they need as many axes as each other; add one with "
+                                           "expand_dims, or keep one with a reduction's keepdims"
+                                         : "each axis must be the same length in both, or 1";
+    return LM_FAIL(&context->error, LUMET_ESHAPE, "shapes %s and %s do not match: %s",
+                   LM_SHAPE_TEXT(*a), LM_SHAPE_TEXT(*b), fix);
+}
+
+static bool result_shape(lm_context *context, lm_tensor *const *operands, int count,
+                         lm_shape *shape) {
+    for (int i = 0; i < count; i++) {
+        const lumet_view *view = &operands[i]->view;
+        bool fits = view->rank == 0 || shape->rank == 0 || view->rank == shape->rank;
+        for (int axis = 0; fits && axis < view->rank && shape->rank > 0; axis++)
+            fits = view->shape[axis] == shape->sizes[axis] || view->shape[axis] == 1 ||
+                   shape->sizes[axis] == 1;
+        if (!fits)
+            return refuse_shapes(context, &(lumet_view){.rank = shape->rank, .shape = shape->sizes},
+                                 view);
+        for (int axis = 0; axis < view->rank; axis++)
+            if (shape->rank == 0 || shape->sizes[axis] == 1)
+                shape->sizes[axis] = view->shape[axis];
+        shape->rank = (int)lm_max(shape->rank, view->rank);
+    }
+    return true;
+}
+
+static lm_tensor *make_map(lm_context *context, lm_op op, lm_tensor *const *operands,
+                           lumet_dtype lane, lumet_dtype dtype) {
+    const int arity = lm_ops[op].arity;
+    lm_shape shape = {0};
+    if (!result_shape(context, operands, arity, &shape))
+        return NULL;
+    const uint8_t as = (uint8_t)lane;
+    lm_recipe recipe = {.op = (uint8_t)op,
+                        .slabs = lm_checked_count(shape.rank, shape.sizes),
+                        .computed_as = as,
+                        .reads_as = {as, as, as}};
+    bool weak = true;
+    for (int i = 0; i < arity; i++) {
+        lm_tensor *x = operands[i];
+        weak &= x->weak;
+        const bool constant = x->count == 1 && x->view.data && !lm_is_tracked(context, x);
+        recipe.inputs[i] = constant ? x : lm_broadcast(context, x, shape.rank, shape.sizes);
+    }
+    lm_tensor *node = lm_make(context, &recipe, dtype, shape.rank, shape.sizes);
+    if (node)
+        node->weak = weak;
+    return node;
+}
+
+/* Small constant powers are far cheaper as products. Gives false if this is not one. */
+static bool expand_power(lm_context *context, lm_tensor *base, double exponent,
+                         lm_tensor **result) {
+    if (exponent == 2)
+        *result = LM_MAP(context, square, base);
+    else if (exponent == 3)
+        *result = LM_MAP(context, multiply, LM_MAP(context, square, base), base);
+    else if (exponent == 4)
+        *result = LM_MAP(context, square, LM_MAP(context, square, base));
+    else if (exponent == 0.5)
+        *result = LM_MAP(context, sqrt, base);
+    else if (exponent == 1)
+        *result = LM_MAP(context, multiply, base, lm_number(context, 1));
+    else if (exponent == -1)
+        *result = LM_MAP(context, divide, lm_number(context, 1), base);
+    else
+        return false;
+    return true;
+}
+
+static lm_tensor *compare(lm_context *context, lm_op op, lm_tensor *const *operands) {
+    lm_tensor *a = operands[0], *b = operands[1];
+    if (!b)
+        return make_map(context, op, operands, lm_lane(lm_held_as(a)), LUMET_BOOL);
+    const lumet_dtype dtype = lm_exact_dtype(context, a, b);
+    lm_tensor *result = make_map(context, op, operands, lm_lane(dtype), LUMET_BOOL);
+    if (dtype != LUMET_FLOAT64 || lm_is_float(a->view.dtype) || lm_is_float(b->view.dtype))
+        return result;
+    /* uint64 beside a signed integer: float64 can only be trusted where that is negative. */
+    lm_tensor *negative =
+        LM_MAP(context, lt, a->view.dtype == LUMET_UINT64 ? b : a, lm_integer(context, 0));
+    return LM_MAP(context, select, result,
+                  make_map(context, op, operands, LUMET_UINT64, LUMET_BOOL), negative);
+}
+
+lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_tensor *c) {
+    const lm_op_info *info = &lm_ops[op];
+    lm_tensor *operands[] = {a, b, c};
+    for (int i = 0; i < info->arity; i++) {
+        if (info->kind == LM_KIND_LOGIC || i == 2)
+            operands[i] = lm_cast(context, operands[i], LUMET_BOOL);
+        if (!operands[i])
+            return NULL;
+    }
+    lm_tensor *result;
+    if (op == LM_OP_power && b->weak &&
+        expand_power(context, a, lm_read_real(context, b, 0), &result))
+        return result;
+    lumet_dtype dtype;
+    switch (info->kind) {
+    case LM_KIND_TEST: return compare(context, op, operands);
+    case LM_KIND_LOGIC:
+        return make_map(context, op, operands, lm_lane(lm_held_as(operands[0])), LUMET_BOOL);
+    case LM_KIND_CHOICE:
+        dtype = a->weak && b->weak && c && !c->weak ? LUMET_FLOAT64 : lm_exact_dtype(context, a, b);
+        break;
+    default: dtype = arithmetic_dtype(context, operands, info->arity); break;
+    }
+    return make_map(context, op, operands, lm_lane(dtype), dtype);
+}
+
+static bool check_fits(lm_context *context, lm_tensor *x, lumet_dtype dtype) {
+    const lumet_dtype from = x->view.dtype;
+    if (x->count == 0 || (!lm_is_float(from) && lm_common_dtype(from, dtype) == dtype))
+        return true;
+    const lm_request ends[] = {{lm_reduce(context, LM_OP_MIN, x, lm_all_axes(x), false), NULL},
+                               {lm_reduce(context, LM_OP_MAX, x, lm_all_axes(x), false), NULL}};
+    if (!lm_evaluate(context, ends, 2))
+        return false;
+    for (int i = 0; i < 2; i++) {
+        const lm_tensor *end = ends[i].tensor;
+        const double value = trunc(lm_read_real(context, end, 0));
+        const bool fits =
+            from == LUMET_UINT64 && dtype == LUMET_INT64
+                ? *(const uint64_t *)end->view.data <= INT64_MAX
+                : value >= lm_dtypes[dtype].lowest && value < lm_dtypes[dtype].past_highest;
+        if (!fits)
+            return LM_FAIL(&context->error, LUMET_EVALUE,
+                           "%s does not fit in %s; clip the values first, or use a wider dtype",
+                           lm_describe_element(context->kernels, &end->view, 0).text,
+                           lm_dtypes[dtype].name);
+    }
+    return true;
+}
+
+lm_tensor *lm_cast(lm_context *context, lm_tensor *x, lumet_dtype dtype) {
+    if (!x || (x->view.dtype == dtype && !x->weak))
+        return x;
+    if (!lm_is_float(dtype)) {
+        x = lm_is_tracked(context, x) ? lm_detach(context, x) : x;
+        if (!x || (dtype != LUMET_BOOL && !check_fits(context, x, dtype)))
+            return NULL;
+    }
+    const lm_recipe recipe = {.inputs = {x},
+                              .op = LM_OP_CAST,
+                              .slabs = x->count,
+                              .computed_as = (uint8_t)dtype,
+                              .reads_as = {(uint8_t)dtype}};
+    return lm_make(context, &recipe, dtype, x->view.rank, x->dims);
+}
+
+lm_tensor *lm_full(lm_context *context, lumet_dtype dtype, int rank, const int64_t *shape,
+                   double value) {
+    return lm_broadcast(context, lm_cast(context, lm_number(context, value), dtype), rank, shape);
+}
+
+lm_tensor *lm_iota(lm_context *context, int rank, const int64_t *shape, int axis) {
+    lm_recipe recipe = {
+        .op = LM_OP_IOTA, .slabs = lm_checked_count(rank, shape), .computed_as = LUMET_INT64};
+    if (recipe.slabs > 0) {
+        recipe.parameters.along.extent = shape[axis];
+        recipe.parameters.along.inner = lm_product(shape, axis + 1, rank);
+    }
+    return lm_make(context, &recipe, LUMET_INT64, rank, shape);
+}

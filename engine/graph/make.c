@@ -1,0 +1,125 @@
+#include "graph/make.h"
+
+#include "graph/block.h"
+#include "graph/build.h"
+#include "graph/evaluate.h"
+
+#include <string.h>
+
+enum {
+    TINY = 128,
+    /* A deeper expression is computed as it is built. That bounds the planner's recursion, and what
+     * a running total can keep alive. */
+    MAX_DEPTH = 100
+};
+
+static uint64_t stir(uint64_t hash, uint64_t word) {
+    return ((hash << 23 | hash >> 41) ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static uint16_t recent_slot(const lm_recipe *recipe, const uint64_t *ids, int rank,
+                            const int64_t *shape) {
+    const uint64_t *words = recipe->parameters.words;
+    uint64_t hash = stir(recipe->op + (ids[0] << 8), ids[1] + (ids[2] << 20));
+    hash = stir(hash, words[0] + 3 * words[1] + 5 * words[2] + 7 * words[3] +
+                          (rank ? (uint64_t)(shape[rank - 1] * 8 + rank) : 0));
+    return (uint16_t)((hash >> 48) % LM_RECENT_NODES);
+}
+
+static bool is_same(const lm_tensor *node, const lm_recipe *recipe, const uint64_t *ids,
+                    const lumet_view *result) {
+    return node->recipe.op == recipe->op && node->recipe.computed_as == recipe->computed_as &&
+           memcmp(node->input_ids, ids, sizeof node->input_ids) == 0 &&
+           memcmp(node->recipe.parameters.words, recipe->parameters.words,
+                  sizeof recipe->parameters) == 0 &&
+           node->view.dtype == result->dtype && lm_same_shape(&node->view, result);
+}
+
+static bool start(lm_context *context, lm_tensor *node) {
+    const lm_recipe *recipe = &node->recipe;
+    if (recipe->op == LM_OP_VALUE || node->count == 0) {
+        memcpy(&node->cell, recipe->parameters.words, sizeof node->cell);
+        node->view.data = &node->cell;
+        lm_node_computed(context, node);
+        return true;
+    }
+    bool tiny = node->count <= TINY;
+    int depth = 0;
+    for (int i = 0; i < lm_ops[recipe->op].arity; i++) {
+        tiny &= recipe->inputs[i]->count <= TINY;
+        if (!recipe->inputs[i]->view.data)
+            depth = (int)lm_max(depth, recipe->inputs[i]->depth);
+    }
+    node->depth = (uint8_t)(depth + 1);
+    if (depth > 0)
+        return depth < MAX_DEPTH || lm_compute(context, node);
+    const bool in_place = lm_can_work_in_place(node, 2);
+    return lm_try_alias(context, node) || !(tiny || in_place) ||
+           lm_compute_whole(context, node, in_place);
+}
+
+lm_tensor *lm_make(lm_context *context, const lm_recipe *recipe, lumet_dtype dtype, int rank,
+                   const int64_t *shape) {
+    const lm_op_info *op = &lm_ops[recipe->op];
+    uint64_t ids[3] = {0}, tape = 0;
+    for (int i = 0; i < op->arity; i++) {
+        const lm_tensor *input = recipe->inputs[i];
+        if (!input || !lm_readable(context, input))
+            return NULL;
+        ids[i] = input->id;
+        if (op->differentiable >> i & 1 && lm_is_tracked(context, input))
+            tape = context->tape;
+    }
+    const uint16_t slot = recent_slot(recipe, ids, rank, shape);
+    lm_tensor *node = context->recent[slot];
+    if (node && node->tape == tape &&
+        is_same(node, recipe, ids, &(lumet_view){NULL, dtype, rank, shape, NULL}))
+        return lm_lend(context, node);
+
+    node = lm_node_new(context, dtype, rank, shape);
+    if (!node)
+        return NULL;
+    node->recipe = *recipe;
+    for (int i = 0; i < op->arity; i++)
+        lm_retain(recipe->inputs[i]);
+    memcpy(node->input_ids, ids, sizeof ids);
+    node->tape = tape;
+    node->site = context->site;
+    node->recent_slot = slot;
+    return start(context, node) ? context->recent[slot] = node : NULL;
+}
+
+static lm_tensor *plain_number(lm_context *context, lumet_dtype dtype, const void *bits) {
+    lm_recipe recipe = {.op = LM_OP_VALUE};
+    memcpy(recipe.parameters.words, bits, sizeof(uint64_t));
+    lm_tensor *number = lm_make(context, &recipe, dtype, 0, NULL);
+    if (number)
+        number->weak = true;
+    return number;
+}
+
+lm_tensor *lm_number(lm_context *context, double value) {
+    return plain_number(context, LUMET_FLOAT64, &value);
+}
+lm_tensor *lm_integer(lm_context *context, int64_t value) {
+    return plain_number(context, LUMET_INT64, &value);
+}
+
+lm_recipe lm_recipe_along(lm_op op, lm_tensor *x, int axis, lumet_dtype reads_as,
+                          lumet_dtype computed_as) {
+    return (lm_recipe){
+        .inputs = {x},
+        .parameters.along = {x->dims[axis], x->dims[axis],
+                             lm_product(x->dims, axis + 1, x->view.rank), axis, 0},
+        .slabs = lm_product(x->dims, 0, axis),
+        .op = (uint8_t)op,
+        .computed_as = (uint8_t)computed_as,
+        .reads_as = {(uint8_t)reads_as, (uint8_t)reads_as},
+    };
+}
+
+lm_tensor *lm_make_along(lm_context *context, const lm_recipe *recipe, lumet_dtype dtype) {
+    lm_shape shape = lm_shape_of(&recipe->inputs[0]->view);
+    shape.sizes[recipe->parameters.along.axis] = recipe->parameters.along.length;
+    return lm_make(context, recipe, dtype, shape.rank, shape.sizes);
+}

@@ -1,0 +1,215 @@
+#include "graph/pass.h"
+
+#include "base/threads.h"
+#include "graph/block.h"
+#include "graph/program.h"
+
+enum {
+    TILE = 1024,           /* elements, so that a program's registers stay in the first cache */
+    LEAST_CHUNK = 1 << 15, /* elements; less is not worth another thread's while */
+    MOST_CHUNKS = 256,
+    MOST_PARTIAL_TOTALS = 1 << 18,
+    TOTALS_GAP = 16 /* keeps the totals of two chunks off one cache line */
+};
+
+typedef struct pass {
+    lm_program program;
+    int64_t chunk_rows, chunks;
+    char *workspaces; /* for each thread: where each step's values are, registers, and scratch */
+    size_t workspace_bytes, table_bytes;
+} pass;
+
+static lm_block block_of(const lm_tensor *node) {
+    return (lm_block){node->recipe.slabs, node->recipe.parameters.along.extent, 1,
+                      node->recipe.parameters.along.inner};
+}
+
+/* Chunks have separate totals for the slabs that they touch, laid out one after another. */
+static char *totals_of(const lm_step *step, int64_t chunk, int64_t slab) {
+    const int64_t inner = step->node->recipe.parameters.along.inner;
+    return step->data + (slab * inner + chunk * (inner + TOTALS_GAP)) * lm_dtype_size(step->dtype);
+}
+
+/* Adds `count` elements from `position` on: part of a line, whole lines, or whole slabs at a time.
+ */
+static void fold_tile(const lm_kernels *kernels, const lm_step *step, int64_t chunk,
+                      int64_t position, int64_t count, const char *in) {
+    const lm_recipe *recipe = &step->node->recipe;
+    const lm_block all = block_of(step->node);
+    const int64_t slab_size = all.extent * all.inner;
+    while (count > 0) {
+        const int64_t within = position % slab_size, column = within % all.inner;
+        lm_block part = {1, 1, 1, lm_min(count, all.inner - column)};
+        if (within == 0 && count >= slab_size)
+            part = (lm_block){count / slab_size, all.extent, 1, all.inner};
+        else if (part.inner == all.inner)
+            part.extent = lm_min(count, slab_size - within) / all.inner;
+        char *totals =
+            totals_of(step, chunk, position / slab_size) + column * lm_dtype_size(step->dtype);
+        lm_fold_kernel_of(kernels, recipe->op, recipe->reads_as[0])->add(part, in, totals);
+        const int64_t used = part.slabs * part.extent * part.inner;
+        in += used * lm_dtype_size(recipe->reads_as[0]);
+        position += used;
+        count -= used;
+    }
+}
+
+static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, char *workspace) {
+    const lm_program *program = &run->program;
+    const lm_kernels *kernels = program->context->kernels;
+    void **values = (void **)workspace;
+    char *registers = workspace + run->table_bytes;
+    for (size_t index = 0; index < program->steps.count; index++) {
+        const lm_step *step = &program->steps.items[index];
+        const int64_t start = row * step->width, count = rows * step->width,
+                      size = lm_dtype_size(step->dtype);
+        void *out = registers + step->offset;
+        if (step->sink >= 0 && step->kind < LM_STEP_SCATTER)
+            out = step->data + start * size;
+        switch (step->kind) {
+        case LM_STEP_FIXED: out = step->data; break;
+        case LM_STEP_SCALAR: out = (void *)&step->scalar; break;
+        case LM_STEP_POINT: out = step->data + start * size; break;
+        case LM_STEP_GATHER:
+            lm_move(LM_GATHER, &program->layouts.items[step->layout], size, step->node->view.data,
+                    start, count, out);
+            break;
+        case LM_STEP_CONVERT:
+            kernels->convert[program->steps.items[step->inputs[0]].dtype][step->dtype](
+                count, values[step->inputs[0]], out);
+            break;
+        case LM_STEP_COMPUTE: {
+            lm_work work = {row * step->slabs,
+                            rows * step->slabs,
+                            {0},
+                            step->uniform,
+                            out,
+                            registers + program->register_bytes};
+            for (int i = 0; i < 3 && step->inputs[i] >= 0; i++)
+                work.in[i] = values[step->inputs[i]];
+            lm_run_block(kernels, step->node, &work);
+            break;
+        }
+        case LM_STEP_SCATTER:
+            lm_move(LM_SCATTER, &program->layouts.items[step->layout], size, step->data, start,
+                    count, values[step->inputs[0]]);
+            break;
+        case LM_STEP_FOLD: {
+            const int64_t width = program->steps.items[step->inputs[0]].width;
+            fold_tile(kernels, step, chunk, row * width, rows * width, values[step->inputs[0]]);
+            break;
+        }
+        }
+        values[index] = out;
+    }
+}
+
+static void run_chunk(void *job, int64_t chunk, int worker) {
+    const pass *run = job;
+    const int64_t past = lm_min((chunk + 1) * run->chunk_rows, run->program.rows),
+                  tile = run->program.tile_rows;
+    for (int64_t row = chunk * run->chunk_rows; row < past; row += tile)
+        run_tile(run, chunk, row, lm_min(tile, past - row),
+                 run->workspaces + (size_t)worker * run->workspace_bytes);
+}
+
+static void cut_into_chunks(pass *run, lm_sink *const *sinks, size_t count, lm_tiling tiling) {
+    int64_t tile_rows = lm_max(1, TILE / lm_max(1, lm_row_width(tiling)));
+    int64_t chunks = lm_max(1, lm_min(tiling.widest / LEAST_CHUNK, MOST_CHUNKS));
+    for (size_t i = 0; i < count; i++) {
+        const lm_tensor *node = sinks[i]->node;
+        if (sinks[i]->kind == LM_SINK_STREAM)
+            chunks = lm_min(
+                chunks, lm_max(1, lm_max(MOST_PARTIAL_TOTALS, node->count) / block_of(node).inner));
+    }
+    tile_rows = lm_min(tile_rows >= 16 ? tile_rows / 16 * 16 : tile_rows, tiling.rows);
+    run->program.tile_rows = tile_rows;
+    run->chunk_rows = lm_divide_up(lm_divide_up(tiling.rows, chunks), tile_rows) * tile_rows;
+    run->chunks = lm_divide_up(tiling.rows, run->chunk_rows);
+}
+
+/* Gives the sinks their memory, and points the steps that write them at it. */
+static bool open_sinks(pass *run, lm_sink *const *sinks) {
+    lm_context *context = run->program.context;
+    for (size_t index = 0; index < run->program.steps.count; index++) {
+        lm_step *step = &run->program.steps.items[index];
+        if (step->sink < 0)
+            continue;
+        const lm_sink *sink = sinks[step->sink];
+        lm_tensor *node = sink->node;
+        if (!sink->into && !lm_node_allocate(context, node, 0))
+            return false;
+        step->data = sink->into ? sink->into->data : node->view.data;
+        if (step->kind == LM_STEP_FOLD) { /* the combined totals follow those of the last chunk */
+            const int64_t totals =
+                2 * node->count + run->chunks * (block_of(node).inner + TOTALS_GAP);
+            const lm_tensor *partials = lm_empty(context, step->dtype, 1, &totals);
+            if (!partials)
+                return false;
+            step->data = partials->view.data;
+            lm_fold_kernel_of(context->kernels, node->recipe.op, step->dtype)
+                ->start(totals, step->data);
+        }
+    }
+    return true;
+}
+
+static void combine_chunks(const pass *run, const lm_step *step) {
+    const lm_kernels *kernels = run->program.context->kernels;
+    const lm_tensor *node = step->node;
+    const lm_block all = block_of(node);
+    const int64_t total = all.slabs * all.extent * all.inner,
+                  chunk_size = total / run->program.rows * run->chunk_rows;
+    for (int64_t chunk = 0; total > 0 && chunk < run->chunks; chunk++) {
+        const int64_t first = chunk * chunk_size / (total / all.slabs);
+        const int64_t last = (lm_min((chunk + 1) * chunk_size, total) - 1) / (total / all.slabs);
+        lm_fold_kernel_of(kernels, node->recipe.op, step->dtype)
+            ->add((lm_block){1, 1, 1, (last - first + 1) * all.inner},
+                  totals_of(step, chunk, first), totals_of(step, run->chunks, all.slabs + first));
+    }
+    kernels->convert[step->dtype][node->view.dtype](
+        node->count, totals_of(step, run->chunks, all.slabs), node->view.data);
+}
+
+static size_t whole_lines(size_t bytes) {
+    return (bytes + LM_CACHE_LINE - 1) / LM_CACHE_LINE * LM_CACHE_LINE;
+}
+
+static bool run_program(pass *run) {
+    lm_context *context = run->program.context;
+    const int threads = (int)lm_min(context->threads, run->chunks);
+    run->table_bytes = whole_lines(run->program.steps.count * sizeof(void *));
+    run->workspace_bytes =
+        run->table_bytes + run->program.register_bytes + whole_lines(run->program.scratch_bytes);
+    run->workspaces = lm_allocate(&context->heap, (size_t)threads * run->workspace_bytes);
+    if (!run->workspaces)
+        return false;
+    lm_parallel_for(threads, run->chunks, run_chunk, run);
+    lm_free(&context->heap, run->workspaces, (size_t)threads * run->workspace_bytes);
+    for (size_t index = 0; index < run->program.steps.count; index++)
+        if (run->program.steps.items[index].kind == LM_STEP_FOLD)
+            combine_chunks(run, &run->program.steps.items[index]);
+    return true;
+}
+
+bool lm_run_pass(lm_context *context, lm_sink *const *sinks, size_t count, lm_tiling tiling) {
+    const size_t mark = context->lent.count;
+    pass run = {.program = {.context = context, .rows = tiling.rows}};
+    cut_into_chunks(&run, sinks, count, tiling);
+    const bool ok = lm_program_compile(&run.program, sinks, count) && open_sinks(&run, sinks) &&
+                    run_program(&run);
+    lm_program_free(&run.program);
+    lm_drain(context, mark);
+    for (size_t i = 0; i < count; i++) {
+        lm_tensor *node = sinks[i]->node;
+        if (sinks[i]->into)
+            continue;
+        if (ok) {
+            lm_node_computed(context, node);
+        } else {
+            lm_storage_release(&context->heap, node->storage);
+            node->storage = node->view.data = NULL;
+        }
+    }
+    return ok;
+}

@@ -1,0 +1,230 @@
+#include "graph/program.h"
+
+#include "graph/block.h"
+#include "graph/read.h"
+
+/* Functions here give the index of a step, or FAILED. */
+enum { FAILED = -1 };
+
+static int add_step(lm_program *program, lm_step_kind kind, const lm_tensor *node,
+                    lumet_dtype dtype, int input) {
+    if (!LM_LIST_ROOM(&program->context->heap, program->steps))
+        return FAILED;
+    program->steps.items[program->steps.count] = (lm_step){.kind = kind,
+                                                           .dtype = dtype,
+                                                           .node = node,
+                                                           .width = node->count / program->rows,
+                                                           .inputs = {input, -1, -1},
+                                                           .first_conversion = -1,
+                                                           .sink = -1};
+    return (int)program->steps.count++;
+}
+
+static int with_layout(lm_program *program, int step, const lumet_view *view) {
+    if (step == FAILED || !LM_LIST_ROOM(&program->context->heap, program->layouts))
+        return FAILED;
+    program->steps.items[step].layout = (int)program->layouts.count;
+    lm_layout_init(&program->layouts.items[program->layouts.count++], view->rank, view->shape,
+                   view->strides);
+    return step;
+}
+
+static int with_data(lm_program *program, int step, void *data) {
+    if (step != FAILED)
+        program->steps.items[step].data = data;
+    return step;
+}
+
+static int load(lm_program *program, const lm_tensor *node) {
+    const lumet_view *view = &node->view;
+    if (!lm_readable(program->context, node))
+        return FAILED;
+    const bool dense = node->count == 0 || lm_is_dense(view);
+    for (size_t i = 0; dense && i < program->steps.count && i < 64; i++) { /* views of one input */
+        const lm_step *step = &program->steps.items[i];
+        if (step->kind == LM_STEP_POINT && step->data == view->data && step->dtype == view->dtype &&
+            step->node->count == node->count)
+            return (int)i;
+    }
+    const int step = with_data(
+        program, add_step(program, dense ? LM_STEP_POINT : LM_STEP_GATHER, node, view->dtype, -1),
+        view->data);
+    return dense ? step : with_layout(program, step, view);
+}
+
+static int converted(lm_program *program, int source, lumet_dtype dtype) {
+    if (source == FAILED || program->steps.items[source].dtype == dtype)
+        return source;
+    const int first = program->steps.items[source].first_conversion;
+    for (int step = first; step >= 0; step = program->steps.items[step].next_conversion)
+        if (program->steps.items[step].dtype == dtype)
+            return step;
+    const int step =
+        add_step(program, LM_STEP_CONVERT, program->steps.items[source].node, dtype, source);
+    if (step != FAILED) {
+        program->steps.items[step].next_conversion = first;
+        program->steps.items[source].first_conversion = step;
+    }
+    return step;
+}
+
+static int value_of(lm_program *program, lm_tensor *node);
+
+static int operand_of(lm_program *program, const lm_tensor *node, int index) {
+    lm_context *context = program->context;
+    lm_tensor *input = node->recipe.inputs[index];
+    const lumet_dtype dtype = node->recipe.reads_as[index];
+    if (node->recipe.whole >> index & 1) {
+        const lm_tensor *dense = lm_dense(context, input, dtype);
+        return dense ? with_data(program, add_step(program, LM_STEP_FIXED, dense, dtype, -1),
+                                 dense->view.data)
+                     : FAILED;
+    }
+    const bool known =
+        input->view.data || (input->mark != program->mark && lm_try_alias(context, input));
+    if (!known || !lm_is_map(node->recipe.op) || !lm_is_uniform(&input->view))
+        return converted(program, value_of(program, input), dtype);
+    const int step =
+        lm_readable(context, input) ? add_step(program, LM_STEP_SCALAR, input, dtype, -1) : FAILED;
+    if (step != FAILED)
+        lm_read(context->kernels, &input->view, 0, 1, dtype, &program->steps.items[step].scalar);
+    return step;
+}
+
+static int compute(lm_program *program, lm_tensor *node) {
+    const lm_recipe *recipe = &node->recipe;
+    if (node->runs < UINT8_MAX)
+        node->runs++;
+    if (recipe->op == LM_OP_RESHAPE)
+        return value_of(program, recipe->inputs[0]);
+    int inputs[3] = {-1, -1, -1};
+    for (int i = 0; i < lm_ops[recipe->op].arity; i++)
+        if ((inputs[i] = operand_of(program, node, i)) == FAILED)
+            return FAILED;
+    if (recipe->op == LM_OP_CAST) /* reading its operand did the work */
+        return inputs[0];
+    const int index = add_step(program, LM_STEP_COMPUTE, node, recipe->computed_as, -1);
+    if (index == FAILED)
+        return FAILED;
+    lm_step *step = &program->steps.items[index];
+    step->slabs = recipe->slabs / program->rows;
+    for (int i = 0; i < 3; i++) {
+        step->inputs[i] = inputs[i];
+        step->uniform |=
+            (unsigned)(inputs[i] >= 0 && program->steps.items[inputs[i]].kind == LM_STEP_SCALAR)
+            << i;
+    }
+    program->scratch_bytes =
+        (size_t)lm_max((int64_t)program->scratch_bytes, (int64_t)lm_block_scratch(node));
+    return index;
+}
+
+static int value_of(lm_program *program, lm_tensor *node) {
+    if (node->mark == program->mark)
+        return (int)node->slot;
+    const int step = node->view.data || lm_try_alias(program->context, node)
+                         ? load(program, node)
+                         : compute(program, node);
+    if (step != FAILED) {
+        node->mark = program->mark;
+        node->slot = (uint32_t)step;
+    }
+    return step;
+}
+
+static bool needs_register(const lm_step *step) {
+    return step->sink < 0 && (step->kind == LM_STEP_GATHER || step->kind == LM_STEP_CONVERT ||
+                              step->kind == LM_STEP_COMPUTE);
+}
+
+static bool add_sink(lm_program *program, const lm_sink *sink, int index) {
+    lm_tensor *node = sink->node;
+    const lumet_view *target = sink->into ? sink->into : &node->view;
+    int step = sink->kind == LM_SINK_STREAM
+                   ? operand_of(program, node, 0)
+                   : converted(program, value_of(program, node), target->dtype);
+    if (step == FAILED)
+        return false;
+    if (sink->kind == LM_SINK_STREAM)
+        step = add_step(program, LM_STEP_FOLD, node, node->recipe.computed_as, step);
+    else if (!needs_register(&program->steps.items[step]) || !lm_is_dense(target))
+        step = with_layout(program, add_step(program, LM_STEP_SCATTER, node, target->dtype, step),
+                           target);
+    if (step != FAILED)
+        program->steps.items[step].sink = index;
+    return step != FAILED;
+}
+
+/* Registers whose last reader has run. The newest is reused first: it is still in cache. */
+typedef struct spare_registers {
+    struct {
+        size_t offset, size;
+    } items[32];
+    int count;
+} spare_registers;
+
+static void free_input(lm_program *program, int reader, int which, spare_registers *spare) {
+    const int index = program->steps.items[reader].inputs[which];
+    lm_step *input = index >= 0 ? &program->steps.items[index] : NULL;
+    if (!input || input->last_reader != reader || !needs_register(input) ||
+        spare->count == LM_LENGTH(spare->items))
+        return;
+    input->last_reader = -1;
+    spare->items[spare->count].offset = input->offset;
+    spare->items[spare->count++].size = input->size;
+}
+
+static void give_register(lm_program *program, lm_step *step, spare_registers *spare) {
+    step->size = (size_t)lm_divide_up(program->tile_rows * step->width * lm_dtype_size(step->dtype),
+                                      LM_CACHE_LINE) *
+                 LM_CACHE_LINE;
+    for (int i = spare->count - 1; i >= 0; i--) {
+        if (spare->items[i].size == step->size) {
+            step->offset = spare->items[i].offset;
+            spare->items[i] = spare->items[--spare->count];
+            return;
+        }
+    }
+    step->offset = program->register_bytes;
+    program->register_bytes += step->size;
+}
+
+/* How many leading inputs may be the same memory as the step's output. */
+static int inputs_it_may_overwrite(const lm_step *step) {
+    if (step->kind != LM_STEP_COMPUTE)
+        return 0;
+    const lm_op op = step->node->recipe.op;
+    return lm_is_map(op) ? 3 : lm_adds_in_place(op) && step->inputs[0] != step->inputs[1];
+}
+
+static void assign_registers(lm_program *program) {
+    const int count = (int)program->steps.count;
+    lm_step *steps = program->steps.items;
+    for (int index = 0; index < count; index++)
+        for (int i = 0; i < 3; i++)
+            if (steps[index].inputs[i] >= 0)
+                steps[steps[index].inputs[i]].last_reader = index;
+    spare_registers spare = {.count = 0};
+    for (int index = 0; index < count; index++) {
+        for (int i = 0; i < inputs_it_may_overwrite(&steps[index]); i++)
+            free_input(program, index, i, &spare);
+        if (needs_register(&steps[index]))
+            give_register(program, &steps[index], &spare);
+        for (int i = 0; i < 3; i++)
+            free_input(program, index, i, &spare);
+    }
+}
+
+bool lm_program_compile(lm_program *program, lm_sink *const *sinks, size_t count) {
+    program->mark = ++program->context->serial;
+    for (size_t i = 0; i < count; i++)
+        if (!add_sink(program, sinks[i], (int)i))
+            return false;
+    assign_registers(program);
+    return true;
+}
+
+void lm_program_free(lm_program *program) {
+    LM_LIST_FREE(&program->context->heap, program->steps);
+    LM_LIST_FREE(&program->context->heap, program->layouts);
+}

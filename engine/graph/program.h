@@ -1,0 +1,50 @@
+/* The straight-line program that a pass runs on each tile. Every step leaves one dense run of
+ * elements: in the input's own memory, in a scratch register, or in the output. */
+#ifndef LM_PROGRAM_H
+#define LM_PROGRAM_H
+
+#include "graph/plan.h"
+
+typedef enum lm_step_kind {
+    LM_STEP_FIXED,  /* a whole operand, the same for every tile */
+    LM_STEP_SCALAR, /* one value that stands for all */
+    LM_STEP_POINT,  /* dense data, read where it lies */
+    LM_STEP_GATHER, /* strided data */
+    LM_STEP_CONVERT,
+    LM_STEP_COMPUTE, /* a node's operation */
+    LM_STEP_SCATTER, /* writes a sink */
+    LM_STEP_FOLD     /* adds to a streaming reduction */
+} lm_step_kind;
+
+typedef struct lm_step {
+    lm_step_kind kind;
+    lumet_dtype dtype;
+    const lm_tensor *node;
+    int64_t width;       /* elements in a row */
+    int64_t slabs;       /* of the node, in a row */
+    char *data;          /* for a step that writes straight to its sink, too */
+    size_t offset, size; /* its register */
+    uint64_t scalar;
+    int inputs[3];
+    unsigned uniform;
+    int first_conversion, next_conversion; /* a list of the steps that convert this one */
+    int last_reader;
+    int layout;
+    int sink; /* that it writes, or -1 */
+} lm_step;
+
+typedef struct lm_program {
+    lm_context *context;
+    uint64_t mark;
+    int64_t rows, tile_rows;
+    LM_LIST(lm_step) steps;
+    LM_LIST(lm_layout) layouts;
+    size_t register_bytes, scratch_bytes;
+} lm_program;
+
+/* `program` has its context, rows and tile_rows set. Free it even after a failure. It relies on
+ * loans from the context. */
+bool lm_program_compile(lm_program *program, lm_sink *const *sinks, size_t count);
+void lm_program_free(lm_program *program);
+
+#endif

@@ -1,0 +1,112 @@
+/* A tensor is a node of an expression: an operation on earlier nodes, and its value once that has
+ * been computed. Its value never changes. */
+#ifndef LM_TENSOR_H
+#define LM_TENSOR_H
+
+#include "graph/context.h"
+#include "tensor/layout.h"
+#include "tensor/storage.h"
+
+/* Axis i of a window walks axis source[i] of the whole by step[i]: 1, -1, or 0 to repeat. */
+typedef struct lm_window {
+    int64_t offset; /* of the first element, in the whole's C order */
+    int8_t source[LUMET_MAX_RANK], step[LUMET_MAX_RANK];
+} lm_window;
+
+typedef union lm_parameters {
+    uint64_t words[4];
+    lm_window window;
+    struct {
+        int64_t extent, length, inner; /* see lm_block */
+        int32_t axis;
+        int32_t flag; /* descending, backwards, or from the right */
+    } along;
+} lm_parameters;
+
+/* What a node computes. */
+typedef struct lm_recipe {
+    lm_tensor *inputs[3];
+    lm_parameters parameters;
+    /* The output, and every input that is not `whole`, is this many equal runs in C order, and each
+     * run of the output depends only on the same run of those inputs. Fusion, threading and the
+     * Hessian all rest on this one number. */
+    int64_t slabs;
+    uint8_t op;
+    uint8_t whole;                    /* a bit for each input that every slab reads in full */
+    uint8_t computed_as, reads_as[3]; /* the dtypes in which the kernel writes and reads */
+} lm_recipe;
+
+struct lm_tensor {
+    lumet_view view; /* `data` is NULL until computed; `strides` is never NULL */
+    int64_t count;
+    lm_storage *storage; /* NULL when the value is in `cell` */
+    union {
+        double real;
+        int64_t integer;
+        lm_tensor *next_dead;
+    } cell;
+    lm_recipe recipe; /* inputs are dropped once neither the value nor a gradient needs them */
+    uint64_t id, input_ids[3];
+    uint64_t tape;
+    uint64_t mark; /* `slot` belongs to the evaluation step that left this mark */
+    uint32_t slot;
+    uint32_t tape_slot; /* from 1, its place in the gradient being built */
+    uint32_t references;
+    uint32_t site;
+    uint16_t recent_slot;
+    uint8_t depth;  /* of the uncomputed expression below, at most */
+    uint8_t runs;   /* how often it has been computed and thrown away */
+    bool weak;      /* a plain number, which takes the other operand's precision */
+    int64_t dims[]; /* the shape, then the strides */
+};
+
+static inline lm_tensor *lm_retain(lm_tensor *tensor) {
+    if (tensor)
+        tensor->references++;
+    return tensor;
+}
+
+/* Takes NULL. A long chain is freed without recursion. */
+void lm_release(lm_context *context, lm_tensor *tensor);
+
+/* Lends a tensor that the caller has, as if it had just been made. */
+lm_tensor *lm_lend(lm_context *context, lm_tensor *tensor);
+
+/* A node with neither recipe nor value. */
+lm_tensor *lm_node_new(lm_context *context, lumet_dtype dtype, int rank, const int64_t *shape);
+
+/* Gives the node dense, unfilled memory, with `spare` more bytes to append to. */
+bool lm_node_allocate(lm_context *context, lm_tensor *node, size_t spare);
+
+/* Makes the node's data that of `owner` at `data`. The caller sets the strides. */
+void lm_node_share(lm_tensor *node, const lm_tensor *owner, void *data);
+
+/* To be called once the node has its value. */
+void lm_node_computed(lm_context *context, lm_tensor *node);
+
+/* Takes the node out of the table of recent ones. */
+void lm_node_forget(lm_context *context, const lm_tensor *node);
+
+/* A dense tensor for the caller to fill before anything reads it. */
+lm_tensor *lm_empty(lm_context *context, lumet_dtype dtype, int rank, const int64_t *shape);
+
+/* A tensor on the host's memory, valid while `loan` is LM_BORROWED. */
+lm_tensor *lm_borrow(lm_context *context, const lumet_view *view, lm_storage *loan);
+
+/* False, with an error, if the value lay in memory that has gone back to the host. */
+bool lm_readable(lm_context *context, const lm_tensor *tensor);
+
+static inline bool lm_is_tracked(const lm_context *context, const lm_tensor *tensor) {
+    return tensor->tape != 0 && tensor->tape == context->tape;
+}
+
+/* The dtype in which the elements come at no cost. */
+static inline lumet_dtype lm_held_as(const lm_tensor *tensor) {
+    return tensor->view.data ? tensor->view.dtype : tensor->recipe.computed_as;
+}
+
+static inline int64_t *lm_strides(lm_tensor *node) {
+    return node->dims + node->view.rank;
+}
+
+#endif

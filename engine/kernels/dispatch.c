@@ -1,0 +1,42 @@
+#include "kernels/kernels.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DECLARE_LANE(isa, lane)                                                                    \
+    extern lm_map_kernel *const lm_map_##isa##_##lane[];                                           \
+    extern const lm_reduce_kernels lm_reduce_##isa##_##lane;                                       \
+    extern const lm_linear_kernels lm_linear_##isa##_##lane;
+
+#define DEFINE_TABLE(isa, title)                                                                   \
+    DECLARE_LANE(isa, f32)                                                                         \
+    DECLARE_LANE(isa, f64) DECLARE_LANE(isa, i64) DECLARE_LANE(                                    \
+        isa,                                                                                       \
+        u64) extern lm_convert_kernel *const lm_convert_##isa[LM_DTYPE_COUNT][LM_DTYPE_COUNT];     \
+    static const lm_kernels isa = {                                                                \
+        title,                                                                                     \
+        lm_convert_##isa,                                                                          \
+        {                                                                                          \
+            [LUMET_FLOAT32] = {lm_map_##isa##_f32, &lm_reduce_##isa##_f32,                         \
+                               &lm_linear_##isa##_f32},                                            \
+            [LUMET_FLOAT64] = {lm_map_##isa##_f64, &lm_reduce_##isa##_f64,                         \
+                               &lm_linear_##isa##_f64},                                            \
+            [LUMET_INT64] = {lm_map_##isa##_i64, &lm_reduce_##isa##_i64, NULL},                    \
+            [LUMET_UINT64] = {lm_map_##isa##_u64, &lm_reduce_##isa##_u64, NULL},                   \
+        }};
+
+DEFINE_TABLE(baseline, "baseline")
+#ifdef __x86_64__
+DEFINE_TABLE(avx2, "avx2+fma")
+#endif
+
+const lm_kernels *lm_choose_kernels(void) {
+    const char *wanted = getenv("LUMET_ISA");
+    if (wanted && strcmp(wanted, baseline.name) == 0)
+        return &baseline;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return &avx2;
+#endif
+    return &baseline;
+}

@@ -1,0 +1,51 @@
+/* The vector kernels. Their sources are compiled once for each instruction set, and most also for
+ * each lane type; an engine picks its table when it opens. All work on dense memory. */
+#ifndef LM_KERNELS_H
+#define LM_KERNELS_H
+
+#include "ops/ops.h"
+#include "tensor/dtype.h"
+
+/* Bit i of `uniform` says that in[i] is one value, standing for all. `out` may be an input. */
+typedef void lm_map_kernel(int64_t count, const void *const *in, unsigned uniform, void *out);
+
+/* A float that does not fit an integer type must not be converted to it. */
+typedef void lm_convert_kernel(int64_t count, const void *in, void *out);
+
+typedef struct lm_fold_kernel {
+    /* Totals are float64 for sums and products, and in the lane type for extremes. */
+    void (*start)(int64_t count, void *totals);
+    void (*add)(lm_block block, const void *in, void *totals);
+} lm_fold_kernel;
+
+typedef struct lm_reduce_kernels {
+    lm_fold_kernel fold[LM_OP_MAX - LM_OP_SUM + 1];
+    void (*argmin)(lm_block block, const void *in, int64_t *out);
+    void (*argmax)(lm_block block, const void *in, int64_t *out);
+} lm_reduce_kernels;
+
+typedef struct lm_linear_kernels {
+    /* (rows, depth) by (depth, columns) */
+    void (*matmul)(int64_t rows, int64_t depth, int64_t columns, const void *a, const void *b,
+                   void *out);
+    /* There are extent - length + 1 taps. */
+    void (*correlate)(lm_block block, const void *in, const void *taps, void *out);
+} lm_linear_kernels;
+
+/* Integer lanes have only the kernels that choose or compare. */
+typedef struct lm_lane_kernels {
+    lm_map_kernel *const *map; /* by lm_op */
+    const lm_reduce_kernels *reduce;
+    const lm_linear_kernels *linear;
+} lm_lane_kernels;
+
+typedef struct lm_kernels {
+    const char *name;
+    lm_convert_kernel *const (*convert)[LM_DTYPE_COUNT]; /* [from][to] */
+    lm_lane_kernels lanes[LM_DTYPE_COUNT];
+} lm_kernels;
+
+/* The best table that this processor runs, or the one that LUMET_ISA names if it runs that. */
+const lm_kernels *lm_choose_kernels(void);
+
+#endif

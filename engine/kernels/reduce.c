@@ -1,0 +1,197 @@
+/* Sums, products, extremes and their positions, along the middle axis of a block. */
+#include "kernels/kernels.h"
+#include "kernels/vector.h"
+
+LM_INLINE bool is_nan(lane value) {
+    const lane same = value;
+    return value != same;
+}
+
+LM_INLINE bool beats(bool greatest, lane value, lane best) {
+    return greatest ? value > best : value < best;
+}
+
+LM_INLINE lane better(bool greatest, lane value, lane best) {
+    return beats(greatest, value, best) || is_nan(value) ? value : best;
+}
+
+LM_INLINE vec v_better(bool greatest, vec a, vec b) {
+    return greatest ? v_greater(a, b) : v_lesser(a, b);
+}
+
+/* The row has at least LANES values. */
+LM_INLINE lane row_extreme(bool greatest, const lane *row, int64_t count) {
+    vec best = v_load(row + count - LANES), other = best; /* reading a value twice does no harm */
+    mask nan = v_isnan(best);
+    int64_t i = 0;
+    for (; i + 2 * (int64_t)LANES <= count; i += 2 * (int64_t)LANES) {
+        prefetch_ahead(row + i);
+        const vec a = v_load(row + i), b = v_load(row + i + LANES);
+        best = v_better(greatest, a, best);
+        other = v_better(greatest, b, other);
+        nan |= v_isnan(a) | v_isnan(b);
+    }
+    if (i + LANES < count) {
+        other = v_better(greatest, v_load(row + i), other);
+        nan |= v_isnan(v_load(row + i));
+    }
+#ifdef REAL_LANE
+    if (v_bits(nan))
+        return NAN;
+#endif
+    best = v_better(greatest, best, other);
+    for (int half = LANES / 2; half > 0; half /= 2) {
+        for (int k = 0; k < LANES; k++)
+            other[k] = best[k ^ half];
+        best = v_better(greatest, best, other);
+    }
+    return best[0];
+}
+
+LM_INLINE void add_extremes(bool greatest, lm_block block, const lane *restrict in,
+                            lane *restrict totals) {
+    for (int64_t slab = 0; slab < block.slabs; slab++, totals += block.inner) {
+        if (block.inner == 1 && block.extent >= LANES) {
+            *totals = better(greatest, row_extreme(greatest, in, block.extent), *totals);
+            in += block.extent;
+        } else if (block.inner == 1) {
+            lane best = *totals;
+            for (int64_t k = 0; k < block.extent; k++)
+                best = better(greatest, *in++, best);
+            *totals = best;
+        } else {
+            for (int64_t k = 0; k < block.extent; k++, in += block.inner)
+                for (int64_t i = 0; i < block.inner; i++)
+                    totals[i] = better(greatest, in[i], totals[i]);
+        }
+    }
+}
+
+/* The first extreme wins, and NaN beats every number. */
+LM_INLINE int64_t scan_for_extreme(bool greatest, const lane *line, int64_t count, int64_t stride) {
+    lane best = line[0];
+    int64_t found = 0;
+    for (int64_t k = 0; k < count; k++) {
+        const lane value = line[k * stride];
+        if (is_nan(value))
+            return k;
+        found +=
+            beats(greatest, value, best) * (k - found); /* a branch here would be a coin toss */
+        best = beats(greatest, value, best) ? value : best;
+    }
+    return found;
+}
+
+LM_INLINE int64_t find_extreme(bool greatest, const lane *row, int64_t count) {
+    const lane best = row_extreme(greatest, row, count);
+    if (is_nan(best))
+        return scan_for_extreme(greatest, row, count, 1);
+    const int64_t last = count - LANES;
+    for (int64_t i = 0;; i += 2 * (int64_t)LANES) {
+        const int64_t first = lm_min(i, last), second = lm_min(i + LANES, last);
+        const unsigned hits = v_bits(v_load(row + first) == best) |
+                              v_bits(v_load(row + second) == best) << (second - first);
+        if (hits)
+            return first + __builtin_ctz(hits);
+    }
+}
+
+LM_INLINE void find_extremes(bool greatest, lm_block block, const lane *in, int64_t *out) {
+    for (int64_t slab = 0; slab < block.slabs; slab++, in += block.extent * block.inner) {
+        if (block.inner == 1 && block.extent >= LANES)
+            *out++ = find_extreme(greatest, in, block.extent);
+        else
+            for (int64_t i = 0; i < block.inner; i++)
+                *out++ = scan_for_extreme(greatest, in + i, block.extent, block.inner);
+    }
+}
+
+static void add_min(lm_block block, const void *in, void *totals) {
+    add_extremes(false, block, in, totals);
+}
+static void add_max(lm_block block, const void *in, void *totals) {
+    add_extremes(true, block, in, totals);
+}
+static void argmin(lm_block block, const void *in, int64_t *out) {
+    find_extremes(false, block, in, out);
+}
+static void argmax(lm_block block, const void *in, int64_t *out) {
+    find_extremes(true, block, in, out);
+}
+
+#define DEFINE_START(name, type, identity)                                                         \
+    static void name(int64_t count, void *totals) {                                                \
+        for (int64_t i = 0; i < count; i++)                                                        \
+            ((type *)totals)[i] = identity;                                                        \
+    }
+DEFINE_START(start_min, lane, LANE_HIGHEST)
+DEFINE_START(start_max, lane, LANE_LOWEST)
+
+#ifdef REAL_LANE
+DEFINE_START(start_sum, double, 0)
+DEFINE_START(start_prod, double, 1)
+
+LM_INLINE double row_sum(const lane *row, int64_t count) {
+    enum {
+        CHAINS = 4,
+        STRIDE = CHAINS * WIDE_LANES
+    }; /* enough additions in flight to hide their latency */
+    wide sum = {0};
+    int64_t i = 0;
+    if (count >= STRIDE) {
+        wide sums[CHAINS] = {{0}};
+        for (; i + STRIDE <= count; i += STRIDE) {
+            prefetch_ahead(row + i);
+            for (int64_t chain = 0; chain < CHAINS; chain++)
+                sums[chain] += v_load_wide(row + i + chain * WIDE_LANES);
+        }
+        sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    }
+    for (; i + WIDE_LANES <= count; i += WIDE_LANES)
+        sum += v_load_wide(row + i);
+    double total = 0;
+    for (int k = 0; k < WIDE_LANES; k += 2)
+        total += sum[k] + sum[k + 1];
+    for (int k = 0; k < WIDE_LANES - 1; k++)
+        if (i + k < count)
+            total += row[i + k];
+    return total;
+}
+
+static void add_sums(lm_block block, const void *values, void *sums) {
+    const lane *restrict in = values;
+    double *restrict totals = sums;
+    if (block.inner == 1) {
+        for (int64_t slab = 0; slab < block.slabs; slab++, in += block.extent)
+            totals[slab] += row_sum(in, block.extent);
+        return;
+    }
+    for (int64_t slab = 0; slab < block.slabs; slab++, totals += block.inner)
+        for (int64_t k = 0; k < block.extent; k++, in += block.inner)
+            for (int64_t i = 0; i < block.inner; i++)
+                totals[i] += in[i];
+}
+
+static void add_products(lm_block block, const void *values, void *products) {
+    const lane *restrict in = values;
+    double *restrict totals = products;
+    for (int64_t slab = 0; slab < block.slabs; slab++, totals += block.inner)
+        for (int64_t k = 0; k < block.extent; k++, in += block.inner)
+            for (int64_t i = 0; i < block.inner; i++)
+                totals[i] *= in[i];
+}
+#endif
+
+const lm_reduce_kernels PER_BUILD(lm_reduce) = {
+    .fold =
+        {
+#ifdef REAL_LANE
+            {start_sum, add_sums},
+            [LM_OP_PROD - LM_OP_SUM] = {start_prod, add_products},
+#endif
+            [LM_OP_MIN - LM_OP_SUM] = {start_min, add_min},
+            [LM_OP_MAX - LM_OP_SUM] = {start_max, add_max},
+        },
+    .argmin = argmin,
+    .argmax = argmax,
+};

@@ -1,0 +1,223 @@
+/* The vector type of one build of the kernels. LM_ISA names its instruction set, and one of
+ * LM_LANE_f32, _f64, _i64 and _u64 its lane type. Only this header uses intrinsics. */
+#ifndef LM_VECTOR_H
+#define LM_VECTOR_H
+
+#include "base/compiler.h"
+
+#include <math.h>
+#include <string.h>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#ifdef __AVX2__
+#define VECTOR_BYTES 32
+#define BY_WIDTH(narrow, wide) wide
+#else
+#define VECTOR_BYTES 16
+#define BY_WIDTH(narrow, wide) narrow
+#endif
+
+#if defined(LM_LANE_f32)
+typedef float lane;
+typedef int32_t lane_bits;
+#define LANE_NAME f32
+#define BY_SIZE(four, eight) four
+#else
+typedef int64_t lane_bits;
+#define BY_SIZE(four, eight) eight
+#endif
+
+#if defined(LM_LANE_f64)
+typedef double lane;
+#define LANE_NAME f64
+#elif defined(LM_LANE_i64)
+typedef int64_t lane;
+#define LANE_NAME i64
+#define LANE_LOWEST INT64_MIN
+#define LANE_HIGHEST INT64_MAX
+#elif defined(LM_LANE_u64)
+typedef uint64_t lane;
+#define LANE_NAME u64
+#define LANE_LOWEST 0
+#define LANE_HIGHEST UINT64_MAX
+#endif
+
+#ifndef LANE_LOWEST
+#define REAL_LANE
+#define LANE_LOWEST (-INFINITY)
+#define LANE_HIGHEST INFINITY
+#endif
+
+#define JOIN_EXPANDED(a, b) a##b
+#define JOIN(a, b) JOIN_EXPANDED(a, b)
+/* lm_map becomes lm_map_avx2_f32. */
+#define PER_BUILD(name) JOIN(JOIN(name##_, LM_ISA), JOIN(_, LANE_NAME))
+
+typedef lane vec __attribute__((vector_size(VECTOR_BYTES)));
+typedef lane_bits mask __attribute__((vector_size(VECTOR_BYTES))); /* lanes of all ones or zeros */
+
+enum { LANES = VECTOR_BYTES / sizeof(lane) };
+
+#define ZERO ((vec){0})
+
+LM_INLINE vec v_splat(lane value) {
+    return value - ZERO;
+}
+
+LM_INLINE vec v_load(const lane *from) {
+    vec v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+LM_INLINE void v_store(lane *to, vec v) {
+    memcpy(to, &v, sizeof v);
+}
+
+/* The first `count` lanes; loading fills the others with zero. */
+#ifdef __AVX2__
+LM_INLINE __m256i first_lanes(int64_t count) {
+    const int words = (int)count * BY_SIZE(1, 2);
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32(words), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+LM_INLINE vec v_load_some(const lane *from, int64_t count) {
+    return (vec)_mm256_maskload_ps((const float *)from, first_lanes(count));
+}
+#else
+LM_INLINE vec v_load_some(const lane *from, int64_t count) {
+    vec v = ZERO;
+    for (int i = 0; i < count; i++)
+        v[i] = from[i];
+    return v;
+}
+#endif
+
+LM_INLINE void v_store_some(lane *to, vec v, int64_t count) {
+    for (int i = 0; i < LANES - 1; i++)
+        if (i < count)
+            to[i] = v[i];
+}
+
+/* One bit for each lane of the mask, the first lowest. */
+LM_INLINE unsigned v_bits(mask m) {
+#if defined(__AVX2__)
+    return (unsigned)BY_SIZE(_mm256_movemask_ps((__m256)m), _mm256_movemask_pd((__m256d)m));
+#elif defined(__x86_64__)
+    return (unsigned)BY_SIZE(_mm_movemask_ps((__m128)m), _mm_movemask_pd((__m128d)m));
+#else
+    unsigned bits = 0;
+    for (int i = 0; i < LANES; i++)
+        bits |= (unsigned)(m[i] & 1) << i;
+    return bits;
+#endif
+}
+
+LM_INLINE vec v_select(mask m, vec yes, vec no) {
+#ifdef __AVX2__
+    return (vec)_mm256_blendv_ps((__m256)no, (__m256)yes, (__m256)m);
+#else
+    return (vec)((m & (mask)yes) | (~m & (mask)no));
+#endif
+}
+
+LM_INLINE vec v_unless(mask m, vec v) {
+    return (vec)(~m & (mask)v);
+}
+LM_INLINE vec v_count(mask m) {
+    return (vec)(m & (mask)v_splat(1));
+}
+
+LM_INLINE mask v_isnan(vec v) {
+    const vec same = v;
+    return v != same;
+}
+
+/* These give b where either is NaN, as the processor's own instructions do. */
+#if defined(__x86_64__) && defined(REAL_LANE)
+#define INTRINSIC(name) JOIN(BY_WIDTH(_mm_##name, _mm256_##name), BY_SIZE(_ps, _pd))
+LM_INLINE vec v_greater(vec a, vec b) {
+    return INTRINSIC(max)(a, b);
+}
+LM_INLINE vec v_lesser(vec a, vec b) {
+    return INTRINSIC(min)(a, b);
+}
+#else
+LM_INLINE vec v_greater(vec a, vec b) {
+    return v_select(a > b, a, b);
+}
+LM_INLINE vec v_lesser(vec a, vec b) {
+    return v_select(a < b, a, b);
+}
+#endif
+
+/* These give NaN where either is: a lane of all ones is one. */
+LM_INLINE vec v_maximum(vec a, vec b) {
+    return (vec)((mask)v_greater(a, b) | v_isnan(a));
+}
+LM_INLINE vec v_minimum(vec a, vec b) {
+    return (vec)((mask)v_lesser(a, b) | v_isnan(a));
+}
+
+#ifdef REAL_LANE
+
+/* Defines a vector function from a scalar one. */
+#define LANEWISE(name, scalar)                                                                     \
+    LM_INLINE vec name(vec v) {                                                                    \
+        for (int i = 0; i < LANES; i++)                                                            \
+            v[i] = (lane)scalar(v[i]);                                                             \
+        return v;                                                                                  \
+    }
+
+#ifdef __x86_64__
+LM_INLINE vec v_sqrt(vec v) {
+    return INTRINSIC(sqrt)(v);
+}
+#else
+LANEWISE(v_sqrt, BY_SIZE(sqrtf, sqrt))
+#endif
+
+#ifdef __AVX2__
+LM_INLINE vec v_floor(vec v) {
+    return INTRINSIC(floor)(v);
+}
+LM_INLINE vec v_round(vec v) {
+    return INTRINSIC(round)(v, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
+LM_INLINE vec v_multiply_add(vec a, vec b, vec c) {
+    return INTRINSIC(fmadd)(a, b, c);
+}
+#else
+LANEWISE(v_floor, BY_SIZE(floorf, floor))
+LANEWISE(v_round, BY_SIZE(rintf, rint))
+LM_INLINE vec v_multiply_add(vec a, vec b, vec c) {
+    return a * b + c;
+}
+#endif
+
+/* Totals are kept in vectors of float64. */
+typedef double wide __attribute__((vector_size(VECTOR_BYTES)));
+enum { WIDE_LANES = VECTOR_BYTES / sizeof(double) };
+
+LM_INLINE wide v_load_wide(const lane *from) {
+#if defined(__AVX2__) && defined(LM_LANE_f32)
+    return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#else
+    wide v;
+    for (int i = 0; i < WIDE_LANES; i++)
+        v[i] = from[i];
+    return v;
+#endif
+}
+
+#endif
+
+/* Asks for memory that the next block will read, so that it arrives while this one is computed. */
+LM_INLINE void prefetch_ahead(const void *reading) {
+    enum { DISTANCE = 2048 };
+    __builtin_prefetch((const char *)reading + DISTANCE);
+}
+
+#endif

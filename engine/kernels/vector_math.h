@@ -1,0 +1,89 @@
+/* The functions that ops.def is written in, on vectors of float32 or float64. */
+#ifndef LM_VECTOR_MATH_H
+#define LM_VECTOR_MATH_H
+
+#include "kernels/vector.h"
+
+#ifdef REAL_LANE
+
+#include "ops/special.h"
+
+#include <sleef.h>
+
+#ifdef __x86_64__
+#define SLEEF_ISA BY_WIDTH(sse2, avx2)
+#else
+#define SLEEF_ISA advsimd
+#endif
+#define SLEEF_TYPE BY_WIDTH(BY_SIZE(f4, d2), BY_SIZE(f8, d4))
+#define SLEEF_NAME(name, accuracy) JOIN(JOIN(Sleef_##name, SLEEF_TYPE), JOIN(accuracy, SLEEF_ISA))
+#define SLEEF(name) SLEEF_NAME(name, _u10)
+#define SLEEF_U15(name) SLEEF_NAME(name, _u15)
+
+/* Some of SLEEF's functions give up near the top of the range; libm then takes the vector. */
+static const lane sleef_limit = (lane)BY_SIZE(1e30, 1e290);
+
+static inline double lgamma_without_sign(double x) {
+    int sign;
+    return lgamma_r(x, &sign);
+}
+
+LANEWISE(v_digamma, lm_digamma)
+LANEWISE(v_trigamma, lm_trigamma)
+LANEWISE(libm_log1p, log1p)
+LANEWISE(libm_lgamma, lgamma_without_sign)
+
+LM_INLINE vec v_abs(vec v) {
+    return (vec)((mask)v & ~(mask)v_splat((lane)-0.0));
+}
+LM_INLINE vec v_exp(vec v) {
+    return SLEEF(exp)(v);
+}
+LM_INLINE vec v_log(vec v) {
+    return SLEEF(log)(v);
+}
+
+LM_INLINE vec v_log1p(vec v) {
+    const mask huge = v > sleef_limit;
+    const vec result = SLEEF(log1p)(v);
+    return v_bits(huge) ? v_select(huge, libm_log1p(v), result) : result;
+}
+
+LM_INLINE vec v_lgamma(vec v) {
+    const mask awkward = (v > sleef_limit) | (v <= 0);
+    const vec result = SLEEF(lgamma)(v);
+    return v_bits(awkward) ? v_select(awkward, libm_lgamma(v), result) : result;
+}
+
+/* The remainder with the sign of the divisor, as in Lua and NumPy. */
+LM_INLINE vec v_mod(vec a, vec b) {
+    vec rest = SLEEF_NAME(fmod, _)(a, b);
+    if (v_bits((v_abs(a) > v_abs(b) * sleef_limit) | (v_abs(a) > sleef_limit)))
+        for (int i = 0; i < LANES; i++)
+            rest[i] = (lane)fmod(a[i], b[i]);
+    return v_select((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
+}
+
+LM_INLINE vec v_sigmoid(vec v) {
+    const vec small = v_exp(-v_abs(v));
+    return v_select(v >= 0, v_splat(1), small) / (1 + small);
+}
+
+LM_INLINE vec v_softplus(vec v) {
+    return v_maximum(v, ZERO) + v_log1p(v_exp(-v_abs(v)));
+}
+LM_INLINE vec v_xlogy(vec a, vec b) {
+    return v_unless((a == 0) & ~v_isnan(b), a * v_log(b));
+}
+LM_INLINE vec v_sign(vec v) {
+    return (vec)((mask)(v_count(v > 0) - v_count(v < 0)) | v_isnan(v));
+}
+
+/* The slope of maximum(a, b) in a: 1 ahead, 0 behind, and the midpoint at a tie. */
+LM_INLINE vec v_lead(vec a, vec b) {
+    const mask half = (a == b) & (mask)v_splat((lane)0.5);
+    return (vec)((mask)v_count(a > b) | half | v_isnan(a) | v_isnan(b));
+}
+
+#endif
+#endif

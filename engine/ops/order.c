@@ -1,0 +1,127 @@
+#include "ops/order.h"
+
+#include "ops/radix.h"
+
+#include <math.h>
+#include <string.h>
+
+#define TOP_BIT (UINT64_C(1) << 63)
+
+/* Up to this many of the best are found by insertion, without sorting the rest. */
+enum { FEW = 24 };
+
+LM_INLINE uint64_t key_of_double(double value) {
+    uint64_t bits;
+    value += 0.0; /* turns -0 into 0 */
+    memcpy(&bits, &value, sizeof bits);
+    return isnan(value) ? UINT64_MAX : bits ^ ((uint64_t)((int64_t)bits >> 63) | TOP_BIT);
+}
+
+/* An unsigned integer that orders as the value does. */
+LM_INLINE uint64_t key_at(lumet_dtype lane, const void *values, int64_t at) {
+    switch (lane) {
+    case LUMET_FLOAT32: return key_of_double(((const float *)values)[at]);
+    case LUMET_FLOAT64: return key_of_double(((const double *)values)[at]);
+    case LUMET_INT64: return ((const uint64_t *)values)[at] ^ TOP_BIT;
+    default: return ((const uint64_t *)values)[at];
+    }
+}
+
+size_t lm_sort_scratch(int64_t extent) {
+    return 2 * (size_t)extent * sizeof(lm_keyed);
+}
+
+static int64_t line_start(lm_block block, int64_t line, int64_t extent) {
+    return block.inner == 1 ? line * extent
+                            : line / block.inner * extent * block.inner + line % block.inner;
+}
+
+static void load_positions(lm_block block, int64_t line, lumet_dtype lane, bool descending,
+                           const void *in, lm_keyed *items) {
+    const int64_t start = line_start(block, line, block.extent);
+    const uint64_t flip = descending ? UINT64_MAX : 0;
+    for (int64_t k = 0; k < block.extent; k++)
+        items[k] = (lm_keyed){key_at(lane, in, start + k * block.inner) ^ flip, (uint64_t)k};
+}
+
+void lm_sort_block(lm_block block, lumet_dtype lane, const void *in, void *out, void *scratch) {
+    lm_keyed *items = scratch;
+    for (int64_t line = 0; line < block.slabs * block.inner; line++) {
+        const int64_t start = line_start(block, line, block.extent);
+        for (int64_t k = 0, at = start; k < block.extent; k++, at += block.inner) {
+            items[k] = (lm_keyed){key_at(lane, in, at), 0};
+            if (lane == LUMET_FLOAT32)
+                memcpy(&items[k].payload, (const float *)in + at, sizeof(float));
+            else
+                memcpy(&items[k].payload, (const double *)in + at, sizeof(double));
+        }
+        lm_radix_sort(items, items + block.extent, block.extent);
+        for (int64_t k = 0, at = start; k < block.extent; k++, at += block.inner) {
+            if (lane == LUMET_FLOAT32)
+                memcpy((float *)out + at, &items[k].payload, sizeof(float));
+            else
+                memcpy((double *)out + at, &items[k].payload, sizeof(double));
+        }
+    }
+}
+
+void lm_argsort_block(lm_block block, lumet_dtype lane, bool descending, const void *in,
+                      int64_t *out, void *scratch) {
+    lm_keyed *items = scratch;
+    for (int64_t line = 0; line < block.slabs * block.inner; line++) {
+        load_positions(block, line, lane, descending, in, items);
+        if (block.length <= FEW)
+            lm_insertion_sort(items, block.extent, block.length);
+        else
+            lm_radix_sort(items, items + block.extent, block.extent);
+        const int64_t start = line_start(block, line, block.length);
+        for (int64_t k = 0; k < block.length; k++)
+            out[start + k * block.inner] = (int64_t)items[k].payload;
+    }
+}
+
+void lm_rank_block(lm_block block, lumet_dtype lane, const void *in, double *out, void *scratch) {
+    lm_keyed *items = scratch;
+    const bool has_nan = lane == LUMET_FLOAT32 || lane == LUMET_FLOAT64;
+    for (int64_t line = 0; line < block.slabs * block.inner; line++) {
+        load_positions(block, line, lane, false, in, items);
+        lm_radix_sort(items, items + block.extent, block.extent);
+        double *ranks = out + line_start(block, line, block.extent);
+        for (int64_t first = 0, past = 0; first < block.extent; first = past) {
+            while (past < block.extent && items[past].key == items[first].key)
+                past++;
+            const double rank =
+                has_nan && items[first].key == UINT64_MAX ? NAN : (double)(first + past + 1) / 2;
+            for (int64_t k = first; k < past; k++)
+                ranks[(int64_t)items[k].payload * block.inner] = rank;
+        }
+    }
+}
+
+void lm_search_block(lumet_dtype lane, const void *sorted, int64_t extent, bool right,
+                     const void *values, int64_t count, int64_t *out) {
+    for (int64_t i = 0; i < count; i++) {
+        const uint64_t key = key_at(lane, values, i);
+        int64_t low = 0;
+        for (int64_t span = extent; span > 0; span /= 2) {
+            const uint64_t middle = key_at(lane, sorted, low + span / 2);
+            low += (right ? middle <= key : middle < key) ? span - span / 2 : 0;
+        }
+        out[i] = low;
+    }
+}
+
+void lm_argcummax_block(lm_block block, lumet_dtype lane, const void *in, int64_t *out) {
+    for (int64_t line = 0; line < block.slabs * block.inner; line++) {
+        uint64_t greatest = 0;
+        int64_t found = 0, at = line_start(block, line, block.extent);
+        for (int64_t k = 0; k < block.extent; k++, at += block.inner) {
+            const uint64_t key = key_at(lane, in, at);
+            if (key > greatest) {
+                greatest = key;
+                found = k;
+            }
+            out[at] = found;
+        }
+    }
+}
