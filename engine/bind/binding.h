@@ -1,0 +1,115 @@
+/* The Lua face of the core: the module `lumet.core`, on which the library in lua/ is built. */
+#ifndef LM_BINDING_H
+#define LM_BINDING_H
+
+#include "graph/tensor.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+typedef enum lm_class { LM_TENSOR, LM_BUFFER, LM_ACCUMULATOR, LM_CLASS_COUNT } lm_class;
+
+/* One for each Lua state. */
+typedef struct lm_binding {
+    lm_context context;
+    int metatables[LM_CLASS_COUNT]; /* registry references; their addresses tag our userdata */
+    int explain_missing_method;     /* a registry reference to a function */
+    size_t collect_at;              /* see lm_end_call */
+    bool in_loss;                   /* whether a tracked value with no axes stays a tensor */
+    lumet_status raised;            /* the kind of the last error that lumet itself raised */
+    uint64_t random_state;
+    void (*on_message)(void *user, int is_warning, const char *text);
+    void *user;
+} lm_binding;
+
+/* A call from Lua in progress. */
+typedef struct lm_call {
+    lua_State *L;
+    lm_binding *binding;
+    lm_context *context;
+    const char *name; /* for messages, or NULL */
+    int variant;      /* tells apart the functions that share one body */
+    size_t mark;      /* of the context's loans, when it began */
+    bool given_scalar_tensor;
+} lm_call;
+
+/* The body returns its number of results, like any Lua C function. Loans end when it does. */
+typedef struct lm_function {
+    const char *name;
+    int (*body)(lm_call *call);
+    int variant;
+} lm_function;
+
+/* Each list ends with a NULL name. */
+extern const lm_function lm_making_functions[], lm_looking_functions[], lm_tensor_operations[],
+    lm_tensor_operators[], lm_tensor_metamethods[], lm_buffer_metamethods[],
+    lm_accumulator_methods[], lm_batch_functions[], lm_message_functions[], lm_file_functions[];
+
+/* Pushes the module `lumet`, opening it if need be. May raise. */
+lm_binding *lm_open_lumet(lua_State *L);
+
+/* Starts a call from C, so that a host can use the helpers below. */
+lm_call lm_begin_call(lua_State *L, lm_binding *binding, const char *name);
+
+/* Ends the call's loans. Lua cannot see the memory behind tensors, so this also runs the collector
+ * whenever that memory has grown by enough to pay for it. */
+void lm_end_call(lm_call *call);
+
+/* errors.c. Messages start with the line of the nearest script, never one of lumet's library. */
+_Noreturn void lm_raise(lm_call *call, lumet_status status, const char *format, ...)
+    LM_PRINTF(3, 4);
+_Noreturn void lm_raise_core_error(lm_call *call);
+/* Pushes "script.lua:7: ", or "". Gives the name of the library function that the script called. */
+const char *lm_push_place(lua_State *L);
+
+/* arguments.c. These raise for a wrong argument. */
+void *lm_to_object(const lm_call *call, int index, lm_class class);
+void *lm_push_object(lm_call *call, lm_class class, size_t size);
+/* A tensor, buffer, number or nested table. */
+lm_tensor *lm_tensor_argument(lm_call *call, int index);
+lm_tensor *lm_optional_tensor(lm_call *call, int index);
+int64_t lm_integer_argument(lm_call *call, int index, const char *what);
+const char *lm_string_argument(lm_call *call, int index, const char *what);
+lumet_dtype lm_dtype_argument(lm_call *call, int index);
+int lm_axis_argument(lm_call *call, int index, const lm_tensor *x, int fallback);
+/* A list of whole numbers, or one on its own; with `spread`, all the remaining arguments. */
+lm_shape lm_list_argument(lm_call *call, int index, bool spread, const char *what);
+
+/* These raise the core's error if `tensor` is NULL, and return 1. */
+int lm_push_tensor(lm_call *call, lm_tensor *tensor);
+/* A result with no axes becomes a Lua number, unless a loss's gradient depends on it. */
+int lm_push_result(lm_call *call, lm_tensor *tensor);
+int lm_push_element(lm_call *call, lm_tensor *tensor, int64_t position);
+
+/* tables.c */
+lm_tensor *lm_tensor_of_table(lm_call *call, int index, const lumet_dtype *dtype);
+lm_tensor *lm_join_list(lm_call *call, int index, int64_t axis, bool new_axis);
+void lm_push_table(lm_call *call, lm_tensor *tensor);
+
+typedef struct lm_buffer {
+    int64_t count;
+    double items[];
+} lm_buffer;
+
+static inline lm_tensor *lm_to_tensor(const lm_call *call, int index) {
+    lm_tensor **box = lm_to_object(call, index, LM_TENSOR);
+    return box ? *box : NULL;
+}
+
+/* Raises the core's error unless `ok`. */
+static inline void lm_check(lm_call *call, bool ok) {
+    if (!ok)
+        lm_raise_core_error(call);
+}
+
+/* sources.c, which the build writes: the files of lua/ and the stock scripts. */
+typedef struct lm_source {
+    const char *name;
+    const unsigned char *text;
+    size_t length;
+} lm_source;
+extern const lm_source lm_library_sources[], lm_stock_sources[];
+
+#define LM_LIBRARY_PREFIX "=[lumet] "
+
+#endif

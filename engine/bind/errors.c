@@ -1,0 +1,125 @@
+/* Raising errors and passing on messages, with the script's own line in front. */
+#include "bind/binding.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Stands between a script and a function of the Lua library. Unlike a Lua function, it leaves the
+ * script's frame on the stack even in a tail call. */
+static int call_library_function(lua_State *L) {
+    lua_pushvalue(L, lua_upvalueindex(2));
+    lua_insert(L, 1);
+    lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+    return lua_gettop(L);
+}
+
+const char *lm_push_place(lua_State *L) {
+    const char *called = NULL;
+    lua_Debug frame;
+    for (int level = 0; lua_getstack(L, level, &frame); level++) {
+        lua_getinfo(L, "Slf", &frame);
+        if (lua_tocfunction(L, -1) == call_library_function) {
+            lua_getupvalue(L, -1, 1);
+            called = lua_tostring(L, -1);
+            lua_pop(L, 1);
+        }
+        lua_pop(L, 1);
+        if (frame.currentline > 0 &&
+            strncmp(frame.source, LM_LIBRARY_PREFIX, strlen(LM_LIBRARY_PREFIX)) != 0) {
+            lua_pushfstring(L,
+                            "%s:%d: ", frame.source[0] == '@' ? frame.source + 1 : frame.short_src,
+                            frame.currentline);
+            return called;
+        }
+    }
+    lua_pushliteral(L, "");
+    return called;
+}
+
+static const char *spelling(const char *name) {
+    static const char *const operators[][2] = {{"__add", "+"}, {"__sub", "-"},  {"__mul", "*"},
+                                               {"__div", "/"}, {"__pow", "^"},  {"__mod", "%"},
+                                               {"__unm", "-"}, {"__idiv", "//"}};
+    for (size_t i = 0; name && i < LM_LENGTH(operators); i++)
+        if (strcmp(name, operators[i][0]) == 0)
+            return operators[i][1];
+    return name && name[0] != '_' ? name : NULL;
+}
+
+_Noreturn static void raise_message(lm_call *call, lumet_status status, const char *message) {
+    lua_State *L = call->L;
+    lm_drain(call->context, call->mark);
+    call->binding->raised = status;
+    const char *called = lm_push_place(L), *name = called ? called : spelling(call->name);
+    if (name)
+        lua_pushfstring(L, "in '%s': %s", name, message);
+    else
+        lua_pushstring(L, message);
+    lua_concat(L, 2);
+    lua_error(L);
+    __builtin_unreachable();
+}
+
+void lm_raise(lm_call *call, lumet_status status, const char *format, ...) {
+    char message[sizeof call->context->error.message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    raise_message(call, status, message);
+}
+
+void lm_raise_core_error(lm_call *call) {
+    const lm_error *error = &call->context->error;
+    if (!error->placed)
+        raise_message(call, error->status, error->message);
+    lm_drain(call->context, call->mark);
+    call->binding->raised = error->status;
+    lua_pushstring(call->L, error->message);
+    lua_error(call->L);
+    __builtin_unreachable();
+}
+
+/* core.fail(message, kind) */
+static int fail(lm_call *call) {
+    static const char *const kinds[] = {"script", "usage", "file", "shape", NULL};
+    static const lumet_status statuses[] = {LUMET_ESCRIPT, LUMET_EUSAGE, LUMET_EFILE, LUMET_ESHAPE};
+    call->name = NULL;
+    raise_message(call, statuses[luaL_checkoption(call->L, 2, "script", kinds)],
+                  luaL_checkstring(call->L, 1));
+}
+
+static int place(lm_call *call) {
+    lm_push_place(call->L);
+    return 1;
+}
+
+static int send_message(lm_call *call) {
+    call->binding->on_message(call->binding->user, call->variant,
+                              lm_string_argument(call, 1, "the message"));
+    return 0;
+}
+
+/* core.public(name, fn) */
+static int make_public(lm_call *call) {
+    lua_settop(call->L, 2);
+    lua_pushcclosure(call->L, call_library_function, 2);
+    return 1;
+}
+
+static int on_missing_method(lm_call *call) {
+    lua_settop(call->L, 1);
+    call->binding->explain_missing_method = luaL_ref(call->L, LUA_REGISTRYINDEX);
+    return 0;
+}
+
+const lm_function lm_message_functions[] = {
+    {"fail", fail},
+    {"place", place},
+    {"print", send_message, 0},
+    {"warn", send_message, 1},
+    {"public", make_public},
+    {"on_missing_method", on_missing_method},
+    {NULL},
+};

@@ -1,0 +1,50 @@
+/* What the library reads: stock scripts, and whole arrays from files. */
+#include "bind/binding.h"
+
+#include "graph/read.h"
+#include "io/dataset.h"
+
+#include <string.h>
+
+/* core.stock_names(): each stock script's path under scripts/, with dots and no extension. */
+static int stock_names(lm_call *call) {
+    lua_newtable(call->L);
+    for (int i = 0; lm_stock_sources[i].name; i++) {
+        lua_pushstring(call->L, lm_stock_sources[i].name);
+        lua_rawseti(call->L, -2, i + 1);
+    }
+    return 1;
+}
+
+static int stock_source(lm_call *call) {
+    const char *name = lm_string_argument(call, 1, "the name");
+    const lm_source *source = lm_stock_sources;
+    while (source->name && strcmp(source->name, name) != 0)
+        source++;
+    if (source->name)
+        lua_pushlstring(call->L, (const char *)source->text, source->length);
+    return source->name != NULL;
+}
+
+/* core.read(path, name). No Lua call is made while the file is open, so nothing can jump past it.
+ */
+static int read_array(lm_call *call) {
+    lm_context *context = call->context;
+    const char *path = lm_string_argument(call, 1, "the path");
+    const char *name = lua_isnoneornil(call->L, 2) ? NULL : lm_string_argument(call, 2, "the name");
+    const lm_wanted wanted = {"name", "lumet.read(path, name)", name, name ? NULL : path,
+                              LM_LABELS};
+    const lm_data_request request = {
+        .files = &path, .file_count = name ? 1 : 0, .wanted = &wanted, .wanted_count = 1};
+    lm_dataset *data = lm_dataset_open(&request, context->kernels, &context->error);
+    const lm_field *fields = NULL;
+    size_t count;
+    lm_tensor *tensor = NULL;
+    if (data && lm_dataset_read(data, lm_dataset_rows(data), &fields, &count))
+        tensor = lm_copy(context, &fields[0].view, fields[0].view.dtype);
+    lm_dataset_close(data);
+    return lm_push_tensor(call, tensor);
+}
+
+const lm_function lm_file_functions[] = {
+    {"stock_names", stock_names}, {"stock_source", stock_source}, {"read", read_array}, {NULL}};

@@ -1,0 +1,204 @@
+/* Opens `lumet.core` and the Lua library that is compiled in beside it. */
+#include "bind/binding.h"
+
+#include "graph/accumulator.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { LEAST_GARBAGE = 2 << 20 };
+
+static const char binding_key[] = "lumet.binding";
+
+lm_call lm_begin_call(lua_State *L, lm_binding *binding, const char *name) {
+    return (lm_call){L, binding, &binding->context, name, 0, binding->context.lent.count, false};
+}
+
+void lm_end_call(lm_call *call) {
+    lm_drain(call->context, call->mark);
+    const lm_heap *heap = &call->context->heap;
+    if (heap->used <= call->binding->collect_at)
+        return;
+    lua_gc(call->L, LUA_GCCOLLECT, 0);
+    const int64_t lua_bytes = (int64_t)lua_gc(call->L, LUA_GCCOUNT, 0) * 1024;
+    call->binding->collect_at =
+        heap->used + (size_t)lm_max(LEAST_GARBAGE, lm_max((int64_t)heap->used / 2, 4 * lua_bytes));
+}
+
+typedef struct bound_function {
+    lm_binding *binding;
+    lm_function function;
+} bound_function;
+
+static int enter(lua_State *L) {
+    const bound_function *bound = lua_touserdata(L, lua_upvalueindex(1));
+    lm_call call = lm_begin_call(L, bound->binding, bound->function.name);
+    call.variant = bound->function.variant;
+    const int results = bound->function.body(&call);
+    lm_end_call(&call);
+    return results;
+}
+
+/* Adds functions to the table on top of the stack. */
+static void add_functions(lua_State *L, lm_binding *binding, const lm_function *functions) {
+    for (; functions->name; functions++) {
+        *(bound_function *)lua_newuserdata(L, sizeof(bound_function)) =
+            (bound_function){binding, *functions};
+        lua_pushcclosure(L, enter, 1);
+        lua_setfield(L, -2, functions->name);
+    }
+}
+
+/* Our userdata start with a tag, and those with a finalizer then hold one pointer. */
+static void *take_pointer(lua_State *L) {
+    void **fields = lua_touserdata(L, 1), *pointer = fields[1];
+    fields[1] = NULL;
+    return pointer;
+}
+
+static int collect_tensor(lua_State *L) {
+    lm_release(lua_touserdata(L, lua_upvalueindex(1)), take_pointer(L));
+    return 0;
+}
+
+static int collect_accumulator(lua_State *L) {
+    lm_accumulator_release(lua_touserdata(L, lua_upvalueindex(1)), take_pointer(L));
+    return 0;
+}
+
+static int collect_binding(lua_State *L) {
+    lm_context_close(&((lm_binding *)lua_touserdata(L, 1))->context);
+    return 0;
+}
+
+/* Pushes the class's metatable. getmetatable() gives only the name, which keeps __gc out of reach.
+ */
+static void new_class(lua_State *L, lm_binding *binding, lm_class class, const char *name,
+                      lua_CFunction collect) {
+    lua_newtable(L);
+    lua_pushstring(L, name);
+    lua_setfield(L, -2, "__name");
+    lua_pushstring(L, name);
+    lua_setfield(L, -2, "__metatable");
+    if (collect) {
+        lua_pushlightuserdata(L, &binding->context);
+        lua_pushcclosure(L, collect, 1);
+        lua_setfield(L, -2, "__gc");
+    }
+    lua_pushvalue(L, -1);
+    binding->metatables[class] = luaL_ref(L, LUA_REGISTRYINDEX);
+}
+
+/* Methods are found here; anything else goes on to the function that indexes elements. */
+static int find_method(lua_State *L) {
+    if (lua_type(L, 2) == LUA_TSTRING) {
+        lua_pushvalue(L, 2);
+        if (lua_rawget(L, lua_upvalueindex(2)) != LUA_TNIL)
+            return 1;
+    }
+    return enter(L);
+}
+
+static void open_array_class(lua_State *L, lm_binding *binding, lm_class class, int methods) {
+    const bool tensor = class == LM_TENSOR;
+    new_class(L, binding, class, tensor ? "lumet.Tensor" : "lumet.Buffer",
+              tensor ? collect_tensor : NULL);
+    add_functions(L, binding, lm_tensor_operators);
+    add_functions(L, binding, lm_tensor_metamethods);
+    if (!tensor)
+        add_functions(L, binding, lm_buffer_metamethods);
+    lua_getfield(L, -1, "__index");
+    lua_getupvalue(L, -1, 1);
+    lua_pushvalue(L, methods);
+    lua_pushcclosure(L, find_method, 2);
+    lua_setfield(L, -3, "__index");
+    lua_pop(L, 1);
+}
+
+static void push_core(lua_State *L, lm_binding *binding) {
+    lua_newtable(L);
+    const int core = lua_gettop(L);
+    add_functions(L, binding, lm_making_functions);
+    add_functions(L, binding, lm_batch_functions);
+    add_functions(L, binding, lm_message_functions);
+    add_functions(L, binding, lm_file_functions);
+
+    lua_newtable(L);
+    const int methods = lua_gettop(L);
+    add_functions(L, binding, lm_tensor_operations);
+    add_functions(L, binding, lm_looking_functions);
+    open_array_class(L, binding, LM_BUFFER, methods);
+    lua_setfield(L, core, "buffer_metatable");
+    open_array_class(L, binding, LM_TENSOR, methods);
+    lua_setfield(L, core, "tensor_metatable");
+    lua_setfield(L, core, "methods");
+
+    new_class(L, binding, LM_ACCUMULATOR, "lumet.Accumulator", collect_accumulator);
+    lua_newtable(L);
+    add_functions(L, binding, lm_accumulator_methods);
+    lua_setfield(L, -2, "__index");
+    lua_setfield(L, core, "accumulator_metatable");
+
+    lua_pushliteral(L, LUMET_VERSION);
+    lua_setfield(L, core, "version");
+    lua_pushstring(L, binding->context.kernels->name);
+    lua_setfield(L, core, "instruction_set");
+}
+
+static int load_library_module(lua_State *L) {
+    const lm_source *source = lua_touserdata(L, lua_upvalueindex(1));
+    const char *chunk_name = lua_pushfstring(L, LM_LIBRARY_PREFIX "%s", source->name);
+    if (luaL_loadbufferx(L, (const char *)source->text, source->length, chunk_name, "t") != 0)
+        return lua_error(L);
+    lua_call(L, 0, 1);
+    return 1;
+}
+
+static void write_message(void *user LM_UNUSED, int is_warning, const char *text) {
+    fprintf(stderr, "%s%s\n", is_warning ? "lumet: warning: " : "", text);
+}
+
+static void install(lua_State *L) {
+    lm_binding *binding = lua_newuserdata(L, sizeof *binding);
+    memset(binding, 0, sizeof *binding);
+    lm_context_open(&binding->context);
+    binding->collect_at = LEAST_GARBAGE;
+    binding->explain_missing_method = LUA_NOREF;
+    binding->on_message = write_message;
+    lua_newtable(L); /* marked for finalizing before any tensor, so finalized after them all */
+    lua_pushcfunction(L, collect_binding);
+    lua_setfield(L, -2, "__gc");
+    lua_setmetatable(L, -2);
+    lua_setfield(L, LUA_REGISTRYINDEX, binding_key);
+
+    lua_getfield(L, LUA_REGISTRYINDEX, "_LOADED");
+    push_core(L, binding);
+    lua_setfield(L, -2, "lumet.core");
+    lua_getfield(L, LUA_REGISTRYINDEX, "_PRELOAD");
+    for (const lm_source *source = lm_library_sources; source->name; source++) {
+        lua_pushlightuserdata(L, (void *)source);
+        lua_pushcclosure(L, load_library_module, 1);
+        lua_setfield(L, -2, source->name);
+    }
+    lua_pop(L, 2);
+}
+
+lm_binding *lm_open_lumet(lua_State *L) {
+    if (lua_getfield(L, LUA_REGISTRYINDEX, binding_key) == LUA_TNIL)
+        install(L);
+    lua_getfield(L, LUA_REGISTRYINDEX, binding_key);
+    lm_binding *binding = lua_touserdata(L, -1);
+    lua_pop(L, 2);
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "lumet.init");
+    lua_call(L, 1, 1);
+    return binding;
+}
+
+__attribute__((visibility("default"))) int luaopen_lumet(lua_State *L);
+
+int luaopen_lumet(lua_State *L) {
+    luaL_checkversion(L);
+    lm_open_lumet(L);
+    return 1;
+}

@@ -1,0 +1,149 @@
+#include "cli/arguments.h"
+
+#include "base/threads.h"
+#include "cli/terminal.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    POSITIONAL = 1,
+    TRUE_FLAG = 256,
+    PRED,
+    WEIGHT,
+    INPUT,
+    DATA,
+    CLASSES,
+    BATCH,
+    THREADS,
+    JSON,
+    TRUSTED
+};
+
+static const struct option flags[] = {
+    {"true", required_argument, NULL, TRUE_FLAG},
+    {"pred", required_argument, NULL, PRED},
+    {"weight", required_argument, NULL, WEIGHT},
+    {"input", required_argument, NULL, INPUT},
+    {"data", required_argument, NULL, DATA},
+    {"classes", required_argument, NULL, CLASSES},
+    {"batch", required_argument, NULL, BATCH},
+    {"threads", required_argument, NULL, THREADS},
+    {"json", no_argument, NULL, JSON},
+    {"trusted", no_argument, NULL, TRUSTED},
+    {"expression", required_argument, NULL, 'e'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+static bool parse_count(const char *flag, const char *text, int64_t most, int64_t *count) {
+    char *end;
+    errno = 0;
+    *count = strtoll(text, &end, 10);
+    return (!errno && !*end && *count >= 1 && *count <= most) ||
+           lm_complain("%s takes a whole number from 1 to %" PRId64 ", not '%s'", flag, most, text);
+}
+
+/* Until all is parsed, `columns` holds what was typed, whether that is columns or a file. */
+static bool name_input(lm_wanted *wanted, const char *text) {
+    if (wanted->columns)
+        return lm_complain(
+            "%s is given twice; to stack columns, list them with commas or quote a glob",
+            wanted->name);
+    wanted->columns = text;
+    return true;
+}
+
+static bool add_input(lm_arguments *arguments, char *text) {
+    char *value = strchr(text, '=');
+    if (!value || value == text || !value[1])
+        return lm_complain("--input takes NAME=FILE, or with --data NAME=COLUMN, not '%s'", text);
+    *value++ = '\0';
+    size_t index = 0;
+    while (index < arguments->data.wanted_count && strcmp(arguments->wanted[index].name, text) != 0)
+        index++;
+    if (index == arguments->data.wanted_count)
+        arguments->wanted[arguments->data.wanted_count++] =
+            (lm_wanted){text, "--input", .use = LM_ANYTHING};
+    return name_input(&arguments->wanted[index], value);
+}
+
+static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
+    int64_t threads = 0;
+    switch (flag) {
+    case POSITIONAL:
+    case 'e':
+        arguments->metrics[arguments->metric_count++] = (lm_metric_argument){optarg, flag == 'e'};
+        return true;
+    case TRUE_FLAG:
+    case PRED:
+    case WEIGHT: return name_input(&arguments->wanted[flag - TRUE_FLAG], optarg);
+    case INPUT: return add_input(arguments, optarg);
+    case DATA: arguments->files[arguments->data.file_count++] = optarg; return true;
+    case CLASSES: arguments->data.classes = optarg; return true;
+    case BATCH: return parse_count("--batch", optarg, LM_MAX_COUNT, &arguments->batch);
+    case THREADS: {
+        const bool ok = parse_count("--threads", optarg, LM_MAX_THREADS, &threads);
+        arguments->threads = (int)threads;
+        return ok;
+    }
+    case JSON: return arguments->json = true;
+    case TRUSTED: return arguments->trusted = true;
+    case 'h': return arguments->help = true;
+    case ':':
+        return lm_complain("%s needs a value; see lumet %s --help", typed, arguments->command);
+    default:
+        return lm_complain("there is no flag %s; see lumet %s --help", typed, arguments->command);
+    }
+}
+
+static bool settle_inputs(lm_arguments *arguments) {
+    bool any = arguments->data.file_count > 0;
+    for (size_t i = 0; i < arguments->data.wanted_count; i++) {
+        lm_wanted *wanted = &arguments->wanted[i];
+        any |= wanted->columns != NULL;
+        if (arguments->data.file_count == 0) {
+            wanted->file = wanted->columns;
+            wanted->columns = NULL;
+        } else if (!wanted->columns) {
+            wanted->columns = wanted->name;
+            wanted->optional = true;
+        }
+    }
+    if (arguments->metric_count == 0)
+        return lm_complain("name a metric, as in: lumet %s mse --data predictions.csv",
+                           arguments->command);
+    return any || lm_complain("there is no data; give --data FILE, or --true FILE and --pred FILE");
+}
+
+bool lm_parse_arguments(int argc, char **argv, lm_arguments *arguments) {
+    *arguments = (lm_arguments){
+        .command = argv[0],
+        .metrics = calloc((size_t)argc, sizeof *arguments->metrics),
+        .wanted = calloc((size_t)argc + 3, sizeof *arguments->wanted),
+        .files = calloc((size_t)argc, sizeof *arguments->files),
+    };
+    if (!arguments->metrics || !arguments->wanted || !arguments->files)
+        return lm_complain("out of memory");
+    arguments->wanted[0] = (lm_wanted){"y_true", "--true", .use = LM_LABELS};
+    arguments->wanted[1] = (lm_wanted){"y_pred", "--pred", .use = LM_LABELS};
+    arguments->wanted[2] = (lm_wanted){"sample_weight", "--weight", .use = LM_NUMBERS};
+    arguments->data = (lm_data_request){
+        .files = arguments->files, .wanted = arguments->wanted, .wanted_count = 3, .tell = lm_tell};
+    for (int flag, at = 1; (flag = getopt_long(argc, argv, "-:e:h", flags, NULL)) != -1;
+         at = optind)
+        if (!take_flag(arguments, flag, argv[at]))
+            return false;
+    for (; optind < argc; optind++) /* after "--" */
+        arguments->metrics[arguments->metric_count++] = (lm_metric_argument){argv[optind], false};
+    return arguments->help || settle_inputs(arguments);
+}
+
+void lm_free_arguments(lm_arguments *arguments) {
+    free(arguments->metrics);
+    free(arguments->wanted);
+    free((void *)arguments->files);
+}

@@ -1,0 +1,30 @@
+/* The command line, parsed. */
+#ifndef LM_ARGUMENTS_H
+#define LM_ARGUMENTS_H
+
+#include "io/dataset.h"
+
+enum { LM_EXIT_FAULT = 1, LM_EXIT_USAGE = 2 };
+
+typedef struct lm_metric_argument {
+    const char *text;
+    bool is_expression;
+} lm_metric_argument;
+
+typedef struct lm_arguments {
+    const char *command;
+    lm_metric_argument *metrics;
+    size_t metric_count;
+    lm_wanted *wanted; /* y_true, y_pred and sample_weight, then each --input */
+    const char **files;
+    lm_data_request data;
+    int64_t batch; /* 0 if not given */
+    int threads;
+    bool json, trusted, help;
+} lm_arguments;
+
+/* argv[0] is the command. Gives false after printing what is wrong. Free them in either case. */
+bool lm_parse_arguments(int argc, char **argv, lm_arguments *arguments);
+void lm_free_arguments(lm_arguments *arguments);
+
+#endif

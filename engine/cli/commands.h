@@ -1,0 +1,28 @@
+/* The commands. Each gives the exit status, having said what went wrong. */
+#ifndef LM_COMMANDS_H
+#define LM_COMMANDS_H
+
+#include "cli/arguments.h"
+#include "lumet.h"
+
+/* What a command works with. lm_with_job() opens and closes all of it. */
+typedef struct lm_job {
+    lm_arguments *arguments;
+    lumet_engine *engine;
+    lumet_metric *metric; /* all that were named, as a collection */
+    lm_dataset *data;
+    lm_error error;
+    lumet_input *inputs; /* of the batch last read */
+    size_t input_count;
+} lm_job;
+
+int lm_with_job(lm_arguments *arguments, int (*command)(lm_job *job));
+
+/* These give 0, or an exit status. */
+int lm_read_batch(lm_job *job, int64_t rows);
+int lm_check_status(const lm_job *job, lumet_status status);
+
+int lm_run_command(lm_job *job);
+extern const char lm_run_help[], lm_data_help[];
+
+#endif

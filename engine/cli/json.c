@@ -1,0 +1,81 @@
+#include "cli/report.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <math.h>
+#include <stdio.h>
+
+bool lm_integer_text(const lumet_view *array, int64_t position, lm_number_text *out) {
+    if (array->dtype == LUMET_INT64)
+        snprintf(out->text, sizeof out->text, "%" PRId64, ((const int64_t *)array->data)[position]);
+    else if (array->dtype == LUMET_UINT64)
+        snprintf(out->text, sizeof out->text, "%" PRIu64,
+                 ((const uint64_t *)array->data)[position]);
+    return array->dtype == LUMET_INT64 || array->dtype == LUMET_UINT64;
+}
+
+double lm_real_at(const lumet_view *array, int64_t position) {
+    return array->dtype == LUMET_FLOAT32 ? ((const float *)array->data)[position]
+                                         : ((const double *)array->data)[position];
+}
+
+static void print_number(const lumet_view *array, int64_t position) {
+    lm_number_text whole;
+    if (lm_integer_text(array, position, &whole)) {
+        fputs(whole.text, stdout);
+        return;
+    }
+    const double real = lm_real_at(array, position);
+    if (isfinite(real))
+        fputs(lm_shortest(real + 0.0, false).text, stdout); /* the sum turns -0 into 0 */
+    else
+        fputs(isnan(real) ? "\"NaN\"" : real > 0 ? "\"Infinity\"" : "\"-Infinity\"", stdout);
+}
+
+/* Written as it is read, since a gradient may have millions of elements. */
+static void print_array(const lumet_view *array, int axis, int64_t *position) {
+    if (axis == array->rank) {
+        print_number(array, (*position)++);
+        return;
+    }
+    putchar('[');
+    for (int64_t i = 0; i < array->shape[axis]; i++) {
+        fputs(i ? ", " : "", stdout);
+        print_array(array, axis + 1, position);
+    }
+    putchar(']');
+}
+
+static void print_name(const char *name) {
+    json_t *string = json_string(name);
+    if (string) {
+        json_dumpf(string, stdout, JSON_ENCODE_ANY);
+        json_decref(string);
+        return;
+    }
+    putchar(
+        '"'); /* not UTF-8, which JSON must be: each byte becomes the character of that number */
+    for (const unsigned char *at = (const unsigned char *)name; *at; at++)
+        printf(*at < ' ' || *at > '~' || *at == '"' || *at == '\\' ? "\\u%04x" : "%c", *at);
+    putchar('"');
+}
+
+static void print_value(const lumet_value *value) {
+    if (!value->is_table) {
+        print_array(&value->array, 0, &(int64_t){0});
+        return;
+    }
+    putchar('{');
+    for (size_t i = 0; i < value->field_count; i++) {
+        fputs(i ? ", " : "", stdout);
+        print_name(value->fields[i].name);
+        fputs(": ", stdout);
+        print_value(&value->fields[i]);
+    }
+    putchar('}');
+}
+
+void lm_print_json(const lumet_value *value) {
+    print_value(value);
+    putchar('\n');
+}

@@ -1,0 +1,69 @@
+#include "cli/commands.h"
+
+#include "cli/terminal.h"
+
+#include <errno.h>
+#include <string.h>
+
+typedef struct command {
+    const char *name, *summary, *help;
+    int (*run)(lm_job *job);
+} command;
+
+static const command commands[] = {
+    {"run", "compute metrics on data files", lm_run_help, lm_run_command},
+};
+
+static void print_usage(FILE *out) {
+    fputs("lumet runs metrics and losses that are written in Lua.\n\n", out);
+    for (size_t i = 0; i < LM_LENGTH(commands); i++)
+        fprintf(out, "  lumet %-11s%s\n", commands[i].name, commands[i].summary);
+    fputs("  lumet --version  show the version, instruction set and threads\n\n"
+          "For flags and examples: lumet COMMAND --help\n",
+          out);
+}
+
+static int print_version(void) {
+    lumet_engine *engine = lumet_open(NULL);
+    if (!engine)
+        return !lm_complain("out of memory");
+    printf("lumet %s\ninstruction set: %s\nthreads: %d\n", lumet_version(),
+           lumet_instruction_set(engine), lumet_threads(engine));
+    lumet_close(engine);
+    return 0;
+}
+
+static int run_command(const command *chosen, int argc, char **argv) {
+    lm_arguments arguments;
+    int status = lm_parse_arguments(argc, argv, &arguments) ? 0 : LM_EXIT_USAGE;
+    if (!status && arguments.help)
+        printf("%s\n%s", chosen->help, lm_data_help);
+    else if (!status)
+        status = lm_with_job(&arguments, chosen->run);
+    lm_free_arguments(&arguments);
+    return status;
+}
+
+static int dispatch(int argc, char **argv) {
+    const char *first = argc > 1 ? argv[1] : "";
+    if (strcmp(first, "--version") == 0)
+        return print_version();
+    for (size_t i = 0; i < LM_LENGTH(commands); i++)
+        if (strcmp(first, commands[i].name) == 0)
+            return run_command(&commands[i], argc - 1, argv + 1);
+    const bool asked =
+        strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 || strcmp(first, "help") == 0;
+    if (!asked && first[0])
+        lm_complain("there is no command '%s'", first);
+    print_usage(asked ? stdout : stderr);
+    return asked ? 0 : LM_EXIT_USAGE;
+}
+
+int main(int argc, char **argv) {
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    const int status = dispatch(argc, argv);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    lm_complain("cannot write the results: %s", strerror(errno));
+    return LM_EXIT_FAULT;
+}

@@ -1,0 +1,20 @@
+/* Writing for people. Text from files and scripts stays text: control characters are spelled out,
+ * so that they cannot steer the terminal. */
+#ifndef LM_TERMINAL_H
+#define LM_TERMINAL_H
+
+#include "base/compiler.h"
+
+#include <stdio.h>
+
+/* Gives the number of characters written, or with `out` NULL, that would be. */
+size_t lm_write_plainly(FILE *out, const char *text, bool one_line);
+
+/* Both write a line to standard error. */
+void lm_tell(const char *message);
+bool lm_complain(const char *format, ...) LM_PRINTF(1, 2); /* is false */
+
+/* For lumet_config. */
+void lm_show_message(void *user, int is_warning, const char *text);
+
+#endif

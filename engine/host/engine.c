@@ -1,0 +1,101 @@
+#include "host/engine.h"
+
+#include "base/threads.h"
+
+#include <lualib.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *lumet_version(void) {
+    return LUMET_VERSION;
+}
+
+static void drop_message(void *user LM_UNUSED, int is_warning LM_UNUSED,
+                         const char *text LM_UNUSED) {}
+
+static int open_libraries(lua_State *L) {
+    lumet_engine *engine = lua_touserdata(L, 1);
+    luaL_checkversion(L);
+    luaL_openlibs(L);
+    engine->binding = lm_open_lumet(L);
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "lumet.host");
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+lumet_engine *lumet_open(const lumet_config *given) {
+    lumet_config config = {0};
+    if (given)
+        memcpy(&config, given, given->size < sizeof config ? given->size : sizeof config);
+    lumet_engine *engine = calloc(1, sizeof *engine);
+    if (!engine || !(engine->L = luaL_newstate())) {
+        free(engine);
+        return NULL;
+    }
+    lua_pushcfunction(engine->L, open_libraries);
+    lua_pushlightuserdata(engine->L, engine);
+    if (lua_pcall(engine->L, 1, 1, 0) != LUA_OK) {
+        lumet_close(engine);
+        return NULL;
+    }
+    lua_gc(engine->L, LUA_GCGEN, 0, 0); /* nearly every tensor dies within its update */
+    engine->trusted = config.trusted;
+    engine->binding->on_message = config.on_message ? config.on_message : drop_message;
+    engine->binding->user = config.user;
+    if (config.threads > 0)
+        engine->binding->context.threads = (int)lm_min(config.threads, LM_MAX_THREADS);
+    return engine;
+}
+
+void lumet_close(lumet_engine *engine) {
+    if (!engine)
+        return;
+    lua_close(engine->L);
+    free(engine->message);
+    free(engine);
+}
+
+const char *lumet_last_error(const lumet_engine *engine) {
+    return engine->message ? engine->message : "out of memory";
+}
+const char *lumet_instruction_set(const lumet_engine *engine) {
+    return engine->binding->context.kernels->name;
+}
+int lumet_threads(const lumet_engine *engine) {
+    return engine->binding->context.threads;
+}
+
+typedef struct protected_call {
+    lumet_engine *engine;
+    lm_action *action;
+    void *argument;
+} protected_call;
+
+static int run_action(lua_State *L) {
+    const protected_call *task = lua_touserdata(L, 2);
+    lua_pop(L, 1);
+    lm_call call = lm_begin_call(L, task->engine->binding, NULL);
+    task->action(&call, task->argument);
+    lm_end_call(&call);
+    return 0;
+}
+
+lumet_status lm_protect(lumet_engine *engine, lm_action *action, void *argument) {
+    lua_State *L = engine->L;
+    protected_call task = {engine, action, argument};
+    engine->binding->raised = LUMET_ESCRIPT;
+    lua_pushcfunction(L, run_action);
+    lua_pushvalue(L, 1);
+    lua_pushlightuserdata(L, &task);
+    const int status = lua_pcall(L, 2, 0, 0);
+    if (status == LUA_OK)
+        return LUMET_OK;
+    free(engine->message);
+    engine->message =
+        strdup(lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1)
+                                              : "a script raised an error that is not text");
+    lua_pop(L, 1);
+    lm_drain(&engine->binding->context, 0);
+    return status == LUA_ERRMEM ? LUMET_ENOMEM : engine->binding->raised;
+}

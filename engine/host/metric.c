@@ -1,0 +1,191 @@
+#include "host/engine.h"
+
+#include <string.h>
+
+typedef struct loading {
+    lumet_engine *engine;
+    const char *function; /* of lumet.host */
+    const char *name, *source;
+    lumet_metric *const *members;
+    size_t count;
+    lumet_metric **out;
+} loading;
+
+/* Wraps the runner on top of the stack. */
+static void adopt_runner(lua_State *L, const loading *task) {
+    lua_getfield(L, 1, "reads_extra");
+    lua_pushvalue(L, -2);
+    lua_call(L, 1, 1);
+    const bool reads_extra = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    lumet_metric *metric = lua_newuserdata(L, sizeof *metric);
+    *metric =
+        (lumet_metric){.engine = task->engine, .result = LUA_NOREF, .reads_extra = reads_extra};
+    metric->anchor = luaL_ref(L, LUA_REGISTRYINDEX);
+    lua_getfield(L, -1, "update");
+    metric->update = luaL_ref(L, LUA_REGISTRYINDEX);
+    metric->runner = luaL_ref(L, LUA_REGISTRYINDEX);
+    *task->out = metric;
+}
+
+static void run_load(lm_call *call, void *argument) {
+    const loading *task = argument;
+    lua_State *L = call->L;
+    lua_getfield(L, 1, task->function);
+    lua_pushboolean(L, task->engine->trusted);
+    lua_pushstring(L, task->name);
+    lua_pushstring(L, task->source);
+    lua_call(L, 3, 1);
+    adopt_runner(L, task);
+}
+
+static lumet_status load(lumet_engine *engine, const char *function, const char *name,
+                         const char *source, lumet_metric **metric) {
+    *metric = NULL;
+    return lm_protect(engine, run_load, &(loading){engine, function, name, source, .out = metric});
+}
+
+lumet_status lumet_metric_load(lumet_engine *engine, const char *name, lumet_metric **metric) {
+    return load(engine, "load", name, NULL, metric);
+}
+
+lumet_status lumet_metric_load_source(lumet_engine *engine, const char *name, const char *source,
+                                      lumet_metric **metric) {
+    return load(engine, "load_source", name, source, metric);
+}
+
+lumet_status lumet_metric_load_expression(lumet_engine *engine, const char *expression,
+                                          lumet_metric **metric) {
+    return load(engine, "load_expression", expression, NULL, metric);
+}
+
+static void run_collect(lm_call *call, void *argument) {
+    const loading *task = argument;
+    lua_State *L = call->L;
+    lua_getfield(L, 1, "collect");
+    lua_newtable(L);
+    for (size_t i = 0; i < task->count; i++) {
+        if (task->members[i]->engine != task->engine)
+            lm_raise(call, LUMET_EUSAGE, "a collection's members must belong to its engine");
+        lua_rawgeti(L, LUA_REGISTRYINDEX, task->members[i]->runner);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_call(L, 1, 1);
+    adopt_runner(L, task);
+}
+
+lumet_status lumet_metric_collect(lumet_engine *engine, lumet_metric *const *members, size_t count,
+                                  lumet_metric **collection) {
+    *collection = NULL;
+    return lm_protect(engine, run_collect,
+                      &(loading){engine, .members = members, .count = count, .out = collection});
+}
+
+static void run_free(lm_call *call, void *argument) {
+    const lumet_metric metric = *(lumet_metric *)argument;
+    const int references[] = {metric.result, metric.update, metric.runner, metric.anchor};
+    for (size_t i = 0; i < LM_LENGTH(references); i++)
+        luaL_unref(call->L, LUA_REGISTRYINDEX, references[i]);
+}
+
+void lumet_metric_free(lumet_metric *metric) {
+    if (metric)
+        lm_protect(metric->engine, run_free, metric);
+}
+
+int lumet_metric_reads_extra(const lumet_metric *metric) {
+    return metric->reads_extra;
+}
+
+typedef struct request {
+    lumet_metric *metric;
+    const lumet_input *inputs;
+    size_t count;
+    lm_storage *loan;
+    const lumet_value **result;
+} request;
+
+static void push_input(lm_call *call, const lumet_input *input, lm_storage *loan) {
+    if (!input->texts) {
+        lm_tensor *tensor = lm_borrow(call->context, &input->view, loan);
+        if (!tensor)
+            lm_raise(call, call->context->error.status, "%s: %s", input->name,
+                     call->context->error.message);
+        lm_push_tensor(call, tensor);
+        return;
+    }
+    lua_newtable(call->L);
+    for (int64_t i = 0; input->view.rank > 0 && i < input->view.shape[0]; i++) {
+        lua_pushstring(call->L, input->texts[i]);
+        lua_rawseti(call->L, -2, i + 1);
+    }
+}
+
+/* Pushes y_true, y_pred, weight and extra, each perhaps nil. */
+static void push_batch(lm_call *call, request *task) {
+    static const char *const arguments[] = {"y_true", "y_pred", "sample_weight"};
+    lua_State *L = call->L;
+    lm_check(call, (task->loan = lm_storage_borrow(&call->context->heap)) != NULL);
+    const int first = lua_gettop(L) + 1, extra = first + 3;
+    lua_settop(L, extra);
+    for (const lumet_input *input = task->inputs; input < task->inputs + task->count; input++) {
+        int slot = first;
+        while (slot < extra && strcmp(input->name, arguments[slot - first]) != 0)
+            slot++;
+        if (slot == extra && lua_isnil(L, extra)) {
+            lua_newtable(L);
+            lua_replace(L, extra);
+        }
+        push_input(call, input, task->loan);
+        if (slot == extra)
+            lua_setfield(L, extra, input->name);
+        else
+            lua_replace(L, slot);
+    }
+}
+
+/* Runs an action that calls push_batch, and then takes the host's memory away from its tensors. */
+static lumet_status with_batch(lm_action *action, request task) {
+    lumet_engine *engine = task.metric->engine;
+    const lumet_status status = lm_protect(engine, action, &task);
+    if (task.loan)
+        task.loan->tenure = LM_RETURNED;
+    lm_storage_release(&engine->binding->context.heap, task.loan);
+    return status;
+}
+
+static void run_update(lm_call *call, void *argument) {
+    request *task = argument;
+    lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->update);
+    lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
+    push_batch(call, task);
+    lua_call(call->L, 5, 0);
+}
+
+lumet_status lumet_metric_update(lumet_metric *metric, const lumet_input *inputs, size_t count) {
+    return with_batch(run_update, (request){metric, inputs, count});
+}
+
+static void run_result(lm_call *call, void *argument) {
+    const request *task = argument;
+    lua_getfield(call->L, 1, "result");
+    lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
+    lua_call(call->L, 1, 1);
+    *task->result = lm_export_value(call, task->metric);
+}
+
+lumet_status lumet_metric_result(lumet_metric *metric, const lumet_value **result) {
+    *result = NULL;
+    return lm_protect(metric->engine, run_result, &(request){metric, .result = result});
+}
+
+static void run_reset(lm_call *call, void *argument) {
+    lua_rawgeti(call->L, LUA_REGISTRYINDEX, ((lumet_metric *)argument)->runner);
+    lua_getfield(call->L, -1, "reset");
+    lua_insert(call->L, -2);
+    lua_call(call->L, 1, 0);
+}
+
+lumet_status lumet_metric_reset(lumet_metric *metric) {
+    return lm_protect(metric->engine, run_reset, metric);
+}

@@ -1,0 +1,100 @@
+/* lumet's C interface: load Lua metrics, feed them batches, and read their results.
+ *
+ * No call exits, prints or jumps out of its caller. One that fails returns a status, and
+ * lumet_last_error() then says what went wrong. An engine and its metrics may be used from any
+ * thread, one at a time. */
+#ifndef LUMET_H
+#define LUMET_H
+
+#include "lumet_types.h"
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define LUMET_API __attribute__((visibility("default")))
+
+typedef struct lumet_engine lumet_engine;
+typedef struct lumet_metric lumet_metric;
+
+/* Zero is the default of every field. */
+typedef struct lumet_config {
+    size_t size; /* sizeof(lumet_config), so that fields can be added */
+    int threads; /* by default LUMET_THREADS, or else one for each processor */
+    int trusted; /* whether scripts may use io, os and any module */
+    /* Gets warnings, and what scripts print, with no line ending. By default they are dropped. */
+    void (*on_message)(void *user, int is_warning, const char *text);
+    void *user;
+} lumet_config;
+
+LUMET_API const char *lumet_version(void);
+
+/* `config` may be NULL. Gives NULL if there is not enough memory. */
+LUMET_API lumet_engine *lumet_open(const lumet_config *config);
+
+/* Also frees the engine's metrics. Takes NULL. */
+LUMET_API void lumet_close(lumet_engine *engine);
+
+/* The message of the last call that failed. It lasts until the engine is next used. */
+LUMET_API const char *lumet_last_error(const lumet_engine *engine);
+
+LUMET_API const char *lumet_instruction_set(const lumet_engine *engine);
+LUMET_API int lumet_threads(const lumet_engine *engine);
+
+/* Loads a stock metric or a script, named as in "top=my/psnr.lua(max_value=255)". Fails with
+ * LUMET_EUSAGE for an unknown name or option, LUMET_EFILE or LUMET_ESCRIPT. */
+LUMET_API lumet_status lumet_metric_load(lumet_engine *engine, const char *name,
+                                         lumet_metric **metric);
+
+/* The same for a script in memory. `name` is for messages, and may have a label and options. */
+LUMET_API lumet_status lumet_metric_load_source(lumet_engine *engine, const char *name,
+                                                const char *source, lumet_metric **metric);
+
+/* The same for the mean of an expression in y_true, y_pred and extra, perhaps after "label=". */
+LUMET_API lumet_status lumet_metric_load_expression(lumet_engine *engine, const char *expression,
+                                                    lumet_metric **metric);
+
+/* Makes one metric that updates all of `members` in one pass, and has their results by label. It
+ * shares their state, and they may be freed before it. Equal labels are LUMET_EUSAGE. */
+LUMET_API lumet_status lumet_metric_collect(lumet_engine *engine, lumet_metric *const *members,
+                                            size_t count, lumet_metric **collection);
+
+/* Takes NULL. */
+LUMET_API void lumet_metric_free(lumet_metric *metric);
+
+/* Whether an update hook takes `extra`. If not, other inputs need not be gathered. */
+LUMET_API int lumet_metric_reads_extra(const lumet_metric *metric);
+
+/* "y_true", "y_pred" and "sample_weight" are the hook's arguments; other names go in `extra`. */
+typedef struct lumet_input {
+    const char *name;
+    lumet_view view;
+    const char *const *texts; /* for an extra input, view.shape[0] strings in place of the data */
+} lumet_input;
+
+/* Adds one batch. The inputs are borrowed until the call returns: whatever the script keeps is
+ * computed or copied by then. After a failure the state is as it was. */
+LUMET_API lumet_status lumet_metric_update(lumet_metric *metric, const lumet_input *inputs,
+                                           size_t count);
+
+/* An array, or a table of named values. */
+typedef struct lumet_value {
+    const char *name; /* within its table; NULL at the top */
+    lumet_view array; /* dense, and int64, uint64, float32 or float64; rank 0 is a number */
+    int is_table;
+    const struct lumet_value *fields;
+    size_t field_count;
+} lumet_value;
+
+/* The metric owns the result, which lasts until the next one is read from it or it is freed. */
+LUMET_API lumet_status lumet_metric_result(lumet_metric *metric, const lumet_value **result);
+
+LUMET_API lumet_status lumet_metric_reset(lumet_metric *metric);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,114 @@
+/* Reads a dataset's batches. One column of one file is handed on as it was read; stacked columns,
+ * and a batch that spans files, are put together in the input's own buffer. */
+#include "io/dataset_parts.h"
+
+#include "tensor/layout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int64_t lm_dataset_rows(const lm_dataset *data) {
+    return data->rows;
+}
+
+static int64_t row_bytes(const lm_input *input) {
+    return lm_product(input->shape.sizes, 1, input->shape.rank) *
+           (input->is_text ? (int64_t)sizeof(char *) : lm_dtype_size(input->dtype));
+}
+
+int64_t lm_dataset_row_bytes(const lm_dataset *data) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < data->input_count; i++)
+        bytes += row_bytes(&data->inputs[i]);
+    return bytes;
+}
+
+void lm_free_texts(lm_input *input) {
+    while (input->owned_texts > 0)
+        free(((char **)input->buffer)[--input->owned_texts]);
+}
+
+static bool copy_texts(lm_dataset *data, lm_input *input, const lm_column *column, int64_t rows) {
+    for (int64_t row = 0; row < rows; row++)
+        if (!(((char **)input->buffer)[input->owned_texts++] =
+                  strdup(((char **)column->data)[row])))
+            return LM_FAIL(data->error, LUMET_ENOMEM,
+                           "out of memory while reading; try a smaller --batch");
+    return true;
+}
+
+/* Writes `count` elements of a column to every `stride`th place from `out`. */
+static void interleave(const lm_dataset *data, const lm_column *column, int64_t count,
+                       lumet_dtype dtype, int64_t stride, char *out) {
+    lm_layout layout;
+    lm_layout_init(&layout, 1, &count, &stride);
+    uint64_t converted[512];
+    for (int64_t done = 0, step; done < count; done += step) {
+        step = lm_min(count - done, LM_LENGTH(converted));
+        data->kernels->convert[column->dtype][dtype](
+            step, (char *)column->data + done * lm_dtype_size(column->dtype), converted);
+        lm_move(LM_SCATTER, &layout, lm_dtype_size(dtype), out, done, step, converted);
+    }
+}
+
+/* Takes `rows` that were just read, as those from `first` of a batch of `total`. */
+static bool take_rows(lm_dataset *data, size_t index, int64_t first, int64_t rows, int64_t total) {
+    lm_input *input = &data->inputs[index];
+    const lm_selection *selection = &input->selections[input->chain->current];
+    const lm_column *only = selection->columns[0];
+    void *batch = only->data;
+    if (input->shape.rank == 0) {
+        input->dtype = only->dtype;
+    } else if (rows < total || selection->count > 1 ||
+               (!input->is_text && only->dtype != input->dtype)) {
+        if (first == 0)
+            lm_free_texts(input);
+        if ((first == 0 &&
+             !lm_resize(data->error, &input->buffer, (size_t)total, (size_t)row_bytes(input))) ||
+            (input->is_text && !copy_texts(data, input, only, rows)))
+            return false;
+        batch = input->buffer;
+        for (size_t i = 0; !input->is_text && i < selection->count; i++)
+            interleave(data, selection->columns[i],
+                       rows * lm_product(only->shape.sizes, 1, only->shape.rank), input->dtype,
+                       (int64_t)selection->count,
+                       (char *)batch + first * row_bytes(input) +
+                           (int64_t)i * lm_dtype_size(input->dtype));
+    }
+    input->shape.sizes[0] = total;
+    data->fields[index] =
+        (lm_field){input->name,
+                   {batch, input->dtype, input->shape.rank, input->shape.sizes, NULL},
+                   input->is_text ? batch : NULL};
+    return true;
+}
+
+static bool read_chain(lm_dataset *data, lm_chain *chain, int64_t total) {
+    int64_t done = 0;
+    do {
+        for (; chain->rows_read == chain->rows[chain->current] && chain->current + 1 < chain->count;
+             chain->current++)
+            chain->rows_read = 0;
+        lm_reader *reader = &chain->readers[chain->current];
+        const int64_t available = chain->rows[chain->current],
+                      rows = available < 0 ? total
+                                           : lm_min(total - done, available - chain->rows_read);
+        if (!reader->format->read(reader, rows))
+            return false;
+        for (size_t i = 0; i < data->input_count; i++)
+            if (data->inputs[i].chain == chain && !take_rows(data, i, done, rows, total))
+                return false;
+        chain->rows_read += rows;
+        done += rows;
+    } while (done < total);
+    return true;
+}
+
+bool lm_dataset_read(lm_dataset *data, int64_t rows, const lm_field **fields, size_t *count) {
+    for (size_t i = 0; i < data->chain_count; i++)
+        if (data->chains[i].count > 0 && !read_chain(data, &data->chains[i], rows))
+            return false;
+    *fields = data->fields;
+    *count = data->input_count;
+    return true;
+}

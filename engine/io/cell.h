@@ -1,0 +1,37 @@
+/* What the text of one cell means. */
+#ifndef LM_CELL_H
+#define LM_CELL_H
+
+#include "base/compiler.h"
+
+typedef enum lm_cell_kind {
+    LM_CELL_MISSING,
+    LM_CELL_BOOL,
+    LM_CELL_INTEGER,
+    LM_CELL_LONG_INTEGER, /* too long for int64 */
+    LM_CELL_REAL,
+    LM_CELL_TEXT,
+    LM_CELL_KINDS
+} lm_cell_kind;
+
+typedef enum lm_decimal_mark {
+    LM_NO_MARK,
+    LM_POINT,
+    LM_COMMA,
+    LM_COMMA_OR_THOUSANDS, /* as in 1,234 */
+    LM_MARKS
+} lm_decimal_mark;
+
+typedef struct lm_cell {
+    lm_cell_kind kind;
+    lm_decimal_mark mark;
+    int64_t integer; /* of a bool or an integer */
+    double real;     /* of any number, if `exactly` was asked for; NaN if it is missing */
+} lm_cell;
+
+lm_cell lm_parse_cell(const char *text, bool exactly);
+
+/* Whether text is a number in a display format, such as 12%, $5 or 1,234.5. */
+bool lm_looks_formatted(const char *text);
+
+#endif

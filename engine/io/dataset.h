@@ -1,0 +1,47 @@
+/* A metric's inputs, gathered from files and read in step, a batch at a time. */
+#ifndef LM_DATASET_H
+#define LM_DATASET_H
+
+#include "io/reader.h"
+#include "kernels/kernels.h"
+
+/* One input. It comes from `columns` of the data files, or else from a file of its own. */
+typedef struct lm_wanted {
+    const char *name;
+    const char *flag; /* that names it, for messages */
+    const char *columns, *file;
+    lm_use use;
+    bool optional; /* whether the data files may lack it */
+} lm_wanted;
+
+typedef struct lm_data_request {
+    const char *const *files; /* read one after another */
+    size_t file_count;
+    const lm_wanted *wanted;
+    size_t wanted_count;
+    bool others;                       /* whether the remaining columns are inputs too */
+    const char *classes;               /* the text labels in order, or NULL to sort them */
+    void (*tell)(const char *message); /* of things that the user should know; may be NULL */
+} lm_data_request;
+
+/* One input's rows. */
+typedef struct lm_field {
+    const char *name;
+    lumet_view view;
+    const char *const *texts; /* if not NULL, the rows, of which `view` has only the number */
+} lm_field;
+
+typedef struct lm_dataset lm_dataset;
+
+/* Every fault but damage inside an array is found here. `request` and `error` must outlive it. */
+lm_dataset *lm_dataset_open(const lm_data_request *request, const lm_kernels *kernels,
+                            lm_error *error);
+void lm_dataset_close(lm_dataset *data);
+
+int64_t lm_dataset_rows(const lm_dataset *data);
+int64_t lm_dataset_row_bytes(const lm_dataset *data);
+
+/* Reads the next `rows`, which must be there. The fields last until the next call. */
+bool lm_dataset_read(lm_dataset *data, int64_t rows, const lm_field **fields, size_t *count);
+
+#endif

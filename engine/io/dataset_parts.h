@@ -1,0 +1,44 @@
+/* What dataset.c, which opens a dataset, shares with batching.c, which reads it. */
+#ifndef LM_DATASET_PARTS_H
+#define LM_DATASET_PARTS_H
+
+#include "io/dataset.h"
+#include "io/select.h"
+
+/* The files of one input, or of all that come from the data files. */
+typedef struct lm_chain {
+    lm_reader *readers;
+    int64_t *rows; /* of each; -1 until an input with rows is found in it */
+    size_t count;
+    size_t current;
+    int64_t rows_read; /* of the current one */
+} lm_chain;
+
+typedef struct lm_input {
+    const char *name;
+    lm_use use;
+    lm_chain *chain;
+    lm_selection *selections; /* in each file of the chain */
+    lumet_dtype dtype;
+    bool is_text, has_names;
+    lm_shape shape; /* of the latest batch */
+    void *buffer;   /* for a batch that is not simply one column's */
+    int64_t owned_texts;
+} lm_input;
+
+struct lm_dataset {
+    const lm_data_request *request;
+    const lm_kernels *kernels;
+    lm_error *error;
+    lm_classes classes;
+    lm_chain *chains; /* the first is the data files */
+    size_t chain_count;
+    lm_input *inputs;
+    lm_field *fields;
+    size_t input_count;
+    int64_t rows;
+};
+
+void lm_free_texts(lm_input *input);
+
+#endif

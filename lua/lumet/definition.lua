@@ -1,0 +1,135 @@
+---What a script returns, checked and put in one form.
+local core = require("lumet.core")
+local suggest = require("lumet.suggest")
+
+---@class lumet.Metric
+---@field options table<string, any> Names and defaults; on `self`, the values in force.
+---@field better? "higher"|"lower"
+---@field batch_dependent? boolean
+---@field [string] any
+
+---@class lumet.Loss: lumet.Metric
+
+---@alias lumet.Formula fun(y_true: lumet.Tensor, y_pred: lumet.Tensor, weight: lumet.Tensor?, extra: table<string, any>): any, any
+
+---@class lumet.Definition
+---@field fields lumet.Metric The script's table.
+---@field update function
+---@field is_loss boolean
+---@field is_formula boolean Whether `update` is a bare function, which takes no `self`.
+---@field inputs integer How many of y_true, y_pred, weight and extra `update` has parameters for.
+---@field place string Where `update` is defined, as the start of a message.
+
+local HOOKS = { "reset", "update", "result", "merge", "gradient", "hessian" }
+local FIELDS = { "options", "better", "batch_dependent" }
+
+local SPELLED_ELSEWHERE = {
+  reset_state = "reset",
+  reset_states = "reset",
+  init = "reset",
+  __init__ = "reset",
+  update_state = "update",
+  update_states = "update",
+  compute = "result",
+  merge_state = "merge",
+  merge_states = "merge",
+  backward = "gradient",
+  higher_is_better = "better",
+}
+
+local losses = setmetatable({}, { __mode = "k" })
+local formulas = setmetatable({}, { __mode = "k" })
+
+local definition = {}
+
+---@param fields? table|lumet.Formula
+---@return lumet.Metric
+local function declare(fields)
+  if type(fields) == "function" then
+    formulas[fields] = true
+    return { update = fields }
+  elseif fields ~= nil and type(fields) ~= "table" then
+    core.fail(("it takes a table of fields or a function, not a %s"):format(type(fields)))
+  end
+  return fields or {}
+end
+
+---@type fun(fields?: table|lumet.Formula): lumet.Metric
+definition.metric = core.public("metric", declare)
+
+---@type fun(fields?: table|lumet.Formula): lumet.Loss
+definition.loss = core.public("loss", function(fields)
+  local loss = declare(fields)
+  losses[loss] = true
+  return loss
+end)
+
+---@param fn function
+---@return string
+local function place_of(fn)
+  local info = debug.getinfo(fn, "S")
+  local file = info.source:match("^@(.*)") or info.short_src
+  return ("%s:%d: "):format(file, info.linedefined)
+end
+
+---A script's own methods are free to have any name that is not likely to be a hook's, misspelt.
+---@param fields table
+---@param name string
+local function refuse_near_misses(fields, name)
+  for _, key in ipairs(suggest.names(fields)) do
+    local is_method = type(fields[key]) == "function"
+    local meant = SPELLED_ELSEWHERE[key] or suggest.nearest(key, is_method and HOOKS or FIELDS, 1)
+    if meant and meant ~= key and (fields[meant] == nil or key:find("_states?$")) then
+      local place = is_method and place_of(fields[key]) or name .. ": "
+      error(("%slumet would never use '%s'; name it '%s'"):format(place, key, meant), 0)
+    end
+  end
+end
+
+---@param fields table
+---@return string? fault
+local function find_fault(fields)
+  for _, hook in ipairs({ "reset", "update", "result", "merge" }) do
+    if fields[hook] ~= nil and type(fields[hook]) ~= "function" then
+      return ("'%s' must be a function, not a %s"):format(hook, type(fields[hook]))
+    end
+  end
+  if fields.update == nil then
+    return "there is no update hook; add `function Metric:update(y_true, y_pred)`"
+  elseif fields.options ~= nil and type(fields.options) ~= "table" then
+    return "'options' must be a table of names and defaults"
+  elseif fields.better ~= nil and fields.better ~= "higher" and fields.better ~= "lower" then
+    return [['better' must be "higher" or "lower"]]
+  end
+  local takes_self = formulas[fields.update] or debug.getlocal(fields.update, 1) ~= "y_true"
+  if not takes_self then
+    return "update takes self first: write `function Metric:update(y_true, y_pred)`, with a colon"
+  end
+end
+
+---@param returned any What the script returned.
+---@param name string The script's name, for messages.
+---@return lumet.Definition
+function definition.check(returned, name)
+  local fields = type(returned) == "function" and declare(returned) or returned
+  if type(fields) ~= "table" then
+    error(name .. ": the script must end by returning its metric, as in `return Metric`", 0)
+  end
+  refuse_near_misses(fields, name)
+  local fault = find_fault(fields)
+  if fault then
+    error(("%s: %s"):format(name, fault), 0)
+  end
+  local is_formula = formulas[fields.update] or false
+  local info = debug.getinfo(fields.update, "u")
+  return {
+    fields = fields,
+    update = fields.update,
+    is_loss = losses[fields] or false,
+    is_formula = is_formula,
+    inputs = info.isvararg and 4 or info.nparams - (is_formula and 0 or 1),
+    place = place_of(fields.update),
+  }
+end
+
+return definition

@@ -1,0 +1,113 @@
+---Adds the fix to those of Lua's own errors that come from treating tensors as other things.
+local core = require("lumet.core")
+local suggest = require("lumet.suggest")
+
+local explain = {}
+
+local ABSENT = "%s was not given: pass it to update, or on the command line name it with %s"
+local BARRED = "scripts cannot use %s unless they are trusted (--trusted)"
+local COMPARING = "`==` and `~=` give one Lua boolean, not a mask: write x:eq(0) or x:ne(0)"
+local FLAGS = { y_true = "--true", y_pred = "--pred", weight = "--weight" }
+
+---@param kind string
+---@param name string
+---@return string?
+local function advise_on_nil(kind, name)
+  if kind == "global" and (name == "io" or name == "os" or name == "debug" or name == "package" or name == "dofile" or name == "loadfile") then
+    return BARRED:format(name)
+  elseif kind == "global" and name == "lumet" then
+    return 'start the script with: local lumet = require("lumet")'
+  elseif kind == "global" then
+    return ("nothing is named '%s' here; check its spelling"):format(name)
+  elseif kind == "local" and FLAGS[name] then
+    return ABSENT:format(name, FLAGS[name])
+  elseif kind == "field" then
+    return ("make self.%s in reset; or, if it is an extra input, give it with --input or as a column"):format(name)
+  end
+end
+
+---@type { [1]: string, [2]: string|fun(...: string): string? }[]
+local ADVICE = {
+  { "attempt to index a boolean value", COMPARING },
+  { "attempt to perform arithmetic on a boolean value", COMPARING },
+  {
+    "attempt to index a number value",
+    "a reduction over all axes, or one element, is a plain number and has no methods: write lumet.sqrt(x:sum()), not x:sum():sqrt()",
+  },
+  {
+    "bad argument #%d to '([%w_.]+)' %(number expected, got lumet%.%a+%)",
+    function(name)
+      name = name:gsub("^math%.", "")
+      if core.methods[name] then
+        return ("math.%s takes a plain number: write x:%s() or lumet.%s(x)"):format(name, name, name)
+      end
+      return "that takes a plain number: read one with x:item() or x[i]"
+    end,
+  },
+  { "%(table expected, got lumet%.%a+%)", "that takes a Lua table: make one with x:totable()" },
+  {
+    "attempt to call a nil value %(field '([%w_]+)'%)",
+    function(name)
+      local nearest = suggest.nearest(name, suggest.names(require("lumet.init")))
+      return nearest and ("did you mean lumet.%s?"):format(nearest) or "check the function's name"
+    end,
+  },
+  {
+    "attempt to [%a ]+ a function value",
+    "a method needs a colon and parentheses, as in x:shape() or self.total:value()",
+  },
+  { "a nil value %((%a+) '([%w_]+)'%)", advise_on_nil },
+}
+
+---A message handler for xpcall.
+---@param failure any
+---@return string
+function explain.handler(failure)
+  local message = tostring(failure)
+  if type(failure) ~= "string" then
+    return core.place() .. message
+  elseif message:find("\n  fix: ", 1, true) then
+    return message
+  end
+  for _, rule in ipairs(ADVICE) do
+    local first, second = message:match(rule[1])
+    local advice = first and rule[2]
+    if type(advice) == "function" then
+      advice = advice(first, second)
+    end
+    if advice then
+      return ("%s\n  fix: %s"):format(message, advice)
+    end
+  end
+  return message
+end
+
+---@param ok boolean
+---@return any ...
+local function rethrow(ok, ...)
+  if not ok then
+    error((...), 0)
+  end
+  return ...
+end
+
+---Calls a script's function, so that its errors are explained.
+---@param fn function
+---@return any ...
+function explain.call(fn, ...)
+  return rethrow(xpcall(fn, explain.handler, ...))
+end
+
+---@param message string From `load`.
+---@param name string
+---@return string
+function explain.syntax(message, name)
+  if not message:find(":%d+:") then
+    return ("%s: %s\n  fix: give Lua source, saved as UTF-8 text"):format(name, message)
+  end
+  local advice = message:find("near '!'$") and "Lua writes `!=` as `~=`; for tensors, x:ne(y)"
+    or message:find("near '%*'$") and "Lua writes `**` as `^`"
+  return advice and ("%s\n  fix: %s"):format(message, advice) or message
+end
+
+return explain

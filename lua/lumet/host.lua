@@ -1,0 +1,102 @@
+---What the C API calls, beyond the methods of a runner.
+local core = require("lumet.core")
+local definition = require("lumet.definition")
+local loader = require("lumet.loader")
+local naming = require("lumet.naming")
+local runner = require("lumet.runner")
+
+local host = { collect = runner.collection }
+
+---@param trusted boolean
+---@param spec string
+---@return lumet.Runner
+function host.load(trusted, spec)
+  return runner.new(spec, nil, { trusted = trusted })
+end
+
+---@param trusted boolean
+---@param spec string The name, and any label and options.
+---@param source string
+---@return lumet.Runner
+function host.load_source(trusted, spec, source)
+  local named = naming.parse(spec)
+  local returned = loader.run({ name = named.target, source = source }, trusted)
+  return runner.of(returned, named.options, named.target, named.label)
+end
+
+---@param trusted boolean
+---@param text string An expression in y_true, y_pred, weight and extra, perhaps after `label=`.
+---@return lumet.Runner
+function host.load_expression(trusted, text)
+  local label, expression = naming.split_label(text)
+  local parameters = "y_true, y_pred, weight" .. (expression:find("%f[%w_]extra%f[^%w_]") and ", extra" or "")
+  local source = ('local lumet = require("lumet") return function(%s) return %s\nend'):format(parameters, expression)
+  local _, failure = load("return " .. expression, "@expression", "t")
+  local formula = loader.run({ name = "expression", source = failure and "return " .. expression or source }, trusted)
+  return runner.of(definition.metric(formula), {}, label or expression, label or expression)
+end
+
+---@param metric lumet.Runner
+---@return boolean
+function host.reads_extra(metric)
+  for _, member in ipairs(metric.members) do
+    if member.definition.inputs >= 4 then
+      return true
+    end
+  end
+  return false
+end
+
+---@param a any
+---@param b any
+---@return boolean
+local function key_order(a, b)
+  if type(a) == "number" and type(b) == "number" then
+    return a < b
+  end
+  return type(a) == type(b) and tostring(a) < tostring(b) or type(a) < type(b)
+end
+
+---A result as C reads it: a number, a tensor, or a list of `{ name, value }` in a fixed order.
+---@param result any
+---@return any
+local function ordered(result)
+  if type(result) ~= "table" then
+    return result
+  end
+  local keys, fields = {}, {}
+  for key in pairs(result) do
+    keys[#keys + 1] = key
+  end
+  if #keys > 0 and #keys == #result then
+    local is_array, tensor = pcall(core.tensor, result)
+    if is_array then
+      return tensor
+    end
+  end
+  table.sort(keys, key_order)
+  for i, key in ipairs(keys) do
+    local name = type(key) == "number" and key % 1 ~= 0 and core.describe(key, 0) or tostring(key)
+    if type(key) ~= "string" and result[name] ~= nil then
+      error(("a result has both %s and \"%s\" as names; keep one"):format(name, name), 0)
+    end
+    fields[i] = { name, ordered(result[key]) }
+  end
+  return fields
+end
+
+---@param metric lumet.Runner
+---@return any
+function host.result(metric)
+  local result = metric:result()
+  if not metric.labels then
+    return ordered(result)
+  end
+  local fields = {}
+  for i, label in ipairs(metric.labels) do
+    fields[i] = { label, ordered(result[label]) }
+  end
+  return fields
+end
+
+return host

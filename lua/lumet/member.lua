@@ -1,0 +1,180 @@
+---One script at work: its state, and the calls to its hooks.
+local core = require("lumet.core")
+local explain = require("lumet.explain")
+local options = require("lumet.options")
+local sandbox = require("lumet.sandbox")
+
+local add_rows = core.add_rows
+
+local DEEPEST_RESULT = 16
+
+---@class lumet.Member
+---@field name string
+---@field definition lumet.Definition
+---@field options table<string, any>
+---@field class table The metatable of `state`.
+---@field state table The `self` of the hooks.
+---@field mean lumet.Accumulator? The short form's running result.
+---@field rows integer Seen since the last reset.
+---@field entries number The size of `state` when it was last walked.
+---@field credit number Entries that updates have paid for since.
+---@field broken string? Why it cannot go on until it is reset.
+---@field warned table<string, boolean>
+local Member = {}
+Member.__index = Member
+
+---@param definition lumet.Definition
+---@param given table<string, any> Options.
+---@param name string
+---@return lumet.Member
+function Member.new(definition, given, name)
+  local values = options.resolve(definition.fields.options or {}, given, name)
+  local methods = setmetatable(sandbox.copy(definition.fields), { __index = definition.fields })
+  methods.options = values
+  local self = { name = name, definition = definition, options = values, class = { __index = methods }, warned = {} }
+  setmetatable(self, Member):reset()
+  return self
+end
+
+---@param topic string
+---@param message string
+function Member:warn_once(topic, message)
+  if not self.warned[topic] then
+    self.warned[topic] = true
+    core.warn(message)
+  end
+end
+
+function Member:reset()
+  local fields, fresh = self.definition.fields, setmetatable({}, self.class)
+  if fields.reset then
+    explain.call(fields.reset, fresh, self.state)
+  end
+  self.state, self.rows, self.entries, self.credit, self.broken = fresh, 0, 0, 0, nil
+  self.mean = not fields.result and core.accumulator("Mean") or nil
+end
+
+---Says why what `update` returned is not a row for each sample.
+---@param values any
+---@param rows integer
+---@return string
+function Member:describe_wrong_values(values, rows)
+  if values == nil then
+    return self.definition.is_loss and "a loss's update must return the batch's loss"
+      or "update returned nothing, and there is no result hook; return a value for each sample, or add `function Metric:result()`"
+  elseif values:size() == 1 then
+    return "update returned one value for the whole batch, and a mean of batch values depends on the batch size; return a value for each sample, or keep totals in self and add a result hook"
+  end
+  local shape = table.concat({ values:shape() }, ", ")
+  return ("update returned shape (%s), but the batch has %d rows; return a row for each sample"):format(shape, rows)
+end
+
+---What `update` returned, as tensors.
+---@param values any
+---@param mask any
+---@param rows integer
+---@return lumet.Tensor values With a row for each sample, or for a loss perhaps no axes.
+---@return lumet.Tensor? mask
+function Member:check_values(values, mask, rows)
+  local ok, tensor = true, nil
+  if values ~= nil then
+    ok, tensor = pcall(core.tensor, values)
+  end
+  if ok and mask ~= nil then
+    ok, mask = pcall(core.tensor, mask)
+    tensor = ok and tensor or mask
+  end
+  local fault = not ok and "what update returned is no use: " .. tensor:gsub("^.-in 'tensor': ", "")
+  if not fault and not (tensor and (tensor:ndim() == 0 and self.definition.is_loss or tensor:ndim() > 0 and #tensor == rows)) then
+    fault = self:describe_wrong_values(tensor, rows)
+  elseif not fault and mask and tensor:ndim() == 0 then
+    fault = "update returned one value and a mask; a mask needs a value for each sample"
+  end
+  if fault then
+    error(self.definition.place .. fault, 0)
+  end
+  return tensor, mask
+end
+
+---Calls `update` on a batch, and adds what it returns to the short form's mean.
+---@param y_true lumet.Tensor?
+---@param y_pred lumet.Tensor?
+---@param weight lumet.Tensor?
+---@param extra table<string, any>
+---@param rows integer
+---@return any values
+---@return any mask
+function Member:feed(y_true, y_pred, weight, extra, rows)
+  local definition, mean = self.definition, self.mean
+  local values, mask
+  if definition.is_formula then
+    values, mask = definition.update(y_true, y_pred, weight, extra)
+  else
+    values, mask = definition.update(self.state, y_true, y_pred, weight, extra)
+  end
+  if mean and add_rows(mean, values, weight, mask) then
+    return values, mask
+  elseif mean or definition.is_loss then
+    values, mask = self:check_values(values, mask, rows)
+  end
+  local whole_batch = mean and not add_rows(mean, values, weight, mask)
+  if whole_batch then -- a batch with no weight has no loss to count
+    mean:add(values, weight and weight:any() * rows or rows)
+  end
+  if weight and definition.inputs < 3 and (whole_batch or not mean) then
+    local advice = "take them as update(y_true, y_pred, weight), and pass them on"
+    self:warn_once("weights", ("%supdate ignores the sample weights; %s"):format(definition.place, advice))
+  end
+  return values, mask
+end
+
+---A copy of a result that later updates cannot change.
+---@param value any
+---@param path string
+---@param depth integer
+---@return any
+function Member:checked_result(value, path, depth)
+  local class = getmetatable(value)
+  if type(value) == "number" then
+    return value
+  elseif class == "lumet.Tensor" or class == "lumet.Buffer" then
+    return value:ndim() == 0 and value:detach():item() or value:detach()
+  elseif type(value) == "table" and not value.add and depth < DEEPEST_RESULT then
+    local copy = {}
+    for key, item in pairs(value) do
+      copy[key] = self:checked_result(item, ("%s.%s"):format(path, tostring(key)), depth + 1)
+    end
+    return copy
+  end
+  local is_accumulator = class == "lumet.Accumulator" or type(value) == "table" and value.add
+  local found = is_accumulator and "an accumulator; read it with :value()"
+    or ("%s; it must be a number, a tensor, or a table of those"):format(
+      value == nil and "nil" or type(value) == "table" and "nested too deeply" or "a " .. type(value))
+  error(("%s: the %s is %s"):format(self.name, path, found), 0)
+end
+
+---@return any
+function Member:result()
+  if self.broken then
+    error(self.broken, 0)
+  end
+  local ok, result
+  if self.mean then
+    ok, result = true, self.mean:value()
+  else
+    ok, result = xpcall(function()
+      return self:checked_result(self.definition.fields.result(self.state), "result", 0)
+    end, explain.handler)
+  end
+  if not ok and self.rows > 0 then
+    error(result, 0)
+  elseif self.rows == 0 and (not ok or result ~= result) then
+    core.warn(("%s has had no data, so its result is NaN%s"):format(self.name, ok and "" or (" (%s)"):format(result:match("[^\n]*"))))
+    return 0 / 0
+  elseif self.mean and result ~= result and not self.warned.nan then
+    core.warn(self.name .. " is NaN: no value has counted, since every weight or mask was 0")
+  end
+  return result
+end
+
+return Member

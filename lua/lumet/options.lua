@@ -1,0 +1,76 @@
+---Works out the options in force from a script's defaults and the values given.
+local core = require("lumet.core")
+local suggest = require("lumet.suggest")
+
+local options = {}
+
+---In place of a default: the option must be given.
+options.required = setmetatable({}, { __metatable = "lumet.required" })
+
+---In place of a default: the option is nil unless it is given.
+options.optional = setmetatable({}, { __metatable = "lumet.optional" })
+
+local WANTED = { number = "a number", boolean = "true or false", string = "a word or quoted text" }
+
+---@param value any
+---@return any
+local function copied(value)
+  if getmetatable(value) == "lumet.Buffer" then
+    return core.tensor(value)
+  elseif type(value) ~= "table" or getmetatable(value) then
+    return value
+  end
+  local copy = {}
+  for key, item in pairs(value) do
+    copy[key] = copied(item)
+  end
+  return copy
+end
+
+---@param value any
+---@param default any
+---@return any value
+---@return string? wanted What it should have been, if it is not.
+local function conformed(value, default)
+  local is_array = type(value) == "table" or type(value) == "userdata"
+  if getmetatable(default) == "lumet.Tensor" then
+    local ok, tensor = pcall(core.tensor, value)
+    return tensor, not ok and "a number or a list of numbers, as in {1, 2}" or nil
+  elseif type(default) == "number" and is_array then
+    return conformed(value, core.tensor(default)) -- one value for each column, say
+  elseif type(default) == "string" and type(value) == "number" then
+    return value -- as in zero_division = "warn" or 0
+  end
+  return copied(value), type(value) ~= type(default) and WANTED[type(default)] or nil
+end
+
+---@param defaults table<string, any>
+---@param given table<string, any>
+---@param name string The metric's name, for messages.
+---@return table<string, any>
+function options.resolve(defaults, given, name)
+  for key in pairs(given) do
+    if defaults[key] == nil then
+      local advice = suggest.instead(tostring(key), suggest.names(defaults))
+      core.fail(("%s has no option '%s'; %s"):format(name, tostring(key), advice), "usage")
+    end
+  end
+  local values = {}
+  for _, key in ipairs(suggest.names(defaults)) do
+    local default, wanted = defaults[key], nil
+    if given[key] ~= nil then
+      values[key], wanted = conformed(given[key], default)
+    elseif rawequal(default, options.required) then
+      core.fail(("%s needs a value for '%s', as in %s(%s=...)"):format(name, key, name, key), "usage")
+    elseif not rawequal(default, options.optional) then
+      values[key] = copied(default)
+    end
+    if wanted then
+      local shown = type(given[key]) == "string" and ("'%s'"):format(given[key]) or given[key]
+      core.fail(("%s's option '%s' must be %s, not %s"):format(name, key, wanted, tostring(shown)), "usage")
+    end
+  end
+  return values
+end
+
+return options

@@ -1,0 +1,114 @@
+---The objects that hosts drive: one metric, or a collection that shares each batch.
+local Member = require("lumet.member")
+local core = require("lumet.core")
+local definition = require("lumet.definition")
+local loader = require("lumet.loader")
+local naming = require("lumet.naming")
+local suggest = require("lumet.suggest")
+local update = require("lumet.update")
+
+---@class lumet.Runner: lumet.Group
+---@field label string? The name of a single metric in reports.
+---@field labels string[]? Those of a collection's members.
+---@field options table<string, any>? A single metric's options in force.
+---@field better "higher"|"lower"|nil
+local Runner = {}
+Runner.__index = Runner
+
+---Adds one batch. Any input may be nil. If it fails, nothing has changed.
+---@type fun(self: lumet.Runner, y_true?: lumet.Operand, y_pred?: lumet.Operand, weight?: lumet.Operand, extra?: table<string, any>)
+Runner.update = update.run
+
+---A metric's result, or a collection's results by label.
+---@return any
+function Runner:result()
+  if not self.labels then
+    return self.members[1]:result()
+  end
+  local results = {}
+  for i, member in ipairs(self.members) do
+    results[self.labels[i]] = member:result()
+  end
+  return results
+end
+
+function Runner:reset()
+  for _, member in ipairs(self.members) do
+    member:reset()
+  end
+end
+
+---@class lumet.Settings
+---@field trusted? boolean Whether the script may use `io`, `os` and any module.
+
+local runner = {}
+
+---@param returned any What a script returned.
+---@param given table<string, any> Options.
+---@param name string
+---@param label string
+---@return lumet.Runner
+function runner.of(returned, given, name, label)
+  local checked = definition.check(returned, name)
+  local member = Member.new(checked, given, name)
+  local self = setmetatable(update.group({ member }), Runner) --[[@as lumet.Runner]]
+  self.label, self.options = label, member.options
+  self.better = checked.fields.better or checked.is_loss and "lower" or nil
+  return self
+end
+
+---@param metric string|table|function A name or path with options, or a definition.
+---@param given? table<string, any> Options, which override those in the name.
+---@param settings? lumet.Settings
+---@return lumet.Runner
+function runner.new(metric, given, settings)
+  if given ~= nil and type(given) ~= "table" then
+    core.fail("options go in a table, as in { max_value = 255 }", "usage")
+  elseif type(metric) == "table" or type(metric) == "function" then
+    return runner.of(metric, given or {}, "the metric", "metric")
+  elseif type(metric) ~= "string" then
+    core.fail("lumet.new takes a metric's name, its path, or its table of hooks", "usage")
+  end
+  local named = naming.parse(metric)
+  for key, value in pairs(given or {}) do
+    named.options[key] = value
+  end
+  local script = (named.is_path and loader.file or loader.stock)(named.target)
+  local returned = loader.run(script, settings and settings.trusted)
+  return runner.of(returned, named.options, named.target, named.label)
+end
+
+---Metrics that read each batch once between them. They go in a list, or under their labels.
+---@param metrics table<integer|string, string|table|function>
+---@param settings? lumet.Settings
+---@return lumet.Runner
+function runner.collection(metrics, settings)
+  if type(metrics) ~= "table" or next(metrics) == nil then
+    core.fail('a collection needs metrics, as in { "mse", error = "mae" }', "usage")
+  end
+  local members, labels, taken = {}, {}, {}
+  local function add(metric, label)
+    if getmetatable(metric) ~= Runner then
+      metric = runner.new(metric, nil, settings)
+    end
+    label = label or metric.label
+    if metric.labels or taken[metric] then
+      core.fail("a collection holds single metrics, each once", "usage")
+    elseif taken[label] then
+      core.fail(("two metrics have the label '%s'; give one another, as in other=%s"):format(label, label), "usage")
+    end
+    taken[label], taken[metric] = true, true
+    members[#members + 1], labels[#labels + 1] = metric.members[1], label
+  end
+  for _, metric in ipairs(metrics) do
+    add(metric)
+  end
+  for _, label in ipairs(suggest.names(metrics)) do
+    add(metrics[label], label)
+  end
+  local self = setmetatable(update.group(members), Runner) --[[@as lumet.Runner]]
+  self.labels = labels
+  return self
+end
+
+return runner

@@ -1,0 +1,7 @@
+---Mean squared error.
+local lumet = require("lumet")
+
+return lumet.loss(function(y_true, y_pred)
+  lumet.expect_same_shape(y_true, y_pred)
+  return (y_pred - y_true) ^ 2
+end)
