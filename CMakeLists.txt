@@ -19,7 +19,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 # No contraction: a formula must round the same way on every instruction set.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
-                    -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
+                    -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno -fno-plt)
+# A small update is mostly short calls between the core's files.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE)
 if(LUMET_WERROR)
   add_compile_options(-Werror)
 endif()

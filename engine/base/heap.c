@@ -6,13 +6,6 @@
 
 enum { HUGE_PAGE = 2 << 20, FIRST_CAPACITY = 16 };
 
-/* Recycling would hide a use after free from the sanitizer. */
-#ifdef LM_SANITIZED
-static const size_t most_spare_bytes = 0;
-#else
-static const size_t most_spare_bytes = 1 << 20;
-#endif
-
 static const size_t largest_block = (size_t)1 << 40;
 
 static size_t size_class(size_t size) {
@@ -58,7 +51,7 @@ void lm_free(lm_heap *heap, void *block, size_t size) {
         return;
     const size_t class = size_class(size);
     heap->used -= size;
-    if (class >= LM_SIZE_CLASSES || heap->spare_bytes + size >= most_spare_bytes) {
+    if (class >= LM_SIZE_CLASSES || heap->spare_bytes + LM_CACHE_LINE > LM_MOST_SPARE_BYTES) {
         free(block);
         return;
     }
@@ -67,15 +60,17 @@ void lm_free(lm_heap *heap, void *block, size_t size) {
     heap->spare_bytes += class * LM_CACHE_LINE;
 }
 
-void lm_heap_close(lm_heap *heap) {
-    for (size_t class = 0; class < LM_SIZE_CLASSES; class ++) {
-        while (heap->spare[class]) {
-            void *block = heap->spare[class];
-            heap->spare[class] = *(void **)block;
-            free(block);
-        }
+void lm_free_chain(void *block) {
+    while (block) {
+        void *next = *(void **)block;
+        free(block);
+        block = next;
     }
-    heap->spare_bytes = 0;
+}
+
+void lm_heap_close(lm_heap *heap) {
+    for (size_t class = 0; class < LM_SIZE_CLASSES; class ++)
+        lm_free_chain(heap->spare[class]);
 }
 
 bool lm_list_grow(lm_heap *heap, void *items_address, size_t *capacity, size_t item_size) {

@@ -7,6 +7,13 @@
 
 enum { LM_CACHE_LINE = 64, LM_SIZE_CLASSES = 20 };
 
+/* Recycling would hide a use after free from the sanitizer. */
+#ifdef LM_SANITIZED
+#define LM_MOST_SPARE_BYTES 0
+#else
+#define LM_MOST_SPARE_BYTES (1 << 20)
+#endif
+
 typedef struct lm_heap {
     size_t used;
     lm_error *error;
@@ -22,6 +29,9 @@ void *lm_allocate(lm_heap *heap, size_t size);
 void lm_free(lm_heap *heap, void *block, size_t size);
 
 void lm_heap_close(lm_heap *heap);
+
+/* Frees spare blocks, which are linked through their first word. */
+void lm_free_chain(void *block);
 
 /* A growable array. Zero is an empty one. */
 #define LM_LIST(type)                                                                              \

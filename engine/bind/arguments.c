@@ -7,25 +7,6 @@
 
 #include <math.h>
 
-/* Our userdata start with a tag, which is quicker to test than a metatable. */
-typedef const void *tag;
-
-void *lm_to_object(const lm_call *call, int index, lm_class class) {
-    tag *object = lua_touserdata(call->L, index);
-    const bool ours = object && lua_rawlen(call->L, index) > sizeof(tag) &&
-                      *object == &call->binding->metatables[class];
-    return ours ? object + 1 : NULL;
-}
-
-void *lm_push_object(lm_call *call, lm_class class, size_t size) {
-    tag *object = lua_newuserdatauv(call->L, sizeof(tag) + size, 0);
-    object[0] = &call->binding->metatables[class];
-    object[1] = NULL;
-    lua_rawgeti(call->L, LUA_REGISTRYINDEX, call->binding->metatables[class]);
-    lua_setmetatable(call->L, -2);
-    return object + 1;
-}
-
 _Noreturn static void refuse_operand(lm_call *call, int index) {
     switch (lua_type(call->L, index)) {
     case LUA_TBOOLEAN:
@@ -46,7 +27,8 @@ _Noreturn static void refuse_operand(lm_call *call, int index) {
 
 lm_tensor *lm_tensor_argument(lm_call *call, int index) {
     lua_State *L = call->L;
-    lm_tensor *tensor = lm_to_tensor(call, index);
+    const int type = lua_type(L, index);
+    lm_tensor *tensor = type == LUA_TUSERDATA ? lm_to_tensor(call, index) : NULL;
     if (tensor) {
         call->given_scalar_tensor |= tensor->view.rank == 0;
         return tensor;
@@ -54,9 +36,9 @@ lm_tensor *lm_tensor_argument(lm_call *call, int index) {
     const lm_buffer *buffer;
     if (lua_isinteger(L, index))
         tensor = lm_integer(call->context, lua_tointeger(L, index));
-    else if (lua_type(L, index) == LUA_TNUMBER)
+    else if (type == LUA_TNUMBER)
         tensor = lm_number(call->context, lua_tonumber(L, index));
-    else if (lua_istable(L, index))
+    else if (type == LUA_TTABLE)
         tensor = lm_tensor_of_table(call, index, NULL);
     else if ((buffer = lm_to_object(call, index, LM_BUFFER)))
         tensor =
@@ -140,13 +122,6 @@ lm_shape lm_list_argument(lm_call *call, int index, bool spread, const char *wha
         lua_pop(L, listed);
     }
     return list;
-}
-
-int lm_push_tensor(lm_call *call, lm_tensor *tensor) {
-    lm_check(call, tensor);
-    lm_tensor **box = lm_push_object(call, LM_TENSOR, sizeof(lm_tensor *));
-    *box = lm_retain(tensor);
-    return 1;
 }
 
 int lm_push_element(lm_call *call, lm_tensor *tensor, int64_t position) {

@@ -7,19 +7,40 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-typedef enum lm_class { LM_TENSOR, LM_BUFFER, LM_ACCUMULATOR, LM_CLASS_COUNT } lm_class;
+typedef enum lm_class {
+    LM_TENSOR,
+    LM_LEASED_TENSOR,
+    LM_BUFFER,
+    LM_ACCUMULATOR,
+    LM_MEMBER,
+    LM_CLASS_COUNT
+} lm_class;
+
+/* Values that the Lua library supplies with core.set_helper. */
+typedef enum lm_helper {
+    LM_EXPLAIN_MISSING_METHOD,
+    LM_EXPLAIN_ERROR,
+    LM_READ_EXTRA,
+    LM_NO_EXTRA,
+    LM_HELPER_COUNT
+} lm_helper;
+
+enum { LM_MOST_LEASED = 256 };
 
 /* One for each Lua state. */
 typedef struct lm_binding {
     lm_context context;
     int metatables[LM_CLASS_COUNT]; /* registry references; their addresses tag our userdata */
-    int explain_missing_method;     /* a registry reference to a function */
+    int helpers[LM_HELPER_COUNT];   /* registry references */
     size_t collect_at;              /* see lm_end_call */
     bool in_loss;                   /* whether a tracked value with no axes stays a tensor */
     lumet_status raised;            /* the kind of the last error that lumet itself raised */
     uint64_t random_state;
     void (*on_message)(void *user, int is_warning, const char *text);
     void *user;
+    uint64_t lease; /* see boxes.c; 0 for none */
+    int leased_count;
+    lm_tensor *leased[LM_MOST_LEASED];
 } lm_binding;
 
 /* A call from Lua in progress. */
@@ -43,13 +64,16 @@ typedef struct lm_function {
 /* Each list ends with a NULL name. */
 extern const lm_function lm_making_functions[], lm_looking_functions[], lm_tensor_operations[],
     lm_tensor_operators[], lm_tensor_metamethods[], lm_buffer_metamethods[],
-    lm_accumulator_methods[], lm_batch_functions[], lm_message_functions[], lm_file_functions[];
+    lm_accumulator_methods[], lm_batch_functions[], lm_message_functions[], lm_file_functions[],
+    lm_update_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);
 
 /* Starts a call from C, so that a host can use the helpers below. */
-lm_call lm_begin_call(lua_State *L, lm_binding *binding, const char *name);
+static inline lm_call lm_begin_call(lua_State *L, lm_binding *binding, const char *name) {
+    return (lm_call){L, binding, &binding->context, name, 0, binding->context.lent.count, false};
+}
 
 /* Ends the call's loans. Lua cannot see the memory behind tensors, so this also runs the collector
  * whenever that memory has grown by enough to pay for it. */
@@ -62,9 +86,18 @@ _Noreturn void lm_raise_core_error(lm_call *call);
 /* Pushes "script.lua:7: ", or "". Gives the name of the library function that the script called. */
 const char *lm_push_place(lua_State *L);
 
-/* arguments.c. These raise for a wrong argument. */
+/* boxes.c. The first two give NULL for a value of another class. */
 void *lm_to_object(const lm_call *call, int index, lm_class class);
+lm_tensor *lm_to_tensor(lm_call *call, int index);
 void *lm_push_object(lm_call *call, lm_class class, size_t size);
+/* Raises the core's error if `tensor` is NULL, and returns 1; so do the other lm_push functions. */
+int lm_push_tensor(lm_call *call, lm_tensor *tensor);
+/* Lets the tensor at a positive index outlast the lease. */
+void lm_buy_out(lm_call *call, int index);
+void lm_begin_lease(lm_binding *binding);
+void lm_end_lease(lm_binding *binding);
+
+/* arguments.c. These raise for a wrong argument. */
 /* A tensor, buffer, number or nested table. */
 lm_tensor *lm_tensor_argument(lm_call *call, int index);
 lm_tensor *lm_optional_tensor(lm_call *call, int index);
@@ -75,8 +108,6 @@ int lm_axis_argument(lm_call *call, int index, const lm_tensor *x, int fallback)
 /* A list of whole numbers, or one on its own; with `spread`, all the remaining arguments. */
 lm_shape lm_list_argument(lm_call *call, int index, bool spread, const char *what);
 
-/* These raise the core's error if `tensor` is NULL, and return 1. */
-int lm_push_tensor(lm_call *call, lm_tensor *tensor);
 /* A result with no axes becomes a Lua number, unless a loss's gradient depends on it. */
 int lm_push_result(lm_call *call, lm_tensor *tensor);
 int lm_push_element(lm_call *call, lm_tensor *tensor, int64_t position);
@@ -91,9 +122,13 @@ typedef struct lm_buffer {
     double items[];
 } lm_buffer;
 
-static inline lm_tensor *lm_to_tensor(const lm_call *call, int index) {
-    lm_tensor **box = lm_to_object(call, index, LM_TENSOR);
-    return box ? *box : NULL;
+/* The object in a userdata that is known to be ours. */
+static inline void *lm_object_of(void *userdata) {
+    return (void **)userdata + 1;
+}
+
+static inline void lm_push_helper(const lm_call *call, lm_helper helper) {
+    lua_rawgeti(call->L, LUA_REGISTRYINDEX, call->binding->helpers[helper]);
 }
 
 /* Raises the core's error unless `ok`. */

@@ -108,9 +108,16 @@ static int make_public(lm_call *call) {
     return 1;
 }
 
-static int on_missing_method(lm_call *call) {
-    lua_settop(call->L, 1);
-    call->binding->explain_missing_method = luaL_ref(call->L, LUA_REGISTRYINDEX);
+/* core.set_helper(name, value) */
+static int set_helper(lm_call *call) {
+    static const char *const names[] = {[LM_EXPLAIN_MISSING_METHOD] = "explain_missing_method",
+                                        [LM_EXPLAIN_ERROR] = "explain_error",
+                                        [LM_READ_EXTRA] = "read_extra",
+                                        [LM_NO_EXTRA] = "no_extra",
+                                        [LM_HELPER_COUNT] = NULL};
+    const int helper = luaL_checkoption(call->L, 1, NULL, names);
+    lua_settop(call->L, 2);
+    call->binding->helpers[helper] = luaL_ref(call->L, LUA_REGISTRYINDEX);
     return 0;
 }
 
@@ -120,6 +127,6 @@ const lm_function lm_message_functions[] = {
     {"print", send_message, 0},
     {"warn", send_message, 1},
     {"public", make_public},
-    {"on_missing_method", on_missing_method},
+    {"set_helper", set_helper},
     {NULL},
 };

@@ -50,7 +50,7 @@ static int totable(lm_call *call) {
 static int64_t position_argument(lm_call *call, int64_t length) {
     lua_State *L = call->L;
     if (lua_type(L, 2) == LUA_TSTRING) {
-        lua_rawgeti(L, LUA_REGISTRYINDEX, call->binding->explain_missing_method);
+        lm_push_helper(call, LM_EXPLAIN_MISSING_METHOD);
         lua_pushvalue(L, 2);
         lua_call(L, 1, 1);
         lm_raise(call, LUMET_ESCRIPT, "%s", lua_tostring(L, -1));

@@ -10,10 +10,6 @@ enum { LEAST_GARBAGE = 2 << 20 };
 
 static const char binding_key[] = "lumet.binding";
 
-lm_call lm_begin_call(lua_State *L, lm_binding *binding, const char *name) {
-    return (lm_call){L, binding, &binding->context, name, 0, binding->context.lent.count, false};
-}
-
 void lm_end_call(lm_call *call) {
     lm_drain(call->context, call->mark);
     const lm_heap *heap = &call->context->heap;
@@ -100,9 +96,9 @@ static int find_method(lua_State *L) {
 }
 
 static void open_array_class(lua_State *L, lm_binding *binding, lm_class class, int methods) {
-    const bool tensor = class == LM_TENSOR;
+    const bool tensor = class != LM_BUFFER;
     new_class(L, binding, class, tensor ? "lumet.Tensor" : "lumet.Buffer",
-              tensor ? collect_tensor : NULL);
+              class == LM_TENSOR ? collect_tensor : NULL);
     add_functions(L, binding, lm_tensor_operators);
     add_functions(L, binding, lm_tensor_metamethods);
     if (!tensor)
@@ -122,15 +118,18 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_batch_functions);
     add_functions(L, binding, lm_message_functions);
     add_functions(L, binding, lm_file_functions);
+    add_functions(L, binding, lm_update_functions);
 
     lua_newtable(L);
     const int methods = lua_gettop(L);
     add_functions(L, binding, lm_tensor_operations);
     add_functions(L, binding, lm_looking_functions);
-    open_array_class(L, binding, LM_BUFFER, methods);
-    lua_setfield(L, core, "buffer_metatable");
-    open_array_class(L, binding, LM_TENSOR, methods);
-    lua_setfield(L, core, "tensor_metatable");
+    lua_newtable(L);
+    for (lm_class class = LM_TENSOR; class <= LM_BUFFER; class ++) {
+        open_array_class(L, binding, class, methods);
+        lua_rawseti(L, -2, (lua_Integer) class + 1);
+    }
+    lua_setfield(L, core, "array_metatables");
     lua_setfield(L, core, "methods");
 
     new_class(L, binding, LM_ACCUMULATOR, "lumet.Accumulator", collect_accumulator);
@@ -138,6 +137,9 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_accumulator_methods);
     lua_setfield(L, -2, "__index");
     lua_setfield(L, core, "accumulator_metatable");
+
+    new_class(L, binding, LM_MEMBER, "lumet.Member", NULL);
+    lua_pop(L, 1);
 
     lua_pushliteral(L, LUMET_VERSION);
     lua_setfield(L, core, "version");
@@ -163,7 +165,7 @@ static void install(lua_State *L) {
     memset(binding, 0, sizeof *binding);
     lm_context_open(&binding->context);
     binding->collect_at = LEAST_GARBAGE;
-    binding->explain_missing_method = LUA_NOREF;
+
     binding->on_message = write_message;
     lua_newtable(L); /* marked for finalizing before any tensor, so finalized after them all */
     lua_pushcfunction(L, collect_binding);

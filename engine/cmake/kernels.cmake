@@ -12,6 +12,7 @@ function(lumet_add_kernels isa lane)
   target_link_libraries(${target} PRIVATE PkgConfig::SLEEF)
   target_compile_definitions(${target} PRIVATE LM_ISA=${isa} LM_LANE_${lane})
   target_compile_options(${target} PRIVATE -fno-trapping-math ${ARGN})
+  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
   target_sources(lumet_core PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 

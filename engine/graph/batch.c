@@ -110,6 +110,7 @@ void lm_batch_abandon(lm_context *context) {
 /* A borrowed value must be copied, and so should a small view that pins a large array. */
 static bool take_ownership(lm_context *context, lm_errand *errand) {
     lm_tensor *tensor = errand->needs[0];
+    tensor->from_loan = false;
     const lm_storage *storage = tensor->storage;
     const size_t bytes = (size_t)(tensor->count * lm_dtype_size(tensor->view.dtype));
     if (!storage || (storage->tenure == LM_OWNED && storage->capacity <= 4 * bytes + 4096))

@@ -12,7 +12,7 @@
 typedef struct lm_tensor lm_tensor;
 typedef LM_LIST(lm_tensor *) lm_tensor_list;
 
-enum { LM_RECENT_NODES = 1024, LM_MAX_NESTED_BATCHES = 16 };
+enum { LM_RECENT_NODES = 1024, LM_RECENT_NUMBERS = 128, LM_MAX_NESTED_BATCHES = 16 };
 
 /* One update in progress. A hook may update another metric, so they nest. */
 typedef struct lm_batch {
@@ -33,6 +33,8 @@ typedef struct lm_context {
     uint64_t serial; /* the source of ids and marks */
     lm_tensor_list lent;
     lm_tensor *recent[LM_RECENT_NODES]; /* by hash, not owned: equal expressions share one node */
+
+    lm_tensor *numbers[LM_RECENT_NUMBERS]; /* by hash, owned */
 
     uint64_t tape; /* tensors with this tape carry a gradient; 0 for none */
     uint32_t site; /* if not 0, new nodes record it and keep their inputs, to be examined */

@@ -37,8 +37,7 @@ static bool is_same(const lm_tensor *node, const lm_recipe *recipe, const uint64
 
 static bool start(lm_context *context, lm_tensor *node) {
     const lm_recipe *recipe = &node->recipe;
-    if (recipe->op == LM_OP_VALUE || node->count == 0) {
-        memcpy(&node->cell, recipe->parameters.words, sizeof node->cell);
+    if (node->count == 0) {
         node->view.data = &node->cell;
         lm_node_computed(context, node);
         return true;
@@ -81,7 +80,7 @@ lm_tensor *lm_make(lm_context *context, const lm_recipe *recipe, lumet_dtype dty
         return NULL;
     node->recipe = *recipe;
     for (int i = 0; i < op->arity; i++)
-        lm_retain(recipe->inputs[i]);
+        node->from_loan |= lm_retain(recipe->inputs[i])->from_loan;
     memcpy(node->input_ids, ids, sizeof ids);
     node->tape = tape;
     node->site = context->site;
@@ -89,13 +88,21 @@ lm_tensor *lm_make(lm_context *context, const lm_recipe *recipe, lumet_dtype dty
     return start(context, node) ? context->recent[slot] = node : NULL;
 }
 
-static lm_tensor *plain_number(lm_context *context, lumet_dtype dtype, const void *bits) {
-    lm_recipe recipe = {.op = LM_OP_VALUE};
-    memcpy(recipe.parameters.words, bits, sizeof(uint64_t));
-    lm_tensor *number = lm_make(context, &recipe, dtype, 0, NULL);
-    if (number)
-        number->weak = true;
-    return number;
+/* Scripts use the same few numbers in every batch, so the latest ones are kept. */
+static lm_tensor *plain_number(lm_context *context, lumet_dtype dtype, const void *value) {
+    uint64_t bits;
+    memcpy(&bits, value, sizeof bits);
+    lm_tensor **kept =
+        &context->numbers[(stir(dtype, bits ^ bits >> 32) >> 48) % LM_RECENT_NUMBERS];
+    if (*kept && (*kept)->view.dtype == dtype && (uint64_t)(*kept)->cell.integer == bits)
+        return lm_lend(context, *kept);
+    lm_tensor *number = lm_empty(context, dtype, 0, NULL);
+    if (!number)
+        return NULL;
+    memcpy(&number->cell, &bits, sizeof bits);
+    number->weak = true;
+    lm_release(context, *kept);
+    return *kept = lm_retain(number);
 }
 
 lm_tensor *lm_number(lm_context *context, double value) {

@@ -112,13 +112,14 @@ lm_tensor *lm_borrow(lm_context *context, const lumet_view *view, lm_storage *lo
         lm_strides(tensor)[axis] = view->strides[axis];
     tensor->view.data = view->data;
     tensor->storage = lm_storage_retain(loan);
+    tensor->from_loan = true;
     return tensor;
 }
 
+const char lm_outlived_batch[] = "this tensor comes from an earlier batch, whose memory has gone "
+                                 "back to the host; keep it in `self`, where tensors stay valid";
+
 bool lm_readable(lm_context *context, const lm_tensor *tensor) {
-    if (!tensor->storage || tensor->storage->tenure != LM_RETURNED)
-        return true;
-    return LM_FAIL(&context->error, LUMET_EVALUE,
-                   "this tensor comes from an earlier batch, whose memory has gone back to the "
-                   "host; keep it in `self`, where tensors stay valid");
+    return !tensor->storage || tensor->storage->tenure != LM_RETURNED ||
+           LM_FAIL(&context->error, LUMET_EVALUE, "%s", lm_outlived_batch);
 }

@@ -57,6 +57,7 @@ struct lm_tensor {
     uint8_t depth;  /* of the uncomputed expression below, at most */
     uint8_t runs;   /* how often it has been computed and thrown away */
     bool weak;      /* a plain number, which takes the other operand's precision */
+    bool from_loan; /* made from memory that a host has lent */
     int64_t dims[]; /* the shape, then the strides */
 };
 
@@ -92,6 +93,8 @@ lm_tensor *lm_empty(lm_context *context, lumet_dtype dtype, int rank, const int6
 
 /* A tensor on the host's memory, valid while `loan` is LM_BORROWED. */
 lm_tensor *lm_borrow(lm_context *context, const lumet_view *view, lm_storage *loan);
+
+extern const char lm_outlived_batch[];
 
 /* False, with an error, if the value lay in memory that has gone back to the host. */
 bool lm_readable(lm_context *context, const lm_tensor *tensor);

@@ -55,6 +55,11 @@ lm_tensor *lm_detach(lm_context *context, lm_tensor *x) {
 lm_tensor *lm_watch(lm_context *context, lm_tensor *x) {
     if (!x)
         return NULL;
+    if (x->from_loan && x->recipe.op == LM_OP_VALUE && x->tape == 0 &&
+        context->depth == 1) { /* made for this batch alone */
+        x->tape = context->tape;
+        return x;
+    }
     lm_recipe recipe = rearranging(LM_OP_RESHAPE, x);
     recipe.parameters.words[0] = ++context->serial; /* shared with no other expression */
     lm_tensor *start = lm_make(context, &recipe, x->view.dtype, x->view.rank, x->dims);

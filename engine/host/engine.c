@@ -21,7 +21,8 @@ static int open_libraries(lua_State *L) {
     lua_getglobal(L, "require");
     lua_pushliteral(L, "lumet.host");
     lua_call(L, 1, 1);
-    return 1;
+    engine->host = luaL_ref(L, LUA_REGISTRYINDEX);
+    return 0;
 }
 
 lumet_engine *lumet_open(const lumet_config *given) {
@@ -29,13 +30,13 @@ lumet_engine *lumet_open(const lumet_config *given) {
     if (given)
         memcpy(&config, given, given->size < sizeof config ? given->size : sizeof config);
     lumet_engine *engine = calloc(1, sizeof *engine);
-    if (!engine || !(engine->L = luaL_newstate())) {
-        free(engine);
+    if (!engine || !(engine->L = lua_newstate(lm_lua_allocate, &engine->memory))) {
+        lumet_close(engine);
         return NULL;
     }
     lua_pushcfunction(engine->L, open_libraries);
     lua_pushlightuserdata(engine->L, engine);
-    if (lua_pcall(engine->L, 1, 1, 0) != LUA_OK) {
+    if (lua_pcall(engine->L, 1, 0, 0) != LUA_OK) {
         lumet_close(engine);
         return NULL;
     }
@@ -51,7 +52,9 @@ lumet_engine *lumet_open(const lumet_config *given) {
 void lumet_close(lumet_engine *engine) {
     if (!engine)
         return;
-    lua_close(engine->L);
+    if (engine->L)
+        lua_close(engine->L);
+    lm_lua_memory_close(&engine->memory);
     free(engine->message);
     free(engine);
 }
@@ -73,7 +76,7 @@ typedef struct protected_call {
 } protected_call;
 
 static int run_action(lua_State *L) {
-    const protected_call *task = lua_touserdata(L, 2);
+    const protected_call *task = lua_touserdata(L, 1);
     lua_pop(L, 1);
     lm_call call = lm_begin_call(L, task->engine->binding, NULL);
     task->action(&call, task->argument);
@@ -86,9 +89,8 @@ lumet_status lm_protect(lumet_engine *engine, lm_action *action, void *argument)
     protected_call task = {engine, action, argument};
     engine->binding->raised = LUMET_ESCRIPT;
     lua_pushcfunction(L, run_action);
-    lua_pushvalue(L, 1);
     lua_pushlightuserdata(L, &task);
-    const int status = lua_pcall(L, 2, 0, 0);
+    const int status = lua_pcall(L, 1, 0, 0);
     if (status == LUA_OK)
         return LUMET_OK;
     free(engine->message);
@@ -98,4 +100,10 @@ lumet_status lm_protect(lumet_engine *engine, lm_action *action, void *argument)
     lua_pop(L, 1);
     lm_drain(&engine->binding->context, 0);
     return status == LUA_ERRMEM ? LUMET_ENOMEM : engine->binding->raised;
+}
+
+void lm_push_host_function(const lumet_engine *engine, const char *name) {
+    lua_rawgeti(engine->L, LUA_REGISTRYINDEX, engine->host);
+    lua_getfield(engine->L, -1, name);
+    lua_remove(engine->L, -2);
 }

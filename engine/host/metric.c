@@ -1,5 +1,7 @@
 #include "host/engine.h"
 
+#include "bind/member.h"
+
 #include <string.h>
 
 typedef struct loading {
@@ -13,7 +15,7 @@ typedef struct loading {
 
 /* Wraps the runner on top of the stack. */
 static void adopt_runner(lua_State *L, const loading *task) {
-    lua_getfield(L, 1, "reads_extra");
+    lm_push_host_function(task->engine, "reads_extra");
     lua_pushvalue(L, -2);
     lua_call(L, 1, 1);
     const bool reads_extra = lua_toboolean(L, -1);
@@ -22,8 +24,7 @@ static void adopt_runner(lua_State *L, const loading *task) {
     *metric =
         (lumet_metric){.engine = task->engine, .result = LUA_NOREF, .reads_extra = reads_extra};
     metric->anchor = luaL_ref(L, LUA_REGISTRYINDEX);
-    lua_getfield(L, -1, "update");
-    metric->update = luaL_ref(L, LUA_REGISTRYINDEX);
+
     metric->runner = luaL_ref(L, LUA_REGISTRYINDEX);
     *task->out = metric;
 }
@@ -31,7 +32,7 @@ static void adopt_runner(lua_State *L, const loading *task) {
 static void run_load(lm_call *call, void *argument) {
     const loading *task = argument;
     lua_State *L = call->L;
-    lua_getfield(L, 1, task->function);
+    lm_push_host_function(task->engine, task->function);
     lua_pushboolean(L, task->engine->trusted);
     lua_pushstring(L, task->name);
     lua_pushstring(L, task->source);
@@ -62,7 +63,7 @@ lumet_status lumet_metric_load_expression(lumet_engine *engine, const char *expr
 static void run_collect(lm_call *call, void *argument) {
     const loading *task = argument;
     lua_State *L = call->L;
-    lua_getfield(L, 1, "collect");
+    lm_push_host_function(task->engine, "collect");
     lua_newtable(L);
     for (size_t i = 0; i < task->count; i++) {
         if (task->members[i]->engine != task->engine)
@@ -83,7 +84,7 @@ lumet_status lumet_metric_collect(lumet_engine *engine, lumet_metric *const *mem
 
 static void run_free(lm_call *call, void *argument) {
     const lumet_metric metric = *(lumet_metric *)argument;
-    const int references[] = {metric.result, metric.update, metric.runner, metric.anchor};
+    const int references[] = {metric.result, metric.runner, metric.anchor};
     for (size_t i = 0; i < LM_LENGTH(references); i++)
         luaL_unref(call->L, LUA_REGISTRYINDEX, references[i]);
 }
@@ -147,7 +148,9 @@ static void push_batch(lm_call *call, request *task) {
 /* Runs an action that calls push_batch, and then takes the host's memory away from its tensors. */
 static lumet_status with_batch(lm_action *action, request task) {
     lumet_engine *engine = task.metric->engine;
+    lm_begin_lease(engine->binding);
     const lumet_status status = lm_protect(engine, action, &task);
+    lm_end_lease(engine->binding);
     if (task.loan)
         task.loan->tenure = LM_RETURNED;
     lm_storage_release(&engine->binding->context.heap, task.loan);
@@ -156,10 +159,10 @@ static lumet_status with_batch(lm_action *action, request task) {
 
 static void run_update(lm_call *call, void *argument) {
     request *task = argument;
-    lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->update);
+
     lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
     push_batch(call, task);
-    lua_call(call->L, 5, 0);
+    lm_update(call);
 }
 
 lumet_status lumet_metric_update(lumet_metric *metric, const lumet_input *inputs, size_t count) {
@@ -168,7 +171,7 @@ lumet_status lumet_metric_update(lumet_metric *metric, const lumet_input *inputs
 
 static void run_result(lm_call *call, void *argument) {
     const request *task = argument;
-    lua_getfield(call->L, 1, "result");
+    lm_push_host_function(task->metric->engine, "result");
     lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
     lua_call(call->L, 1, 1);
     *task->result = lm_export_value(call, task->metric);

@@ -81,7 +81,7 @@ static bool number_columns(lm_reader *reader, lm_records *records, lm_dialect *d
         lm_parse_cell(lm_cell_text(records, 0), false).kind == LM_CELL_REAL)
         return LM_BAD_FILE(reader,
                            "line %" PRId64 " could be data, or the header that pandas writes for "
-                                           "unnamed columns; start the file with column names",
+                           "unnamed columns; start the file with column names",
                            line);
     return !records->failed;
 }

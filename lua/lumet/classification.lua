@@ -21,7 +21,13 @@ local classification = {}
 ---@param more? table<string, any>
 ---@return table<string, any>
 function classification.options(more)
-  local defaults = { task = "auto", threshold = 0.5, from_logits = false, axis = -1, ignore_index = options.optional }
+  local defaults = {
+    task = "auto",
+    threshold = 0.5,
+    from_logits = false,
+    axis = -1,
+    ignore_index = options.optional,
+  }
   for name, default in pairs(more or {}) do
     defaults[name] = default
   end
@@ -66,7 +72,12 @@ local function expect_class_ids(counted, ids, name, classes)
   end
   local range = classes and ("from 0 to %d"):format(classes - 1) or "from 0"
   local advice = name == "y_true" and "; to leave a label out, set ignore_index" or ""
-  classification.expect(counted, sound, ("%s is %%s, but a class id is a whole number %s%s"):format(name, range, advice), ids)
+  classification.expect(
+    counted,
+    sound,
+    ("%s is %%s, but a class id is a whole number %s%s"):format(name, range, advice),
+    ids
+  )
 end
 
 ---@param labels lumet.Tensor
@@ -89,7 +100,10 @@ end
 function classification.align(y_true, y_pred, axis)
   local rank = y_pred:ndim()
   if rank > 1 and y_pred:size(axis) and axis % rank == 0 then
-    core.fail("axis 0 holds the samples; the option `axis` names the one that holds the classes", "shape")
+    core.fail(
+      "axis 0 holds the samples; the option `axis` names the one that holds the classes",
+      "shape"
+    )
   elseif rank > 1 and axis ~= -1 then
     y_true = y_true:ndim() == rank and y_true:moveaxis(axis, -1) or y_true
     y_pred = y_pred:moveaxis(axis, -1)
@@ -105,7 +119,8 @@ function classification.align(y_true, y_pred, axis)
     fits = fits and y_true:size(i) == y_pred:size(i)
   end
   if not fits then
-    local message = "y_true has shape %s and y_pred %s, with classes last; they must be the same, or y_pred have one more axis, which the option `axis` names"
+    local message =
+      "y_true has shape %s and y_pred %s, with classes last; they must be the same, or y_pred have one more axis, which the option `axis` names"
     core.fail(message:format(shape_of(y_true), shape_of(y_pred)), "shape")
   end
   return y_true, y_pred
@@ -116,7 +131,8 @@ end
 ---@param y_true lumet.Tensor
 function classification.expect_distributions(counted, y_true)
   local sums = y_true:sum(-1)
-  local message = "the classes of y_true add up to %s, not 1; if each element is its own yes-or-no label, set task=binary or task=multilabel"
+  local message =
+    "the classes of y_true add up to %s, not 1; if each element is its own yes-or-no label, set task=binary or task=multilabel"
   classification.expect(counted, (sums - 1):abs():le(ROW_SUM_TOLERANCE), message, sums)
 end
 
@@ -136,7 +152,12 @@ local function decide_among_classes(y_true, scores, weight, settings)
     classification.expect_distributions(counted, y_true)
   end
   if is_float(scores) then
-    classification.expect(counted, scores:eq(scores), "y_pred is %s; drop such rows, or give them weight 0", scores)
+    classification.expect(
+      counted,
+      scores:eq(scores),
+      "y_pred is %s; drop such rows, or give them weight 0",
+      scores
+    )
   end
   return labels, scores:argmax(-1), kept
 end
@@ -150,7 +171,12 @@ end
 local function decide_each(y_pred, counted, settings, binary)
   local threshold = settings.threshold
   if settings.from_logits then
-    classification.expect(counted, y_pred:eq(y_pred), "y_pred is %s; drop such rows, or give them weight 0", y_pred)
+    classification.expect(
+      counted,
+      y_pred:eq(y_pred),
+      "y_pred is %s; drop such rows, or give them weight 0",
+      y_pred
+    )
     return y_pred:gt(math.log(threshold / (1 - threshold))), 1
   elseif not binary and not is_float(y_pred) then
     expect_class_ids(counted, y_pred, "y_pred")
@@ -158,9 +184,12 @@ local function decide_each(y_pred, counted, settings, binary)
   end
   local whole = y_pred:eq(y_pred:floor()):logical_and(y_pred:isfinite())
   local bounded = binary and y_pred:le(1) or y_pred:le(1):logical_or(whole)
-  local message = "y_pred is %s, which is not a probability" .. (binary and "" or " or a class id") .. "; for logits, set from_logits=true"
+  local message = "y_pred is %s, which is not a probability"
+    .. (binary and "" or " or a class id")
+    .. "; for logits, set from_logits=true"
   classification.expect(counted, y_pred:ge(0):logical_and(bounded), message, y_pred)
-  return core.methods.where(whole, y_pred, y_pred:gt(threshold)), binary and 1 or whole:logical_not()
+  return core.methods.where(whole, y_pred, y_pred:gt(threshold)),
+    binary and 1 or whole:logical_not()
 end
 
 ---@param y_true lumet.Tensor
@@ -172,9 +201,14 @@ end
 ---@return lumet.Tensor? kept A mask without the labels that `ignore_index` names.
 function classification.decide(y_true, y_pred, weight, settings)
   if not (y_true and y_pred) then
-    core.fail("both y_true and y_pred are needed; on the command line, name them with --true and --pred")
+    core.fail(
+      "both y_true and y_pred are needed; on the command line, name them with --true and --pred"
+    )
   elseif not TASKS[settings.task] then
-    core.fail(("task must be binary, multiclass or multilabel, not '%s'"):format(settings.task), "usage")
+    core.fail(
+      ("task must be binary, multiclass or multilabel, not '%s'"):format(settings.task),
+      "usage"
+    )
   elseif not (settings.threshold >= 0 and settings.threshold <= 1) then
     core.fail("threshold is a probability, from 0 to 1, even with from_logits", "usage")
   end
@@ -182,7 +216,13 @@ function classification.decide(y_true, y_pred, weight, settings)
   local binary = settings.task == "binary" or settings.task == "multilabel"
   if y_pred:ndim() > y_true:ndim() or (y_pred:ndim() > 1 and is_float(y_pred) and not binary) then
     if binary and (settings.task == "multilabel" or y_pred:size(-1) ~= 2) then
-      core.fail(("with task=%s, y_pred must have y_true's shape, %s"):format(settings.task, shape_of(y_true)), "shape")
+      core.fail(
+        ("with task=%s, y_pred must have y_true's shape, %s"):format(
+          settings.task,
+          shape_of(y_true)
+        ),
+        "shape"
+      )
     end
     return decide_among_classes(y_true, y_pred, weight, settings)
   end
@@ -190,8 +230,14 @@ function classification.decide(y_true, y_pred, weight, settings)
   expect_class_ids(counted, y_true, "y_true")
   local predicted, is_score = decide_each(y_pred, counted, settings, binary)
   if is_score then
-    local message = "y_true is %s, but y_pred is one score, which only tells 0 from 1; give a score for each class"
-    classification.expect(counted, y_true:le(1):logical_or(core.methods.logical_not(is_score)), message, y_true)
+    local message =
+      "y_true is %s, but y_pred is one score, which only tells 0 from 1; give a score for each class"
+    classification.expect(
+      counted,
+      y_true:le(1):logical_or(core.methods.logical_not(is_score)),
+      message,
+      y_true
+    )
   end
   return y_true, predicted, kept
 end

@@ -13,7 +13,17 @@ local FLAGS = { y_true = "--true", y_pred = "--pred", weight = "--weight" }
 ---@param name string
 ---@return string?
 local function advise_on_nil(kind, name)
-  if kind == "global" and (name == "io" or name == "os" or name == "debug" or name == "package" or name == "dofile" or name == "loadfile") then
+  if
+    kind == "global"
+    and (
+      name == "io"
+      or name == "os"
+      or name == "debug"
+      or name == "package"
+      or name == "dofile"
+      or name == "loadfile"
+    )
+  then
     return BARRED:format(name)
   elseif kind == "global" and name == "lumet" then
     return 'start the script with: local lumet = require("lumet")'
@@ -22,7 +32,9 @@ local function advise_on_nil(kind, name)
   elseif kind == "local" and FLAGS[name] then
     return ABSENT:format(name, FLAGS[name])
   elseif kind == "field" then
-    return ("make self.%s in reset; or, if it is an extra input, give it with --input or as a column"):format(name)
+    return ("make self.%s in reset; or, if it is an extra input, give it with --input or as a column"):format(
+      name
+    )
   end
 end
 
@@ -39,7 +51,11 @@ local ADVICE = {
     function(name)
       name = name:gsub("^math%.", "")
       if core.methods[name] then
-        return ("math.%s takes a plain number: write x:%s() or lumet.%s(x)"):format(name, name, name)
+        return ("math.%s takes a plain number: write x:%s() or lumet.%s(x)"):format(
+          name,
+          name,
+          name
+        )
       end
       return "that takes a plain number: read one with x:item() or x[i]"
     end,
@@ -81,6 +97,8 @@ function explain.handler(failure)
   end
   return message
 end
+
+core.set_helper("explain_error", explain.handler)
 
 ---@param ok boolean
 ---@return any ...

@@ -29,10 +29,17 @@ end
 ---@return lumet.Runner
 function host.load_expression(trusted, text)
   local label, expression = naming.split_label(text)
-  local parameters = "y_true, y_pred, weight" .. (expression:find("%f[%w_]extra%f[^%w_]") and ", extra" or "")
-  local source = ('local lumet = require("lumet") return function(%s) return %s\nend'):format(parameters, expression)
+  local parameters = "y_true, y_pred, weight"
+    .. (expression:find("%f[%w_]extra%f[^%w_]") and ", extra" or "")
+  local source = ('local lumet = require("lumet") return function(%s) return %s\nend'):format(
+    parameters,
+    expression
+  )
   local _, failure = load("return " .. expression, "@expression", "t")
-  local formula = loader.run({ name = "expression", source = failure and "return " .. expression or source }, trusted)
+  local formula = loader.run(
+    { name = "expression", source = failure and "return " .. expression or source },
+    trusted
+  )
   return runner.of(definition.metric(formula), {}, label or expression, label or expression)
 end
 
@@ -78,7 +85,7 @@ local function ordered(result)
   for i, key in ipairs(keys) do
     local name = type(key) == "number" and key % 1 ~= 0 and core.describe(key, 0) or tostring(key)
     if type(key) ~= "string" and result[name] ~= nil then
-      error(("a result has both %s and \"%s\" as names; keep one"):format(name, name), 0)
+      error(('a result has both %s and "%s" as names; keep one'):format(name, name), 0)
     end
     fields[i] = { name, ordered(result[key]) }
   end

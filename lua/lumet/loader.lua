@@ -49,7 +49,10 @@ function loader.file(path)
   local source, unreadable = file:read(LARGEST_SCRIPT + 1)
   file:close()
   if unreadable or #(source or "") > LARGEST_SCRIPT then
-    core.fail(("cannot read %s: %s"):format(path, unreadable or "a script may be 16 MB at most"), "file")
+    core.fail(
+      ("cannot read %s: %s"):format(path, unreadable or "a script may be 16 MB at most"),
+      "file"
+    )
   end
   return { name = path, source = source or "", folder = path:match("^(.*)/") or "." }
 end
@@ -84,7 +87,8 @@ function loader.run(script, trusted)
       elseif trusted then
         loaded[name] = require(name)
       else
-        local message = "cannot require '%s': a script may require only lumet and .lua files in its own folder, unless it is trusted (--trusted)"
+        local message =
+          "cannot require '%s': a script may require only lumet and .lua files in its own folder, unless it is trusted (--trusted)"
         core.fail(message:format(tostring(name)))
       end
     end

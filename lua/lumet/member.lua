@@ -4,8 +4,6 @@ local explain = require("lumet.explain")
 local options = require("lumet.options")
 local sandbox = require("lumet.sandbox")
 
-local add_rows = core.add_rows
-
 local DEEPEST_RESULT = 16
 
 ---@class lumet.Member
@@ -15,10 +13,7 @@ local DEEPEST_RESULT = 16
 ---@field class table The metatable of `state`.
 ---@field state table The `self` of the hooks.
 ---@field mean lumet.Accumulator? The short form's running result.
----@field rows integer Seen since the last reset.
----@field entries number The size of `state` when it was last walked.
----@field credit number Entries that updates have paid for since.
----@field broken string? Why it cannot go on until it is reset.
+---@field native userdata The part that the engine updates.
 ---@field warned table<string, boolean>
 local Member = {}
 Member.__index = Member
@@ -31,7 +26,20 @@ function Member.new(definition, given, name)
   local values = options.resolve(definition.fields.options or {}, given, name)
   local methods = setmetatable(sandbox.copy(definition.fields), { __index = definition.fields })
   methods.options = values
-  local self = { name = name, definition = definition, options = values, class = { __index = methods }, warned = {} }
+  local self = {
+    name = name,
+    definition = definition,
+    options = values,
+    class = { __index = methods },
+    warned = {},
+  }
+  self.native = core.member(
+    self,
+    definition.update,
+    definition.is_formula,
+    definition.is_loss,
+    definition.inputs >= 3
+  )
   setmetatable(self, Member):reset()
   return self
 end
@@ -50,8 +58,20 @@ function Member:reset()
   if fields.reset then
     explain.call(fields.reset, fresh, self.state)
   end
-  self.state, self.rows, self.entries, self.credit, self.broken = fresh, 0, 0, 0, nil
-  self.mean = not fields.result and core.accumulator("Mean") or nil
+  self.state, self.mean = fresh, not fields.result and core.accumulator("Mean") or nil
+  core.install_state(self.native, self.state, self.mean, 0)
+end
+
+function Member:refuse()
+  local reason = "an update failed half way, and its state is too large to put back"
+  error(("%s must be reset: %s"):format(self.name, reason), 0)
+end
+
+---A fault that the engine found after `update` had returned has no line of its own.
+---@param message string
+---@return string
+function Member:place_failure(message)
+  return message:find(":%d+: ") and message or self.definition.place .. message
 end
 
 ---Says why what `update` returned is not a row for each sample.
@@ -66,7 +86,10 @@ function Member:describe_wrong_values(values, rows)
     return "update returned one value for the whole batch, and a mean of batch values depends on the batch size; return a value for each sample, or keep totals in self and add a result hook"
   end
   local shape = table.concat({ values:shape() }, ", ")
-  return ("update returned shape (%s), but the batch has %d rows; return a row for each sample"):format(shape, rows)
+  return ("update returned shape (%s), but the batch has %d rows; return a row for each sample"):format(
+    shape,
+    rows
+  )
 end
 
 ---What `update` returned, as tensors.
@@ -85,7 +108,13 @@ function Member:check_values(values, mask, rows)
     tensor = ok and tensor or mask
   end
   local fault = not ok and "what update returned is no use: " .. tensor:gsub("^.-in 'tensor': ", "")
-  if not fault and not (tensor and (tensor:ndim() == 0 and self.definition.is_loss or tensor:ndim() > 0 and #tensor == rows)) then
+  if
+    not fault
+    and not (
+      tensor
+      and (tensor:ndim() == 0 and self.definition.is_loss or tensor:ndim() > 0 and #tensor == rows)
+    )
+  then
     fault = self:describe_wrong_values(tensor, rows)
   elseif not fault and mask and tensor:ndim() == 0 then
     fault = "update returned one value and a mask; a mask needs a value for each sample"
@@ -96,36 +125,28 @@ function Member:check_values(values, mask, rows)
   return tensor, mask
 end
 
----Calls `update` on a batch, and adds what it returns to the short form's mean.
----@param y_true lumet.Tensor?
----@param y_pred lumet.Tensor?
+---Takes what `update` returned, unless that was simply a tensor with a row for each sample.
+---@param values any
+---@param mask any
 ---@param weight lumet.Tensor?
----@param extra table<string, any>
 ---@param rows integer
----@return any values
----@return any mask
-function Member:feed(y_true, y_pred, weight, extra, rows)
+function Member:absorb(values, mask, weight, rows)
   local definition, mean = self.definition, self.mean
-  local values, mask
-  if definition.is_formula then
-    values, mask = definition.update(y_true, y_pred, weight, extra)
-  else
-    values, mask = definition.update(self.state, y_true, y_pred, weight, extra)
-  end
-  if mean and add_rows(mean, values, weight, mask) then
-    return values, mask
-  elseif mean or definition.is_loss then
+  if mean or definition.is_loss then
     values, mask = self:check_values(values, mask, rows)
   end
-  local whole_batch = mean and not add_rows(mean, values, weight, mask)
-  if whole_batch then -- a batch with no weight has no loss to count
+  if mean and values:ndim() > 0 then
+    return mean:add(values, weight, mask)
+  elseif mean then -- a batch with no weight has no loss to count
     mean:add(values, weight and weight:any() * rows or rows)
   end
-  if weight and definition.inputs < 3 and (whole_batch or not mean) then
+  if weight and definition.inputs < 3 then
     local advice = "take them as update(y_true, y_pred, weight), and pass them on"
-    self:warn_once("weights", ("%supdate ignores the sample weights; %s"):format(definition.place, advice))
+    self:warn_once(
+      "weights",
+      ("%supdate ignores the sample weights; %s"):format(definition.place, advice)
+    )
   end
-  return values, mask
 end
 
 ---A copy of a result that later updates cannot change.
@@ -149,14 +170,18 @@ function Member:checked_result(value, path, depth)
   local is_accumulator = class == "lumet.Accumulator" or type(value) == "table" and value.add
   local found = is_accumulator and "an accumulator; read it with :value()"
     or ("%s; it must be a number, a tensor, or a table of those"):format(
-      value == nil and "nil" or type(value) == "table" and "nested too deeply" or "a " .. type(value))
+      value == nil and "nil"
+        or type(value) == "table" and "nested too deeply"
+        or "a " .. type(value)
+    )
   error(("%s: the %s is %s"):format(self.name, path, found), 0)
 end
 
 ---@return any
 function Member:result()
-  if self.broken then
-    error(self.broken, 0)
+  local rows, broken = core.progress(self.native)
+  if broken then
+    self:refuse()
   end
   local ok, result
   if self.mean then
@@ -166,10 +191,15 @@ function Member:result()
       return self:checked_result(self.definition.fields.result(self.state), "result", 0)
     end, explain.handler)
   end
-  if not ok and self.rows > 0 then
+  if not ok and rows > 0 then
     error(result, 0)
-  elseif self.rows == 0 and (not ok or result ~= result) then
-    core.warn(("%s has had no data, so its result is NaN%s"):format(self.name, ok and "" or (" (%s)"):format(result:match("[^\n]*"))))
+  elseif rows == 0 and (not ok or result ~= result) then
+    core.warn(
+      ("%s has had no data, so its result is NaN%s"):format(
+        self.name,
+        ok and "" or (" (%s)"):format(result:match("[^\n]*"))
+      )
+    )
     return 0 / 0
   elseif self.mean and result ~= result and not self.warned.nan then
     core.warn(self.name .. " is NaN: no value has counted, since every weight or mask was 0")

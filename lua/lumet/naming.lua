@@ -118,7 +118,12 @@ function naming.parse(text)
     end
   end
   local stem = target:gsub("^.*/", ""):gsub("%.lua$", "")
-  return { label = label or stem .. tail, target = target, is_path = stem ~= target, options = given }
+  return {
+    label = label or stem .. tail,
+    target = target,
+    is_path = stem ~= target,
+    options = given,
+  }
 end
 
 return naming

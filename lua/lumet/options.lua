@@ -61,13 +61,19 @@ function options.resolve(defaults, given, name)
     if given[key] ~= nil then
       values[key], wanted = conformed(given[key], default)
     elseif rawequal(default, options.required) then
-      core.fail(("%s needs a value for '%s', as in %s(%s=...)"):format(name, key, name, key), "usage")
+      core.fail(
+        ("%s needs a value for '%s', as in %s(%s=...)"):format(name, key, name, key),
+        "usage"
+      )
     elseif not rawequal(default, options.optional) then
       values[key] = copied(default)
     end
     if wanted then
       local shown = type(given[key]) == "string" and ("'%s'"):format(given[key]) or given[key]
-      core.fail(("%s's option '%s' must be %s, not %s"):format(name, key, wanted, tostring(shown)), "usage")
+      core.fail(
+        ("%s's option '%s' must be %s, not %s"):format(name, key, wanted, tostring(shown)),
+        "usage"
+      )
     end
   end
   return values

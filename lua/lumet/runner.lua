@@ -2,12 +2,14 @@
 local Member = require("lumet.member")
 local core = require("lumet.core")
 local definition = require("lumet.definition")
+local inputs = require("lumet.inputs")
 local loader = require("lumet.loader")
 local naming = require("lumet.naming")
 local suggest = require("lumet.suggest")
-local update = require("lumet.update")
 
----@class lumet.Runner: lumet.Group
+---@class lumet.Runner
+---@field [integer] userdata The native part of each member.
+---@field members lumet.Member[]
 ---@field label string? The name of a single metric in reports.
 ---@field labels string[]? Those of a collection's members.
 ---@field options table<string, any>? A single metric's options in force.
@@ -17,7 +19,25 @@ Runner.__index = Runner
 
 ---Adds one batch. Any input may be nil. If it fails, nothing has changed.
 ---@type fun(self: lumet.Runner, y_true?: lumet.Operand, y_pred?: lumet.Operand, weight?: lumet.Operand, extra?: table<string, any>)
-Runner.update = update.run
+Runner.update = core.update
+
+---The engine calls this after a batch whose totals were not finite.
+---@param y_true lumet.Tensor?
+---@param y_pred lumet.Tensor?
+---@param weight lumet.Tensor?
+---@param _ table<string, any>
+---@param first_row integer
+function Runner:explain_nan(y_true, y_pred, weight, _, first_row)
+  for _, member in ipairs(self.members) do
+    local value = not member.warned.nan
+      and (member.mean and member.mean:value() or #self == 1 and 0 / 0)
+    if value and value * 0 ~= 0 then
+      local cause = inputs.first_not_finite(y_true, y_pred, weight, first_row)
+        or "it came from the formula, as the inputs are finite"
+      member:warn_once("nan", ("%s met NaN or infinity: %s"):format(member.name, cause))
+    end
+  end
+end
 
 ---A metric's result, or a collection's results by label.
 ---@return any
@@ -43,6 +63,16 @@ end
 
 local runner = {}
 
+---@param members lumet.Member[]
+---@return lumet.Runner
+local function running(members)
+  local self = setmetatable({ members = members }, Runner)
+  for i, member in ipairs(members) do
+    self[i] = member.native
+  end
+  return self
+end
+
 ---@param returned any What a script returned.
 ---@param given table<string, any> Options.
 ---@param name string
@@ -51,7 +81,7 @@ local runner = {}
 function runner.of(returned, given, name, label)
   local checked = definition.check(returned, name)
   local member = Member.new(checked, given, name)
-  local self = setmetatable(update.group({ member }), Runner) --[[@as lumet.Runner]]
+  local self = running({ member })
   self.label, self.options = label, member.options
   self.better = checked.fields.better or checked.is_loss and "lower" or nil
   return self
@@ -95,7 +125,10 @@ function runner.collection(metrics, settings)
     if metric.labels or taken[metric] then
       core.fail("a collection holds single metrics, each once", "usage")
     elseif taken[label] then
-      core.fail(("two metrics have the label '%s'; give one another, as in other=%s"):format(label, label), "usage")
+      core.fail(
+        ("two metrics have the label '%s'; give one another, as in other=%s"):format(label, label),
+        "usage"
+      )
     end
     taken[label], taken[metric] = true, true
     members[#members + 1], labels[#labels + 1] = metric.members[1], label
@@ -106,7 +139,7 @@ function runner.collection(metrics, settings)
   for _, label in ipairs(suggest.names(metrics)) do
     add(metrics[label], label)
   end
-  local self = setmetatable(update.group(members), Runner) --[[@as lumet.Runner]]
+  local self = running(members)
   self.labels = labels
   return self
 end

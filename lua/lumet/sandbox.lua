@@ -1,7 +1,8 @@
 ---The globals that a script sees. Each script has its own, so none can disturb another.
 local core = require("lumet.core")
 
-local FUNCTIONS = "assert error ipairs next pairs pcall rawequal rawget rawlen rawset select tonumber tostring type xpcall _VERSION"
+local FUNCTIONS =
+  "assert error ipairs next pairs pcall rawequal rawget rawlen rawset select tonumber tostring type xpcall _VERSION"
 local LIBRARIES = "coroutine math string table utf8"
 
 local sandbox = {}

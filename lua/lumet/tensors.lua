@@ -20,7 +20,7 @@ local function refuse(advice)
   end
 end
 
-for _, metatable in ipairs({ core.tensor_metatable, core.buffer_metatable }) do
+for _, metatable in ipairs(core.array_metatables) do
   metatable.__tostring = display.tensor
   metatable.__concat = function(a, b)
     if type(a) ~= "string" and type(b) ~= "string" then
@@ -56,7 +56,7 @@ local spelled_elsewhere = {
   view = "reshape",
 }
 
-core.on_missing_method(function(name)
+core.set_helper("explain_missing_method", function(name)
   local nearest = spelled_elsewhere[name] or suggest.nearest(name, suggest.names(methods))
   local advice = nearest and ("did you mean x:%s()?"):format(nearest) or "see docs/tensors.md"
   return ("tensors have no method '%s'; %s"):format(name, advice)

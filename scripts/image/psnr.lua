@@ -12,7 +12,11 @@ function Psnr:update(y_true, y_pred)
   lumet.expect_same_shape(y_true, y_pred)
   assert(y_true:ndim() > 1, "psnr needs an image in each row; for one image, add a first axis")
   if self.options.max_value == 1 and y_true:dtype():find("int") then
-    lumet.expect(y_true:le(1), "y_true is %s, above max_value; for bytes, set max_value=255", y_true)
+    lumet.expect(
+      y_true:le(1),
+      "y_true is %s, above max_value; for bytes, set max_value=255",
+      y_true
+    )
   end
   local mse = ((y_pred - y_true) ^ 2):reshape(#y_true, -1):mean(1)
   return 10 * lumet.log10(self.options.max_value ^ 2 / mse)

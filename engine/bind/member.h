@@ -1,0 +1,47 @@
+/* The part of a running script that every update touches. lua/lumet/member.lua has the rest. */
+#ifndef LM_MEMBER_H
+#define LM_MEMBER_H
+
+#include "bind/binding.h"
+#include "graph/accumulator.h"
+
+/* The userdata's user values. */
+enum {
+    LM_MEMBER_OWNER = 1,
+    LM_MEMBER_HOOK,
+    LM_MEMBER_STATE,
+    LM_MEMBER_LOG,
+    LM_MEMBER_VALUES = LM_MEMBER_LOG
+};
+
+typedef struct lm_member {
+    lm_accumulator *mean; /* the short form's result, which the owner keeps alive; or NULL */
+    bool is_formula, is_loss, takes_weight;
+    bool broken;  /* it must be reset before anything else */
+    int64_t rows; /* seen since the last reset */
+
+    /* See state.c. */
+    int64_t entries, credit;
+    int64_t logged; /* values in the log of this update, or -1 if there is no way back */
+    bool walked;
+} lm_member;
+
+/* These take the member's stack index, too. Before an update: logs the state, if it is small. False
+ * if it will not be walked afterwards, so that nothing in it may point into the host's memory. */
+bool lm_log_state(lm_call *call, lm_member *member, int index);
+
+/* After the hook: has each tensor in the state computed, detached, and made to outlast the batch.
+ */
+void lm_settle_state(lm_call *call, lm_member *member, int index);
+
+/* After the batch: forgets the log, having first put the state back if `restore`. */
+void lm_close_log(lm_call *call, lm_member *member, int index, bool restore);
+
+/* If the value at a positive index is a tensor, makes it outlast the batch. With `detach`, a tensor
+ * that carries a gradient is left alone; a replacement is pushed, and the result is true. */
+bool lm_keep_value(lm_call *call, int index, bool detach);
+
+/* The stack holds a runner, which is a list of members; then y_true, y_pred, weight and extra. */
+void lm_update(lm_call *call);
+
+#endif

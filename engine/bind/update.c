@@ -1,0 +1,315 @@
+/* Feeds one batch to a runner's members, as a transaction: all of them count it, or none does.
+ * This is the whole path of an ordinary update. Anything unusual goes to lua/lumet/member.lua. */
+#include "bind/member.h"
+
+#include "graph/batch.h"
+#include "graph/build.h"
+
+#include <inttypes.h>
+
+/* The stack of an update. AROUND, if it is not nil, is called in place of the hook. */
+enum { RUNNER = 1, Y_TRUE, Y_PRED, WEIGHT, EXTRA, AROUND, TRANSACTION };
+
+typedef struct transaction {
+    lm_binding *binding;
+    lm_tensor *inputs[3];
+    int64_t rows;
+    int members, fed;
+    bool has_state; /* whether any member has a `self` */
+} transaction;
+
+static lm_member *push_member(lua_State *L, int runner, int position) {
+    lua_rawgeti(L, runner, position);
+    return lm_object_of(lua_touserdata(L, -1));
+}
+
+/* Pushes a method of the member's owner, and the owner. */
+static void push_method(lua_State *L, int member, const char *name) {
+    lua_getiuservalue(L, member, LM_MEMBER_OWNER);
+    lua_getfield(L, -1, name);
+    lua_insert(L, -2);
+}
+
+static void push_values(lua_State *L, int first, int last) {
+    for (int index = first; index <= last; index++)
+        lua_pushvalue(L, index);
+}
+
+/* `x` without its last axis, if that has length 1 and is all that tells its shape from `other`'s.
+ */
+static lm_tensor *drop_spare_axis(lm_context *context, lm_tensor *x, const lm_tensor *other) {
+    const bool spare =
+        x && other && x->view.rank == other->view.rank + 1 && x->dims[other->view.rank] == 1 &&
+        lm_same_shape(&other->view, &(lumet_view){.rank = other->view.rank, .shape = x->dims});
+    return spare ? lm_reshape(context, x, other->view.rank, other->dims) : x;
+}
+
+static bool expect_sound_weights(lm_context *context, lm_tensor *weight) {
+    if (weight->view.dtype == LUMET_BOOL)
+        return true;
+    lm_tensor *sound =
+        LM_MAP(context, logical_and, LM_MAP(context, ge, weight, lm_number(context, 0)),
+               LM_MAP(context, isfinite, weight));
+    return lm_expect(context, sound, weight,
+                     "the sample weight is %s, but weights must be finite and not negative");
+}
+
+static void replace_input(lm_call *call, int index, const lm_tensor *given, lm_tensor *tensor) {
+    if (tensor != given) {
+        lm_push_tensor(call, tensor);
+        lua_replace(call->L, index);
+    }
+}
+
+static void prepare_inputs(lm_call *call, const transaction *batch) {
+    lm_context *context = call->context;
+    lm_tensor *y_true = batch->inputs[0], *y_pred = batch->inputs[1], *weight = batch->inputs[2];
+    lm_check(call, !weight || expect_sound_weights(context, weight));
+    replace_input(call, Y_TRUE, y_true, drop_spare_axis(context, y_true, y_pred));
+    lm_tensor *matched = drop_spare_axis(context, y_pred, y_true);
+    replace_input(call, Y_PRED, y_pred, context->tape ? lm_watch(context, matched) : matched);
+}
+
+static void feed(lm_call *call, const transaction *batch, const lm_member *member, int index,
+                 bool around) {
+    lua_State *L = call->L;
+    const bool takes_self = around || !member->is_formula;
+    if (around)
+        lua_pushvalue(L, AROUND);
+    else
+        lua_getiuservalue(L, index, LM_MEMBER_HOOK);
+    if (takes_self)
+        lua_getiuservalue(L, index, LM_MEMBER_STATE);
+    push_values(L, Y_TRUE, EXTRA);
+    call->binding->in_loss = member->is_loss;
+    lua_call(L, takes_self + 4, 2);
+
+    lm_tensor *weight = batch->inputs[2],
+              *values = member->mean ? lm_to_tensor(call, index + 1) : NULL;
+    if (values && values->view.rank > 0 && values->dims[0] == batch->rows) {
+        lm_tensor *mask = lm_to_tensor(call, index + 2);
+        if (mask || lua_isnil(L, index + 2)) {
+            lm_check(call, lm_accumulator_add(
+                               call->context, member->mean,
+                               lm_tally_of(call->context, member->mean, values, weight, mask)));
+            return;
+        }
+    }
+    if (member->mean || member->is_loss || (weight && !member->takes_weight)) {
+        push_method(L, index, "absorb");
+        push_values(L, index + 1, index + 2);
+        lua_pushvalue(L, WEIGHT);
+        lua_pushinteger(L, batch->rows);
+        lua_call(L, 5, 0);
+    }
+}
+
+static int feed_all(lua_State *L) {
+    transaction *batch = lua_touserdata(L, TRANSACTION);
+    lm_call call = lm_begin_call(L, batch->binding, NULL);
+    const bool around = !lua_isnil(L, AROUND);
+    prepare_inputs(&call, batch);
+    while (batch->fed < batch->members) {
+        feed(&call, batch, push_member(L, RUNNER, ++batch->fed), TRANSACTION + 1, around);
+        lua_settop(L, TRANSACTION);
+    }
+    for (int i = 1; batch->has_state && i <= batch->members; i++) {
+        lm_member *member = push_member(L, RUNNER, i);
+        if (!member->is_formula)
+            lm_settle_state(&call, member, TRANSACTION + 1);
+        lua_pop(L, 1);
+    }
+    lm_check(&call, lm_batch_flush(call.context));
+    return 0;
+}
+
+/* Turns the inputs on the stack into tensors, and counts their rows. */
+static void read_inputs(lm_call *call, transaction *batch) {
+    static const char *const names[] = {"y_true", "y_pred", "the weights"};
+    lua_State *L = call->L;
+    int first = -1;
+    for (int i = 0; i < 3; i++) {
+        lm_tensor *input = batch->inputs[i] = lm_to_tensor(call, Y_TRUE + i);
+        if (!input && lua_isnil(L, Y_TRUE + i))
+            continue;
+        if (!input)
+            replace_input(call, Y_TRUE + i, NULL,
+                          input = batch->inputs[i] = lm_tensor_argument(call, Y_TRUE + i));
+        if (input->view.rank == 0)
+            lm_raise(call, LUMET_ESHAPE,
+                     "%s must have a row for each sample, not be one number; put it in a list",
+                     names[i]);
+        if (first >= 0 && input->dims[0] != batch->rows)
+            lm_raise(call, LUMET_ESHAPE,
+                     "there are %" PRId64 " rows in %s but %" PRId64
+                     " in %s; each needs one for every sample",
+                     batch->rows, names[first], input->dims[0], names[i]);
+        first = first < 0 ? i : first;
+        batch->rows = input->dims[0];
+    }
+    if (lua_isnil(L, EXTRA)) {
+        lm_push_helper(call, LM_NO_EXTRA);
+    } else {
+        lm_push_helper(call, LM_READ_EXTRA);
+        lua_pushvalue(L, EXTRA);
+        lua_call(L, 1, 2);
+        batch->rows = first < 0 ? lua_tointeger(L, -1) : batch->rows;
+        first = lua_isnil(L, -1) ? first : 0;
+        lua_pop(L, 1);
+    }
+    lua_replace(L, EXTRA);
+    if (first < 0)
+        lm_raise(call, LUMET_EUSAGE,
+                 "no input has rows; give y_true or y_pred, or on the command line name them with "
+                 "--true and --pred");
+}
+
+static void copy_out_of_host(lm_call *call) {
+    lua_State *L = call->L;
+    for (int index = Y_TRUE; index <= WEIGHT; index++)
+        lm_keep_value(call, index, false);
+    for (lua_pushnil(L); lua_next(L, EXTRA); lua_pop(L, 1))
+        lm_keep_value(call, lua_gettop(L), false);
+}
+
+/* Readies each member, and starts the core's batch. */
+static void begin(lm_call *call, transaction *batch) {
+    lua_State *L = call->L;
+    bool all_walked = true, tracking = false;
+    int64_t first_row = 0;
+    for (int i = batch->members; i > 0; i--) {
+        lm_member *member = push_member(L, RUNNER, i);
+        if (member->broken) {
+            push_method(L, AROUND + 1, "refuse");
+            lua_call(L, 1, 0);
+        }
+        batch->has_state |= !member->is_formula;
+        all_walked &= member->is_formula || lm_log_state(call, member, AROUND + 1);
+        tracking |= member->is_loss;
+        first_row = member->rows;
+        lua_pop(L, 1);
+    }
+    if (!all_walked)
+        copy_out_of_host(call);
+    lm_check(call, lm_batch_begin(call->context, batch->rows, first_row, tracking));
+}
+
+/* The message is on top of the stack. */
+_Noreturn static void fail(lm_call *call, const transaction *batch) {
+    lua_State *L = call->L;
+    const int message = lua_gettop(L);
+    lm_batch_abandon(call->context);
+    for (int i = 1; i <= batch->members; i++) {
+        lm_member *member = push_member(L, RUNNER, i);
+        member->broken = i <= batch->fed && member->logged < 0;
+        lua_pop(L, 1);
+    }
+    for (int i = batch->members; i > 0; i--) {
+        lm_member *member = push_member(L, RUNNER, i);
+        lm_close_log(call, member, message + 1, i <= batch->fed && !member->is_formula);
+        if (i == batch->fed) {
+            push_method(L, message + 1, "place_failure");
+            lua_pushvalue(L, message);
+            lua_call(L, 2, 1);
+            lua_replace(L, message);
+        }
+        lua_pop(L, 1);
+    }
+    lm_drain(call->context, call->mark);
+    lua_error(L);
+    __builtin_unreachable();
+}
+
+static void succeed(lm_call *call, const transaction *batch) {
+    lua_State *L = call->L;
+    const lm_batch ended = call->context->batches[call->context->depth];
+    lm_batch_commit(call->context);
+    for (int i = 1; i <= batch->members; i++) {
+        lm_member *member = push_member(L, RUNNER, i);
+        member->rows += batch->rows;
+        lm_close_log(call, member, AROUND + 2, false);
+        lua_pop(L, 1);
+    }
+    if (!ended.finite) {
+        lua_getfield(L, RUNNER, "explain_nan");
+        push_values(L, RUNNER, EXTRA);
+        lua_pushinteger(L, ended.first_row);
+        lua_call(L, EXTRA + 1, 0);
+    }
+}
+
+void lm_update(lm_call *call) {
+    lua_State *L = call->L;
+    lua_settop(L, AROUND);
+    transaction batch = {call->binding, .members = (int)lua_rawlen(L, RUNNER)};
+    read_inputs(call, &batch);
+    if (batch.rows == 0)
+        return;
+    lua_checkstack(L, 2 * LUA_MINSTACK);
+    begin(call, &batch);
+    const bool was_in_loss = call->binding->in_loss;
+    lm_push_helper(call, LM_EXPLAIN_ERROR);
+    lua_pushcfunction(L, feed_all);
+    push_values(L, RUNNER, AROUND);
+    lua_pushlightuserdata(L, &batch);
+    const int status = lua_pcall(L, TRANSACTION, 0, AROUND + 1);
+    call->binding->in_loss = was_in_loss;
+    if (status == LUA_ERRMEM)
+        call->binding->raised = LUMET_ENOMEM;
+    if (status != LUA_OK)
+        fail(call, &batch);
+    succeed(call, &batch);
+}
+
+/* runner:update(y_true, y_pred, weight, extra), and core.update_around with one more argument. */
+static int update(lm_call *call) {
+    lua_State *L = call->L;
+    call->name = NULL;
+    lua_settop(L, call->variant ? AROUND : EXTRA);
+    const size_t members = lua_istable(L, RUNNER) ? lua_rawlen(L, RUNNER) : 0;
+    for (size_t i = 1; i <= members || i == 1; i++, lua_pop(L, 1))
+        if (members == 0 || !lua_rawgeti(L, RUNNER, (lua_Integer)i) ||
+            !lm_to_object(call, -1, LM_MEMBER))
+            lm_raise(call, LUMET_EUSAGE,
+                     "call update with a colon, as in metric:update(y_true, y_pred)");
+    lm_update(call);
+    return 0;
+}
+
+/* core.member(owner, hook, is_formula, is_loss, takes_weight) */
+static int new_member(lm_call *call) {
+    lua_State *L = call->L;
+    lm_member *member = lm_push_object(call, LM_MEMBER, sizeof *member);
+    *member = (lm_member){NULL, lua_toboolean(L, 3), lua_toboolean(L, 4), lua_toboolean(L, 5)};
+    for (int value = LM_MEMBER_OWNER; value <= LM_MEMBER_HOOK; value++) {
+        lua_pushvalue(L, value);
+        lua_setiuservalue(L, -2, value);
+    }
+    lua_newtable(L);
+    lua_setiuservalue(L, -2, LM_MEMBER_LOG);
+    return 1;
+}
+
+/* core.install_state(member, state, mean, rows) */
+static int install_state(lm_call *call) {
+    lm_member *member = lm_to_object(call, 1, LM_MEMBER);
+    lm_accumulator **mean = lm_to_object(call, 3, LM_ACCUMULATOR);
+    *member = (lm_member){mean ? *mean : NULL, member->is_formula, member->is_loss,
+                          member->takes_weight, .rows = lua_tointeger(call->L, 4)};
+    lua_settop(call->L, 2);
+    lua_setiuservalue(call->L, 1, LM_MEMBER_STATE);
+    return 0;
+}
+
+/* core.progress(member): the rows seen, and whether it is broken. */
+static int progress(lm_call *call) {
+    const lm_member *member = lm_to_object(call, 1, LM_MEMBER);
+    lua_pushinteger(call->L, member->rows);
+    lua_pushboolean(call->L, member->broken);
+    return 2;
+}
+
+const lm_function lm_update_functions[] = {
+    {"update", update, false},        {"update_around", update, true}, {"member", new_member},
+    {"install_state", install_state}, {"progress", progress},          {NULL},
+};
