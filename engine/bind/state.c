@@ -168,8 +168,8 @@ static void replay(lm_call *call, int log, int64_t logged) {
         if (buffer)
             memcpy(buffer, lm_to_object(call, -1, LM_BUFFER), buffer_size(buffer));
         else if (!lua_istable(L, -3)) /* a hook that updates its own metric has used the log */
- break;
- else if (lua_rawequal(L, -3, -2) && lua_rawequal(L, -3, -1))
+            break;
+        else if (lua_rawequal(L, -3, -2) && lua_rawequal(L, -3, -1))
             empty_table(L);
         else
             lua_rawset(L, -3);

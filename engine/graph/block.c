@@ -66,13 +66,13 @@ static void multiply(const lm_linear_kernels *kernels, lm_block block, bool one_
                         b + slab * block.extent * block.inner, out + slab * rows * block.inner);
 }
 
-void lm_run_block(const lm_kernels *kernels, const lm_tensor *node, const lm_work *work) {
+void lm_run_block(const lm_kernels *kernels, const lm_tensor *node, lm_work *work) {
     const lm_recipe *recipe = &node->recipe;
     const lm_op op = recipe->op;
     const lumet_dtype lane = recipe->reads_as[0];
     const lm_lane_kernels *vector = &kernels->lanes[lane];
     if (lm_is_map(op)) {
-        vector->map[op](work->slabs, work->in, work->uniform, work->out);
+        vector->map[op](work->slabs, work->in, work->uniform, work->out, &work->ahead);
         return;
     }
     const void *a = work->in[0], *b = work->in[1];
@@ -97,7 +97,7 @@ void lm_run_block(const lm_kernels *kernels, const lm_tensor *node, const lm_wor
     case LM_OP_MIN:
     case LM_OP_MAX:
         lm_fold_kernel_of(kernels, op, lane)->start(block.slabs * block.inner, out);
-        lm_fold_kernel_of(kernels, op, lane)->add(block, a, out);
+        lm_fold_kernel_of(kernels, op, lane)->add(block, a, out, &work->ahead);
         break;
     case LM_OP_ARGMIN: vector->reduce->argmin(block, a, out); break;
     case LM_OP_ARGMAX: vector->reduce->argmax(block, a, out); break;

@@ -10,10 +10,11 @@ typedef struct lm_work {
     const void *in[3];
     unsigned uniform; /* see lm_map_kernel */
     void *out, *scratch;
+    lm_ahead ahead;
 } lm_work;
 
 size_t lm_block_scratch(const lm_tensor *node);
-void lm_run_block(const lm_kernels *kernels, const lm_tensor *node, const lm_work *work);
+void lm_run_block(const lm_kernels *kernels, const lm_tensor *node, lm_work *work);
 const lm_fold_kernel *lm_fold_kernel_of(const lm_kernels *kernels, lm_op op, lumet_dtype lane);
 
 /* If the node only rearranges a computed tensor, makes it a view of that and gives true. */

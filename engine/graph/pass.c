@@ -33,10 +33,15 @@ static char *totals_of(const lm_step *step, int64_t chunk, int64_t slab) {
 /* Adds `count` elements from `position` on: part of a line, whole lines, or whole slabs at a time.
  */
 static void fold_tile(const lm_kernels *kernels, const lm_step *step, int64_t chunk,
-                      int64_t position, int64_t count, const char *in) {
+                      int64_t position, int64_t count, const char *in, lm_ahead ahead) {
     const lm_recipe *recipe = &step->node->recipe;
     const lm_block all = block_of(step->node);
     const int64_t slab_size = all.extent * all.inner;
+    const lm_fold_kernel *kernel = lm_fold_kernel_of(kernels, recipe->op, recipe->reads_as[0]);
+    if (step->node->count == 1) { /* the usual case, which needs no dividing */
+        kernel->add((lm_block){1, count, 1, 1}, in, totals_of(step, chunk, 0), &ahead);
+        return;
+    }
     while (count > 0) {
         const int64_t within = position % slab_size, column = within % all.inner;
         lm_block part = {1, 1, 1, lm_min(count, all.inner - column)};
@@ -46,12 +51,19 @@ static void fold_tile(const lm_kernels *kernels, const lm_step *step, int64_t ch
             part.extent = lm_min(count, slab_size - within) / all.inner;
         char *totals =
             totals_of(step, chunk, position / slab_size) + column * lm_dtype_size(step->dtype);
-        lm_fold_kernel_of(kernels, recipe->op, recipe->reads_as[0])->add(part, in, totals);
+        kernel->add(part, in, totals, &ahead);
         const int64_t used = part.slabs * part.extent * part.inner;
         in += used * lm_dtype_size(recipe->reads_as[0]);
         position += used;
         count -= used;
     }
+}
+
+static lm_ahead ahead_of(const lm_step *step, int64_t row) {
+    lm_ahead ahead = step->ahead;
+    for (int i = 0; i < 2; i++)
+        ahead.at[i] += (uintptr_t)row * step->ahead_per_row[i];
+    return ahead;
 }
 
 static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, char *workspace) {
@@ -84,7 +96,8 @@ static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, 
                             {0},
                             step->uniform,
                             out,
-                            registers + program->register_bytes};
+                            registers + program->register_bytes,
+                            ahead_of(step, row)};
             for (int i = 0; i < 3 && step->inputs[i] >= 0; i++)
                 work.in[i] = values[step->inputs[i]];
             lm_run_block(kernels, step->node, &work);
@@ -96,7 +109,8 @@ static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, 
             break;
         case LM_STEP_FOLD: {
             const int64_t width = program->steps.items[step->inputs[0]].width;
-            fold_tile(kernels, step, chunk, row * width, rows * width, values[step->inputs[0]]);
+            fold_tile(kernels, step, chunk, row * width, rows * width, values[step->inputs[0]],
+                      ahead_of(step, row));
             break;
         }
         }
@@ -165,7 +179,8 @@ static void combine_chunks(const pass *run, const lm_step *step) {
         const int64_t last = (lm_min((chunk + 1) * chunk_size, total) - 1) / (total / all.slabs);
         lm_fold_kernel_of(kernels, node->recipe.op, step->dtype)
             ->add((lm_block){1, 1, 1, (last - first + 1) * all.inner},
-                  totals_of(step, chunk, first), totals_of(step, run->chunks, all.slabs + first));
+                  totals_of(step, chunk, first), totals_of(step, run->chunks, all.slabs + first),
+                  &(lm_ahead){0});
     }
     kernels->convert[step->dtype][node->view.dtype](
         node->count, totals_of(step, run->chunks, all.slabs), node->view.data);

@@ -215,12 +215,53 @@ static void assign_registers(lm_program *program) {
     }
 }
 
+/* The cache lines that a step's kernel goes through in a tile, if it is one that fetches ahead. */
+static int64_t fetching_lines(const lm_program *program, const lm_step *step) {
+    const bool has_kernel = step->kind == LM_STEP_COMPUTE || step->kind == LM_STEP_FOLD;
+    const lm_recipe *recipe = &step->node->recipe;
+    const bool map = has_kernel && lm_is_map(recipe->op);
+    if (!map && !(has_kernel && lm_is_fold(recipe->op) && recipe->parameters.along.inner == 1))
+        return 0;
+    const int64_t width = map ? step->width : program->steps.items[step->inputs[0]].width;
+    return program->tile_rows * width * lm_dtype_size(recipe->reads_as[0]) / LM_CACHE_LINE;
+}
+
+/* Shares out the fetching of the next tile of the two widest inputs evenly among the kernels. Left
+ * to the first step, memory would stand idle while the others ran. */
+static void spread_fetching(lm_program *program) {
+    lm_step *const steps = program->steps.items, *const end = steps + program->steps.count;
+    int64_t lines = 0, row_bytes[2] = {0};
+    const char *streams[2] = {0};
+    for (const lm_step *step = steps; step < end; step++) {
+        lines += fetching_lines(program, step);
+        const int narrower = row_bytes[1] < row_bytes[0];
+        if (step->kind == LM_STEP_POINT &&
+            step->width * lm_dtype_size(step->dtype) > row_bytes[narrower]) {
+            row_bytes[narrower] = step->width * lm_dtype_size(step->dtype);
+            streams[narrower] = step->data;
+        }
+    }
+    int64_t done = 0;
+    for (lm_step *step = steps; lines > 0 && step < end; done += fetching_lines(program, step++)) {
+        for (int i = 0; i < 2; i++) {
+            const int stream = streams[i] ? i : 0;
+            const int64_t tile_bytes = program->tile_rows * row_bytes[stream];
+            step->ahead.at[i] = (uintptr_t)streams[stream] +
+                                (uintptr_t)(tile_bytes + (int64_t)((double)done / (double)lines *
+                                                                   (double)tile_bytes));
+            step->ahead.step[i] = (uintptr_t)lm_min(lm_divide_up(tile_bytes, lines), LM_CACHE_LINE);
+            step->ahead_per_row[i] = (uintptr_t)row_bytes[stream];
+        }
+    }
+}
+
 bool lm_program_compile(lm_program *program, lm_sink *const *sinks, size_t count) {
     program->mark = ++program->context->serial;
     for (size_t i = 0; i < count; i++)
         if (!add_sink(program, sinks[i], (int)i))
             return false;
     assign_registers(program);
+    spread_fetching(program);
     return true;
 }
 

@@ -29,6 +29,8 @@ typedef struct lm_step {
     unsigned uniform;
     int first_conversion, next_conversion; /* a list of the steps that convert this one */
     int last_reader;
+    lm_ahead ahead; /* for the first tile; `at` moves on by `ahead_per_row` */
+    uintptr_t ahead_per_row[2];
     int layout;
     int sink; /* that it writes, or -1 */
 } lm_step;

@@ -12,9 +12,8 @@
     DECLARE_LANE(isa, f32)                                                                         \
     DECLARE_LANE(isa, f64)                                                                         \
     DECLARE_LANE(isa, i64)                                                                         \
-    DECLARE_LANE(                                                                                  \
-        isa,                                                                                       \
-        u64) extern lm_convert_kernel *const lm_convert_##isa[LM_DTYPE_COUNT][LM_DTYPE_COUNT];     \
+    DECLARE_LANE(isa, u64)                                                                         \
+    extern lm_convert_kernel *const lm_convert_##isa[LM_DTYPE_COUNT][LM_DTYPE_COUNT];              \
     static const lm_kernels isa = {                                                                \
         title,                                                                                     \
         lm_convert_##isa,                                                                          \

@@ -6,8 +6,15 @@
 #include "ops/ops.h"
 #include "tensor/dtype.h"
 
+/* Memory that later work will read. A kernel asks for some of it with each cache line of its own
+ * that it handles, so that loading overlaps computing. Zero asks for nothing. */
+typedef struct lm_ahead {
+    uintptr_t at[2], step[2];
+} lm_ahead;
+
 /* Bit i of `uniform` says that in[i] is one value, standing for all. `out` may be an input. */
-typedef void lm_map_kernel(int64_t count, const void *const *in, unsigned uniform, void *out);
+typedef void lm_map_kernel(int64_t count, const void *const *in, unsigned uniform, void *out,
+                           const lm_ahead *ahead);
 
 /* A float that does not fit an integer type must not be converted to it. */
 typedef void lm_convert_kernel(int64_t count, const void *in, void *out);
@@ -15,7 +22,7 @@ typedef void lm_convert_kernel(int64_t count, const void *in, void *out);
 typedef struct lm_fold_kernel {
     /* Totals are float64 for sums and products, and in the lane type for extremes. */
     void (*start)(int64_t count, void *totals);
-    void (*add)(lm_block block, const void *in, void *totals);
+    void (*add)(lm_block block, const void *in, void *totals, lm_ahead *ahead);
 } lm_fold_kernel;
 
 typedef struct lm_reduce_kernels {

@@ -24,16 +24,14 @@ LM_INLINE vec next_vector(operand *from) {
 }
 
 LM_INLINE void apply(formula *value, int arity, int64_t count, const void *const *in,
-                     unsigned uniform, lane *out) {
+                     unsigned uniform, lane *out, lm_ahead ahead) {
     enum { LINE = 64 / sizeof(lane) };
     lane copies[3][LANES];
     operand a = open_operand(in[0], uniform & 1, copies[0]);
     operand b = arity > 1 ? open_operand(in[1], uniform & 2, copies[1]) : a;
     operand c = arity > 2 ? open_operand(in[2], uniform & 4, copies[2]) : a;
     for (; count >= LINE; count -= LINE) {
-        prefetch_ahead(a.at);
-        if (arity > 1)
-            prefetch_ahead(b.at);
+        fetch_some(&ahead);
         for (int i = 0; i < LINE; i += LANES, out += LANES)
             v_store(out, value(next_vector(&a), next_vector(&b), next_vector(&c)));
     }
@@ -62,8 +60,8 @@ LM_INLINE void apply(formula *value, int arity, int64_t count, const void *const
         LM_INLINE vec value_##name(vec a, vec b LM_UNUSED, vec c LM_UNUSED) {                      \
             return value;                                                                          \
         } static void map_##name(int64_t count, const void *const *in, unsigned uniform,           \
-                                 void *out) {                                                      \
-            apply(value_##name, arity, count, in, uniform, out);                                   \
+                                 void *out, const lm_ahead *ahead) {                               \
+            apply(value_##name, arity, count, in, uniform, out, *ahead);                           \
         })
 #include "ops/ops.def"
 

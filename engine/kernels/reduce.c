@@ -20,12 +20,12 @@ LM_INLINE vec v_better(bool greatest, vec a, vec b) {
 }
 
 /* The row has at least LANES values. */
-LM_INLINE lane row_extreme(bool greatest, const lane *row, int64_t count) {
+LM_INLINE lane row_extreme(bool greatest, const lane *row, int64_t count, lm_ahead *ahead) {
     vec best = v_load(row + count - LANES), other = best; /* reading a value twice does no harm */
     mask nan = v_isnan(best);
     int64_t i = 0;
     for (; i + 2 * (int64_t)LANES <= count; i += 2 * (int64_t)LANES) {
-        prefetch_ahead(row + i);
+        fetch_some(ahead);
         const vec a = v_load(row + i), b = v_load(row + i + LANES);
         best = v_better(greatest, a, best);
         other = v_better(greatest, b, other);
@@ -49,10 +49,10 @@ LM_INLINE lane row_extreme(bool greatest, const lane *row, int64_t count) {
 }
 
 LM_INLINE void add_extremes(bool greatest, lm_block block, const lane *restrict in,
-                            lane *restrict totals) {
+                            lane *restrict totals, lm_ahead *restrict ahead) {
     for (int64_t slab = 0; slab < block.slabs; slab++, totals += block.inner) {
         if (block.inner == 1 && block.extent >= LANES) {
-            *totals = better(greatest, row_extreme(greatest, in, block.extent), *totals);
+            *totals = better(greatest, row_extreme(greatest, in, block.extent, ahead), *totals);
             in += block.extent;
         } else if (block.inner == 1) {
             lane best = *totals;
@@ -83,7 +83,9 @@ LM_INLINE int64_t scan_for_extreme(bool greatest, const lane *line, int64_t coun
 }
 
 LM_INLINE int64_t find_extreme(bool greatest, const lane *row, int64_t count) {
-    const lane best = row_extreme(greatest, row, count);
+    const lane best =
+        row_extreme(greatest, row, count,
+                    &(lm_ahead){{(uintptr_t)(row + count), (uintptr_t)row}, {2 * sizeof(vec)}});
     if (is_nan(best))
         return scan_for_extreme(greatest, row, count, 1);
     const int64_t last = count - LANES;
@@ -106,11 +108,11 @@ LM_INLINE void find_extremes(bool greatest, lm_block block, const lane *in, int6
     }
 }
 
-static void add_min(lm_block block, const void *in, void *totals) {
-    add_extremes(false, block, in, totals);
+static void add_min(lm_block block, const void *in, void *totals, lm_ahead *ahead) {
+    add_extremes(false, block, in, totals, ahead);
 }
-static void add_max(lm_block block, const void *in, void *totals) {
-    add_extremes(true, block, in, totals);
+static void add_max(lm_block block, const void *in, void *totals, lm_ahead *ahead) {
+    add_extremes(true, block, in, totals, ahead);
 }
 static void argmin(lm_block block, const void *in, int64_t *out) {
     find_extremes(false, block, in, out);
@@ -131,7 +133,7 @@ DEFINE_START(start_max, lane, LANE_LOWEST)
 DEFINE_START(start_sum, double, 0)
 DEFINE_START(start_prod, double, 1)
 
-LM_INLINE double row_sum(const lane *row, int64_t count) {
+LM_INLINE double row_sum(const lane *row, int64_t count, lm_ahead *ahead) {
     enum {
         CHAINS = 4,
         STRIDE = CHAINS * WIDE_LANES
@@ -141,7 +143,8 @@ LM_INLINE double row_sum(const lane *row, int64_t count) {
     if (count >= STRIDE) {
         wide sums[CHAINS] = {{0}};
         for (; i + STRIDE <= count; i += STRIDE) {
-            prefetch_ahead(row + i);
+            for (size_t bytes = 0; bytes < STRIDE * sizeof(lane); bytes += 64)
+                fetch_some(ahead);
             for (int64_t chain = 0; chain < CHAINS; chain++)
                 sums[chain] += v_load_wide(row + i + chain * WIDE_LANES);
         }
@@ -158,12 +161,12 @@ LM_INLINE double row_sum(const lane *row, int64_t count) {
     return total;
 }
 
-static void add_sums(lm_block block, const void *values, void *sums) {
+static void add_sums(lm_block block, const void *values, void *sums, lm_ahead *restrict ahead) {
     const lane *restrict in = values;
     double *restrict totals = sums;
     if (block.inner == 1) {
         for (int64_t slab = 0; slab < block.slabs; slab++, in += block.extent)
-            totals[slab] += row_sum(in, block.extent);
+            totals[slab] += row_sum(in, block.extent, ahead);
         return;
     }
     for (int64_t slab = 0; slab < block.slabs; slab++, totals += block.inner)
@@ -172,7 +175,8 @@ static void add_sums(lm_block block, const void *values, void *sums) {
                 totals[i] += in[i];
 }
 
-static void add_products(lm_block block, const void *values, void *products) {
+static void add_products(lm_block block, const void *values, void *products,
+                         lm_ahead *ahead LM_UNUSED) {
     const lane *restrict in = values;
     double *restrict totals = products;
     for (int64_t slab = 0; slab < block.slabs; slab++, totals += block.inner)

@@ -3,7 +3,7 @@
 #ifndef LM_VECTOR_H
 #define LM_VECTOR_H
 
-#include "base/compiler.h"
+#include "kernels/kernels.h"
 
 #include <math.h>
 #include <string.h>
@@ -214,10 +214,11 @@ LM_INLINE wide v_load_wide(const lane *from) {
 
 #endif
 
-/* Asks for memory that the next block will read, so that it arrives while this one is computed. */
-LM_INLINE void prefetch_ahead(const void *reading) {
-    enum { DISTANCE = 2048 };
-    __builtin_prefetch((const char *)reading + DISTANCE);
+LM_INLINE void fetch_some(lm_ahead *ahead) {
+    for (int i = 0; i < 2; i++) {
+        __builtin_prefetch((const void *)ahead->at[i]); /* NOLINT(performance-no-int-to-ptr) */
+        ahead->at[i] += ahead->step[i];
+    }
 }
 
 #endif
