@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(lumet VERSION 0.1.0 LANGUAGES C)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" LUMET_IS_TOP_LEVEL)
-option(LUMET_TESTS "Build the tests and the benchmark" ${LUMET_IS_TOP_LEVEL})
+option(LUMET_TESTS "Fail, and do not just skip the tests, if cmocka or Lua 5.4 is missing" OFF)
 option(LUMET_WERROR "Treat compiler warnings as errors" OFF)
 option(LUMET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -34,7 +34,7 @@ if(LUMET_SANITIZE)
 endif()
 
 add_subdirectory(engine)
-if(LUMET_TESTS)
+if(LUMET_IS_TOP_LEVEL)
   enable_testing()
   add_subdirectory(tests)
 endif()

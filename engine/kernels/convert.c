@@ -39,8 +39,9 @@ LM_INLINE double double_of_other(double x) {
     X(INT8, int8_t, SAME)                                                                          \
     X(INT16, int16_t, SAME)                                                                        \
     X(INT32, int32_t, SAME)                                                                        \
-    X(INT64, int64_t, SAME) X(UINT8, uint8_t, SAME) X(UINT16, uint16_t, SAME)                      \
-        X(UINT32, uint32_t, SAME) X(UINT64, uint64_t, SAME) X(FLOAT16, uint16_t, lm_widen_float16) \
+    X(INT64, int64_t, SAME)                                                                        \
+    X(UINT8, uint8_t, SAME) X(UINT16, uint16_t, SAME) X(UINT32, uint32_t, SAME)                    \
+        X(UINT64, uint64_t, SAME) X(FLOAT16, uint16_t, lm_widen_float16)                           \
             X(BFLOAT16, uint16_t, lm_widen_bfloat16) X(FLOAT32, float, SAME)                       \
                 X(FLOAT64, double, SAME)
 
@@ -50,9 +51,10 @@ LM_INLINE double double_of_other(double x) {
     X(INT8, int8_t, SAME, __VA_ARGS__)                                                             \
     X(INT16, int16_t, SAME, __VA_ARGS__)                                                           \
     X(INT32, int32_t, SAME, __VA_ARGS__)                                                           \
-    X(INT64, int64_t, SAME, __VA_ARGS__) X(UINT8, uint8_t, SAME, __VA_ARGS__)                      \
-        X(UINT16, uint16_t, SAME, __VA_ARGS__) X(UINT32, uint32_t, SAME, __VA_ARGS__)              \
-            X(UINT64, uint64_t, SAME, __VA_ARGS__) X(FLOAT16, uint16_t, TO_FLOAT16, __VA_ARGS__)   \
+    X(INT64, int64_t, SAME, __VA_ARGS__)                                                           \
+    X(UINT8, uint8_t, SAME, __VA_ARGS__) X(UINT16, uint16_t, SAME, __VA_ARGS__)                    \
+        X(UINT32, uint32_t, SAME, __VA_ARGS__) X(UINT64, uint64_t, SAME, __VA_ARGS__)              \
+            X(FLOAT16, uint16_t, TO_FLOAT16, __VA_ARGS__)                                          \
                 X(BFLOAT16, uint16_t, TO_BFLOAT16, __VA_ARGS__)                                    \
                     X(FLOAT32, float, SAME, __VA_ARGS__) X(FLOAT64, double, DOUBLE, __VA_ARGS__)
 
