@@ -1,6 +1,5 @@
 -- What the specs share.
 local assert = require("luassert")
-local core = require("lumet.core")
 
 local support = {}
 
@@ -56,6 +55,7 @@ end
 
 -- The warnings that `action` gives.
 function support.warnings(action)
+  local core = require("lumet.core") -- not at the top, as the command line's specs do without it
   local warn, heard = core.warn, {}
   core.warn = function(message)
     heard[#heard + 1] = message
