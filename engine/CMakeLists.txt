@@ -22,7 +22,7 @@ include(cmake/kernels.cmake)
 
 lumet_sources(io_sources io)
 add_library(lumet_io STATIC ${io_sources})
-target_link_libraries(lumet_io PUBLIC lumet_core PRIVATE PkgConfig::ZIP ${CSV_LIBRARY})
+target_link_libraries(lumet_io PUBLIC lumet_core PRIVATE PkgConfig::ZIP PkgConfig::JANSSON ${CSV_LIBRARY})
 
 # The binding, with the Lua library and stock scripts inside. Whoever loads it supplies Lua.
 file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS ../lua/*.lua ../scripts/*.lua)
