@@ -1,0 +1,99 @@
+---@meta
+---The tensor operations that are written in C. Each is a function of `lumet` and a method.
+
+---@alias lumet.Unary fun(x: lumet.Operand): lumet.Value
+---@alias lumet.Binary fun(x: lumet.Operand, y: lumet.Operand): lumet.Value
+---@alias lumet.Reduction fun(x: lumet.Operand, axes?: lumet.Axes, keepdims?: boolean): lumet.Value
+---@alias lumet.Finding fun(x: lumet.Operand, axis?: integer, keepdims?: boolean): lumet.Value
+---@alias lumet.Along fun(x: lumet.Operand, axis?: integer): lumet.Tensor
+
+---@class lumet.Operations: lumet.Composites
+---@field shape fun(x: lumet.Operand): integer, ... # The length of each axis, as several return values.
+---@field size fun(x: lumet.Operand, axis?: integer): integer # The number of elements, or the length of one axis.
+---@field ndim fun(x: lumet.Operand): integer # The number of axes.
+---@field dtype fun(x: lumet.Operand): lumet.DType # The name of the elements' type.
+---@field item fun(x: lumet.Operand): number # The only element, as a plain number.
+---@field totable fun(x: lumet.Operand): any # The elements as nested Lua lists, which count from 1.
+---@field tostring fun(x: lumet.Operand): string # The elements, shape and dtype as text, cut short if large.
+---@field add lumet.Binary # `x + y`.
+---@field subtract lumet.Binary # `x - y`.
+---@field multiply lumet.Binary # `x * y`.
+---@field divide lumet.Binary # `x / y`.
+---@field power lumet.Binary # `x ^ y`.
+---@field mod lumet.Binary # `x % y`, with the sign of y.
+---@field atan2 lumet.Binary # The angle whose tangent is x / y, from -pi to pi.
+---@field xlogy lumet.Binary # `x * log(y)`, and 0 where x is 0.
+---@field maximum lumet.Binary # The greater of each pair; NaN if either is.
+---@field minimum lumet.Binary # The lesser of each pair; NaN if either is.
+---@field eq lumet.Binary # A mask of where x equals y.
+---@field ne lumet.Binary # A mask of where x differs from y.
+---@field lt lumet.Binary # A mask of where x is less than y.
+---@field le lumet.Binary # A mask of where x is at most y.
+---@field gt lumet.Binary # A mask of where x is greater than y.
+---@field ge lumet.Binary # A mask of where x is at least y.
+---@field logical_and lumet.Binary # A mask of where both are other than 0.
+---@field logical_or lumet.Binary # A mask of where either is other than 0.
+---@field logical_not lumet.Unary # A mask of where x is 0.
+---@field isnan lumet.Unary # A mask of where x is NaN.
+---@field isfinite lumet.Unary # A mask of where x is neither NaN nor infinite.
+---@field negative lumet.Unary # `-x`.
+---@field square lumet.Unary # `x * x`.
+---@field abs lumet.Unary # The absolute value.
+---@field sqrt lumet.Unary # The square root.
+---@field exp lumet.Unary # e to the power of x.
+---@field expm1 lumet.Unary # `exp(x) - 1`, accurate near 0.
+---@field log lumet.Unary # The natural logarithm.
+---@field log1p lumet.Unary # `log(1 + x)`, accurate near 0.
+---@field log2 lumet.Unary # The logarithm to base 2.
+---@field log10 lumet.Unary # The logarithm to base 10.
+---@field sin lumet.Unary # The sine of radians.
+---@field cos lumet.Unary # The cosine of radians.
+---@field tanh lumet.Unary # The hyperbolic tangent.
+---@field erf lumet.Unary # The error function.
+---@field erfc lumet.Unary # `1 - erf(x)`, accurate for large x.
+---@field lgamma lumet.Unary # The logarithm of the gamma function's absolute value.
+---@field sigmoid lumet.Unary # `1 / (1 + exp(-x))`, without overflow.
+---@field softplus lumet.Unary # `log(1 + exp(x))`, without overflow.
+---@field relu lumet.Unary # `maximum(x, 0)`.
+---@field floor lumet.Unary # Rounds down.
+---@field ceil lumet.Unary # Rounds up.
+---@field round lumet.Unary # Rounds to the nearest whole number, and halves to the even one.
+---@field sign lumet.Unary # -1, 0 or 1; NaN stays NaN.
+---@field detach lumet.Unary # The same values, with no gradient.
+---@field where fun(mask: lumet.Operand, yes: lumet.Operand, no: lumet.Operand): lumet.Value # `yes` where the mask is other than 0, else `no`.
+---@field astype fun(x: lumet.Operand, dtype: lumet.DType): lumet.Value # Converts; a value that does not fit an integer dtype is an error.
+---@field sum lumet.Reduction # The total, in float64.
+---@field mean lumet.Reduction # The mean, in float64.
+---@field prod lumet.Reduction # The product, in float64.
+---@field min lumet.Reduction # The least value; NaN if any is.
+---@field max lumet.Reduction # The greatest value; NaN if any is.
+---@field any lumet.Reduction # 1 if some value is other than 0, else 0.
+---@field all lumet.Reduction # 1 if every value is other than 0, else 0.
+---@field logsumexp lumet.Reduction # `log(sum(exp(x)))`, without overflow.
+---@field argmin lumet.Finding # The position, from 0, of the first least value or NaN.
+---@field argmax lumet.Finding # The position, from 0, of the first greatest value or NaN.
+---@field softmax lumet.Along # `exp(x)` scaled to sum to 1 along an axis, by default the last.
+---@field log_softmax lumet.Along # The logarithm of `softmax`, without underflow.
+---@field cumsum lumet.Along # Running totals along an axis, by default the last.
+---@field cummax lumet.Along # The greatest value so far along an axis, by default the last.
+---@field logcumsumexp lumet.Along # `log(cumsum(exp(x)))`, without overflow.
+---@field sort lumet.Along # Ascending along an axis, by default the last, with NaN at the end.
+---@field argsort lumet.Along # The positions that would sort; ties keep their order.
+---@field rank lumet.Along # Each value's place in sorted order, from 1; ties share their mean place.
+---@field flip lumet.Along # Reverses an axis, by default the last.
+---@field topk fun(x: lumet.Operand, k: integer, axis?: integer): lumet.Tensor, lumet.Tensor # The k greatest values, descending, and their positions.
+---@field reshape fun(x: lumet.Operand, shape: lumet.Shape, ...: number): lumet.Tensor # The same elements in another shape; one length may be -1.
+---@field transpose fun(x: lumet.Operand, order?: lumet.Axes, ...: integer): lumet.Tensor # Puts the axes in another order, by default reversed.
+---@field slice fun(x: lumet.Operand, axis: integer, start?: number, stop?: number): lumet.Tensor # From `start` up to, but not including, `stop`.
+---@field concat fun(list: lumet.Operand[], axis?: integer): lumet.Tensor # Joins tensors along an axis, by default 0.
+---@field stack fun(list: lumet.Operand[], axis?: integer): lumet.Tensor # Joins tensors of one shape along a new axis, by default 0.
+---@field take fun(x: lumet.Operand, positions: lumet.Operand, axis?: integer): lumet.Value # The entries at positions along an axis; a number drops the axis.
+---@field take_along_axis fun(x: lumet.Operand, positions: lumet.Operand, axis?: integer): lumet.Tensor # Each line's own positions, such as those of `argsort`.
+---@field pick fun(x: lumet.Operand, labels: lumet.Operand, axis?: integer): lumet.Value # Each row's score for its label.
+---@field one_hot fun(labels: lumet.Operand, classes: integer): lumet.Tensor # A mask with a new last axis, set at each label.
+---@field filter fun(x: lumet.Operand, mask: lumet.Operand): lumet.Tensor # The rows where the mask is other than 0.
+---@field segment_sum fun(values: lumet.Operand, ids: lumet.Operand, length?: integer): lumet.Tensor # The total of the rows with each id from 0.
+---@field searchsorted fun(sorted: lumet.Operand, values: lumet.Operand, side?: "left"|"right"): lumet.Value # Where each value would go to keep the order.
+---@field matmul lumet.Binary # The matrix product, in float64.
+---@field correlate fun(x: lumet.Operand, taps: lumet.Operand, axis?: integer): lumet.Tensor # Sliding sums weighted by the taps, only where all of them fit.
+---@field eigh fun(x: lumet.Operand): lumet.Tensor, lumet.Tensor # A symmetric matrix's eigenvalues, ascending, and its eigenvectors as columns.
