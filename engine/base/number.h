@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 typedef struct lm_number_text {
-    char text[32];
+    char text[40];
 } lm_number_text;
 
 /* Few digits that read back as the same float64 (or float32), or "nan", "inf" or "-inf". */

@@ -205,7 +205,7 @@ LM_INLINE wide v_load_wide(const lane *from) {
 #if defined(__AVX2__) && defined(LM_LANE_f32)
     return _mm256_cvtps_pd(_mm_loadu_ps(from));
 #else
-    wide v;
+    wide v = {0};
     for (int i = 0; i < WIDE_LANES; i++)
         v[i] = from[i];
     return v;

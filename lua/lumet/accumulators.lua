@@ -33,8 +33,8 @@ accumulators.Max = total("Max")
 
 ---Every row added, oldest first and in its own dtype.
 ---@class lumet.List
----@field private rows lumet.Tensor?
----@field private row_weights lumet.Tensor? Absent while every weight is 1.
+---@field package rows lumet.Tensor?
+---@field package row_weights lumet.Tensor? Absent while every weight is 1.
 local List = {}
 List.__index = List
 

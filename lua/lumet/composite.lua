@@ -19,16 +19,22 @@ local function checked_axis(x, axis, added)
   return math.floor(axis % rank)
 end
 
+---Keeps values from `low` to `high`. Either may be nil.
 ---@param x lumet.Operand
 ---@param low? lumet.Operand
 ---@param high? lumet.Operand
----@return lumet.Tensor
+---@return lumet.Value
 function composite.clip(x, low, high)
   if low == nil and high == nil then
     core.fail("give a lower bound, an upper bound, or both")
   end
-  local raised = low == nil and x or ops.maximum(x, low)
-  return high == nil and raised --[[@as lumet.Tensor]] or ops.minimum(raised, high)
+  if low ~= nil then
+    x = ops.maximum(x, low)
+  end
+  if high ~= nil then
+    x = ops.minimum(x, high)
+  end
+  return x --[[@as lumet.Value]]
 end
 
 ---The variance, divided by n.
@@ -41,6 +47,7 @@ function composite.var(x, axes, keepdims)
   return ops.mean((x - x:mean(axes, true)) ^ 2, axes, keepdims)
 end
 
+---The standard deviation: the square root of `var`.
 ---@param x lumet.Operand
 ---@param axes? lumet.Axes
 ---@param keepdims? boolean
@@ -106,12 +113,14 @@ function composite.diff(x, axis)
   return x:slice(axis, 1) - x:slice(axis, 0, -1)
 end
 
+---The elements along one axis, in C order.
 ---@param x lumet.Operand
 ---@return lumet.Tensor
 function composite.flatten(x)
   return ops.reshape(x, -1)
 end
 
+---Moves one axis, and keeps the others in order.
 ---@param x lumet.Operand
 ---@param from integer
 ---@param to integer
@@ -145,6 +154,7 @@ function composite.squeeze(x, axis)
   return x:reshape(shape)
 end
 
+---Adds an axis of length 1.
 ---@param x lumet.Operand
 ---@param axis integer
 ---@return lumet.Tensor
@@ -155,6 +165,7 @@ function composite.expand_dims(x, axis)
   return x:reshape(shape)
 end
 
+---Adds a border of one value.
 ---@param x lumet.Operand
 ---@param widths integer[][] `{ before, after }` for each axis.
 ---@param value? number By default 0.

@@ -64,7 +64,7 @@ local ADVICE = {
   {
     "attempt to call a nil value %(field '([%w_]+)'%)",
     function(name)
-      local nearest = suggest.nearest(name, suggest.names(require("lumet.init")))
+      local nearest = suggest.nearest(name, suggest.names(package.loaded["lumet.init"]))
       return nearest and ("did you mean lumet.%s?"):format(nearest) or "check the function's name"
     end,
   },

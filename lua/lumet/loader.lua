@@ -75,6 +75,7 @@ end
 ---@return any returned
 function loader.run(script, trusted)
   local environment = sandbox.environment(trusted)
+  ---@type table<string, any>
   local loaded = { lumet = sandbox.copy(lumet) }
   environment.require = function(name)
     if loaded[name] == nil then

@@ -12,15 +12,16 @@ local makers = {
 
 ---@param value number
 ---@param shape lumet.Shape
----@param dtype lumet.DType?
+---@param dtype any
 ---@return lumet.Tensor
 local function filled(value, shape, dtype)
   if type(dtype) == "number" then
-    core.fail("several lengths go in a list, as in lumet.zeros({ 2, 3 })")
+    return core.fail("several lengths go in a list, as in lumet.zeros({ 2, 3 })")
   end
   return core.full(shape, value, dtype)
 end
 
+---A tensor of zeros, by default float64.
 ---@param shape lumet.Shape
 ---@param dtype? lumet.DType
 ---@return lumet.Tensor
@@ -28,6 +29,7 @@ function makers.zeros(shape, dtype)
   return filled(0, shape, dtype)
 end
 
+---A tensor of ones, by default float64.
 ---@param shape lumet.Shape
 ---@param dtype? lumet.DType
 ---@return lumet.Tensor
@@ -52,6 +54,7 @@ function makers.arange(start, stop, step)
   return start + step * core.iota(count < 0 and 0 or count, 0)
 end
 
+---The identity matrix.
 ---@param n integer
 ---@return lumet.Tensor
 function makers.eye(n)

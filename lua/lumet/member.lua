@@ -99,7 +99,7 @@ end
 ---@return lumet.Tensor values With a row for each sample, or for a loss perhaps no axes.
 ---@return lumet.Tensor? mask
 function Member:check_values(values, mask, rows)
-  local ok, tensor = true, nil
+  local ok, tensor = true, nil ---@type boolean, any
   if values ~= nil then
     ok, tensor = pcall(core.tensor, values)
   end
@@ -107,6 +107,7 @@ function Member:check_values(values, mask, rows)
     ok, mask = pcall(core.tensor, mask)
     tensor = ok and tensor or mask
   end
+  ---@type string|false
   local fault = not ok and "what update returned is no use: " .. tensor:gsub("^.-in 'tensor': ", "")
   if
     not fault

@@ -30,10 +30,14 @@ function Cursor:take(pattern)
 end
 
 ---@param expected string
+---@return any # It never returns.
 function Cursor:refuse(expected)
   local rest = self.text:sub(self.at)
   local where = rest == "" and "at the end" or ("at '%s'"):format(rest)
-  core.fail(("cannot read '%s': expected %s %s"):format(self.whole, expected, where), "usage")
+  return core.fail(
+    ("cannot read '%s': expected %s %s"):format(self.whole, expected, where),
+    "usage"
+  )
 end
 
 ---@param quote string

@@ -99,7 +99,7 @@ function runner.new(metric, given, settings)
   elseif type(metric) ~= "string" then
     core.fail("lumet.new takes a metric's name, its path, or its table of hooks", "usage")
   end
-  local named = naming.parse(metric)
+  local named = naming.parse(metric --[[@as string]])
   for key, value in pairs(given or {}) do
     named.options[key] = value
   end

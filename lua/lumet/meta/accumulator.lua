@@ -11,5 +11,5 @@ local Accumulator = {}
 function Accumulator:add(values, weight, mask) end
 
 ---One number, or with `{ axis = 0 }` one for each column.
----@return lumet.Value
+---@return any
 function Accumulator:value() end

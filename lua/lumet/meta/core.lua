@@ -31,7 +31,7 @@ function core.iota(shape, axis) end
 ---Uniform numbers from 0 up to 1; with no shape, one number. Equal seeds give equal numbers.
 ---@param shape? lumet.Shape
 ---@param seed? integer
----@return lumet.Value
+---@return any
 function core.random(shape, seed) end
 
 ---A writable array: that many zeros, or a copy of the elements given.
@@ -85,6 +85,7 @@ function core.line_up(weight, values) end
 ---Raises an error with the script's line in front.
 ---@param message string
 ---@param kind? "script"|"usage"|"file"|"shape"
+---@return any # It never returns.
 function core.fail(message, kind) end
 
 ---The nearest script's line, as in "script.lua:7: ", or "".

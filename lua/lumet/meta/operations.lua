@@ -3,8 +3,11 @@
 
 ---@alias lumet.Unary fun(x: lumet.Operand): lumet.Value
 ---@alias lumet.Binary fun(x: lumet.Operand, y: lumet.Operand): lumet.Value
----@alias lumet.Reduction fun(x: lumet.Operand, axes?: lumet.Axes, keepdims?: boolean): lumet.Value
----@alias lumet.Finding fun(x: lumet.Operand, axis?: integer, keepdims?: boolean): lumet.Value
+
+---These give a plain number where no axis is left, and otherwise a tensor.
+---@alias lumet.Reduction fun(x: lumet.Operand, axes?: lumet.Axes, keepdims?: boolean): any
+---@alias lumet.Finding fun(x: lumet.Operand, axis?: integer, keepdims?: boolean): any
+
 ---@alias lumet.Along fun(x: lumet.Operand, axis?: integer): lumet.Tensor
 
 ---@class lumet.Operations: lumet.Composites

@@ -17,7 +17,7 @@
 
 ---An array of numbers that never changes. Elements and axes count from 0.
 ---@class lumet.Tensor: lumet.Operations
----@field [integer] lumet.Value
+---@field [integer] any A number if there is one axis, else a row.
 ---@operator add(lumet.Operand): lumet.Tensor
 ---@operator sub(lumet.Operand): lumet.Tensor
 ---@operator mul(lumet.Operand): lumet.Tensor
