@@ -228,6 +228,12 @@ static int searchsorted(lm_call *call) {
     return lm_push_result(call, lm_searchsorted(call->context, sorted, values, right));
 }
 
+static int count_dominated(lm_call *call) {
+    lm_tensor *x = lm_tensor_argument(call, 1), *y = lm_tensor_argument(call, 2);
+    return lm_push_tensor(call,
+                          lm_count_dominated(call->context, x, y, lm_optional_tensor(call, 3)));
+}
+
 static int of_two_tensors(lm_call *call) {
     lm_tensor *a = lm_tensor_argument(call, 1), *b = lm_tensor_argument(call, 2);
     return lm_push_result(
@@ -278,6 +284,7 @@ const lm_function lm_tensor_operations[] = {
     {"concat", join, false}, {"stack", join, true},
     {"take", take}, {"take_along_axis", take_along_axis}, {"pick", pick}, {"one_hot", one_hot},
     {"filter", of_two_tensors, LM_OP_TAKE}, {"segment_sum", segment_sum},
+    {"count_dominated", count_dominated},
     {"searchsorted", searchsorted}, {"matmul", of_two_tensors, LM_OP_MATMUL},
     {"correlate", correlate}, {"eigh", eigh},
     {NULL},

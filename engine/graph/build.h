@@ -77,6 +77,10 @@ lm_tensor *lm_argtop(lm_context *context, lm_tensor *x, int axis, int64_t k);
 lm_tensor *lm_rank(lm_context *context, lm_tensor *x, int axis);
 lm_tensor *lm_searchsorted(lm_context *context, lm_tensor *sorted, lm_tensor *values, bool right);
 
+/* dominance.c. For each point, the weight of those with a lower x and a lower y; NULL weights are
+ * 1 each. It has no gradient. */
+lm_tensor *lm_count_dominated(lm_context *context, lm_tensor *x, lm_tensor *y, lm_tensor *weights);
+
 /* indexing.c. Positions are int64 and in range: pass users' through lm_check_positions. */
 typedef enum lm_position_kind { LM_POSITIONS, LM_CLASS_IDS } lm_position_kind;
 /* Only positions may count from the end. */
