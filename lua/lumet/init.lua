@@ -8,6 +8,17 @@ local options = require("lumet.options")
 local runner = require("lumet.runner")
 local tensors = require("lumet.tensors")
 
+---A table of helpers that is loaded when it is first used, since start-up time counts.
+---@param name string
+---@return any
+local function lazy(name)
+  local function load_member(helpers, key)
+    helpers[key] = require(name)[key]
+    return rawget(helpers, key)
+  end
+  return setmetatable({}, { __index = load_member })
+end
+
 ---@class lumet: lumet.Operations, lumet.Makers
 local lumet = {
   version = core.version,
@@ -21,8 +32,11 @@ local lumet = {
   Max = accumulators.Max,
   List = accumulators.List,
   expect = core.expect,
+  expect_choice = options.expect_choice,
   expect_same_shape = core.expect_same_shape,
   classification = classification,
+  clustering = lazy("lumet.clustering"), ---@type lumet.Clustering
+  regression = lazy("lumet.regression"), ---@type lumet.Regression
   collection = runner.collection,
   new = runner.new,
 }
@@ -31,6 +45,14 @@ local lumet = {
 ---@param message string
 function lumet.warn(message)
   core.warn(core.place() .. tostring(message))
+end
+
+---Warns that the result is NaN and why, and gives NaN.
+---@param reason string
+---@return number
+function lumet.undefined(reason)
+  lumet.warn("the result is NaN: " .. reason)
+  return 0 / 0
 end
 
 tensors.export(lumet)

@@ -79,4 +79,19 @@ function options.resolve(defaults, given, name)
   return values
 end
 
+---Refuses an option that is not one of some words.
+---@param values table<string, any> The options in force.
+---@param name string
+---@param choices string[]|table<string, any> A list of the words, or a table with them as keys.
+function options.expect_choice(values, name, choices)
+  local words = choices[1] and choices or suggest.names(choices)
+  for _, word in ipairs(words) do
+    if values[name] == word then
+      return
+    end
+  end
+  local message = "%s cannot be '%s'; the choices are %s"
+  core.fail(message:format(name, tostring(values[name]), table.concat(words, ", ")), "usage")
+end
+
 return options

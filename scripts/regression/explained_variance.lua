@@ -1,0 +1,48 @@
+---The share of the variance of y_true that is predicted, forgiving any constant bias.
+---
+---Formula: `1 - var(p - y) / var(y)` for each output
+---Inputs: numbers, in one shape. A matrix has an output in each column; any other shape is one
+---output. Weights are taken.
+---Options:
+---  force_finite: whether a constant y_true scores 1 if it is met exactly and otherwise 0, in place
+---    of NaN.
+---  multioutput: `uniform_average` of the outputs' scores, `variance_weighted`, `raw_values` for
+---    each one, or `pooled` to treat all elements as one output.
+---  output_weights: a weight for each output in the average.
+---Elsewhere:
+---  sklearn explained_variance_score
+---  torchmetrics ExplainedVariance
+---Differences: A constant y_true gives a warning, and with a total weight of 1 or less, NaN.
+local lumet = require("lumet")
+
+local regression = lumet.regression
+
+---@class lumet.Explained: lumet.Metric
+---@field options lumet.RegressionOptions
+local Explained =
+  lumet.metric({ options = regression.options({ force_finite = true }), better = "higher" })
+
+function Explained:reset()
+  regression.check_options(self.options, true)
+  self.targets = lumet.Moments({ covariance = false })
+  self.errors = lumet.Moments({ covariance = false })
+end
+
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+function Explained:update(y_true, y_pred, weight)
+  y_true, y_pred, weight = regression.outputs(y_true, y_pred, weight, self.options)
+  self.targets:add(y_true, weight)
+  self.errors:add(y_pred - y_true, weight)
+end
+
+---@return any
+function Explained:result()
+  local targets, unexplained = self.targets:value(), self.errors:value().variance
+  local share =
+    regression.skill(unexplained, targets.variance, targets.weight, self.options.force_finite)
+  return regression.combine(share, self.options, targets.variance)
+end
+
+return Explained
