@@ -1,29 +1,8 @@
-/* What hooks can leave for the end of the batch: additions to accumulators, and checks. */
+/* Checks and copies that hooks can leave for the end of the batch. */
 #include "bind/member.h"
 
 #include "graph/batch.h"
 #include "graph/build.h"
-
-static lm_accumulator *accumulator_argument(lm_call *call) {
-    lm_accumulator **box = lm_to_object(call, 1, LM_ACCUMULATOR);
-    if (!box || !*box)
-        lm_raise(call, LUMET_ESCRIPT, "call it with a colon, as in self.total:%s(...)", call->name);
-    return *box;
-}
-
-static int add(lm_call *call) {
-    lm_accumulator *accumulator = accumulator_argument(call);
-    lm_tensor *values = lm_tensor_argument(call, 2), *weight = lm_optional_tensor(call, 3),
-              *mask = lm_optional_tensor(call, 4);
-    lm_check(call,
-             lm_accumulator_add(call->context, accumulator,
-                                lm_tally_of(call->context, accumulator, values, weight, mask)));
-    return 0;
-}
-
-static int value(lm_call *call) {
-    return lm_push_result(call, lm_accumulator_value(call->context, accumulator_argument(call)));
-}
 
 /* core.expect(condition, message, shown) */
 static int expect(lm_call *call) {
@@ -63,8 +42,6 @@ static int line_up(lm_call *call) {
     return lm_push_tensor(
         call, lm_line_up(call->context, weight, lm_tensor_argument(call, 2), "weights"));
 }
-
-const lm_function lm_accumulator_methods[] = {{"add", add}, {"value", value}, {NULL}};
 
 const lm_function lm_batch_functions[] = {
     {"expect", expect},

@@ -12,6 +12,7 @@ typedef enum lm_class {
     LM_LEASED_TENSOR,
     LM_BUFFER,
     LM_ACCUMULATOR,
+    LM_COUNTS,
     LM_MEMBER,
     LM_CLASS_COUNT
 } lm_class;
@@ -64,8 +65,8 @@ typedef struct lm_function {
 /* Each list ends with a NULL name. */
 extern const lm_function lm_making_functions[], lm_looking_functions[], lm_tensor_operations[],
     lm_tensor_operators[], lm_tensor_metamethods[], lm_buffer_metamethods[],
-    lm_accumulator_methods[], lm_batch_functions[], lm_message_functions[], lm_file_functions[],
-    lm_update_functions[];
+    lm_accumulator_functions[], lm_accumulator_methods[], lm_counts_methods[], lm_batch_functions[],
+    lm_message_functions[], lm_file_functions[], lm_update_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);

@@ -1,7 +1,6 @@
-/* Making tensors, buffers and accumulators. */
+/* Making tensors and buffers. */
 #include "bind/binding.h"
 
-#include "graph/accumulator.h"
 #include "graph/build.h"
 #include "graph/evaluate.h"
 #include "graph/read.h"
@@ -81,16 +80,6 @@ static int buffer(lm_call *call) {
     return 1;
 }
 
-/* core.accumulator(statistic, by_column) */
-static int accumulator(lm_call *call) {
-    static const char *const statistics[] = {"Sum", "Mean", "Min", "Max", NULL};
-    const lm_statistic statistic = (lm_statistic)luaL_checkoption(call->L, 1, NULL, statistics);
-    const bool by_column = lua_toboolean(call->L, 2);
-    lm_accumulator **box = lm_push_object(call, LM_ACCUMULATOR, sizeof(lm_accumulator *));
-    lm_check(call, (*box = lm_accumulator_new(call->context, statistic, by_column)) != NULL);
-    return 1;
-}
-
 /* core.describe(x, position): one element as text. It does not count as reading a number. */
 static int describe(lm_call *call) {
     lm_tensor *x = lm_tensor_argument(call, 1);
@@ -110,7 +99,6 @@ static int memory(lm_call *call) {
 }
 
 const lm_function lm_making_functions[] = {
-    {"tensor", tensor},         {"full", full},     {"iota", iota},
-    {"random", uniform_random}, {"buffer", buffer}, {"accumulator", accumulator},
-    {"describe", describe},     {"memory", memory}, {NULL},
+    {"tensor", tensor}, {"full", full},         {"iota", iota},     {"random", uniform_random},
+    {"buffer", buffer}, {"describe", describe}, {"memory", memory}, {NULL},
 };

@@ -2,6 +2,7 @@
 #include "bind/binding.h"
 
 #include "graph/accumulator.h"
+#include "graph/counts.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -62,6 +63,11 @@ static int collect_accumulator(lua_State *L) {
     return 0;
 }
 
+static int collect_counts(lua_State *L) {
+    lm_counts_release(lua_touserdata(L, lua_upvalueindex(1)), take_pointer(L));
+    return 0;
+}
+
 static int collect_binding(lua_State *L) {
     lm_context_close(&((lm_binding *)lua_touserdata(L, 1))->context);
     return 0;
@@ -115,6 +121,7 @@ static void push_core(lua_State *L, lm_binding *binding) {
     lua_newtable(L);
     const int core = lua_gettop(L);
     add_functions(L, binding, lm_making_functions);
+    add_functions(L, binding, lm_accumulator_functions);
     add_functions(L, binding, lm_batch_functions);
     add_functions(L, binding, lm_message_functions);
     add_functions(L, binding, lm_file_functions);
@@ -137,6 +144,12 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_accumulator_methods);
     lua_setfield(L, -2, "__index");
     lua_setfield(L, core, "accumulator_metatable");
+
+    new_class(L, binding, LM_COUNTS, "lumet.Counts", collect_counts);
+    lua_newtable(L);
+    add_functions(L, binding, lm_counts_methods);
+    lua_setfield(L, -2, "__index");
+    lua_setfield(L, core, "counts_metatable");
 
     new_class(L, binding, LM_MEMBER, "lumet.Member", NULL);
     lua_pop(L, 1);

@@ -119,7 +119,7 @@ static int feed_all(lua_State *L) {
             lm_settle_state(&call, member, TRANSACTION + 1);
         lua_pop(L, 1);
     }
-    lm_check(&call, lm_batch_flush(call.context));
+    lm_check(&call, lm_batch_finish(call.context));
     return 0;
 }
 

@@ -160,39 +160,42 @@ static bool save_for_undo(lm_context *context, lm_accumulator *accumulator) {
 }
 
 /* The first values fix the columns; later ones must have the same. */
-static bool open_columns(lm_context *context, lm_accumulator *accumulator, const lm_tensor *total) {
+static bool open_columns(lm_context *context, lm_accumulator *accumulator, const lumet_view *row) {
     columns *state = accumulator->state;
     if (state) {
         const lumet_view held = {.rank = state->shape.rank, .shape = state->shape.sizes};
-        return lm_same_shape(&held, &total->view) ||
+        return lm_same_shape(&held, row) ||
                LM_FAIL(&context->error, LUMET_ESHAPE,
                        "rows of shape %s cannot be added to totals of shape %s; every batch needs "
                        "the same columns",
-                       LM_SHAPE_TEXT(total->view), LM_SHAPE_TEXT(held));
+                       LM_SHAPE_TEXT(*row), LM_SHAPE_TEXT(held));
     }
-    accumulator->state = state = lm_allocate(&context->heap, columns_size(total->count));
+    const int64_t count = lm_product(row->shape, 0, row->rank);
+    accumulator->state = state = lm_allocate(&context->heap, columns_size(count));
     if (!state)
         return false;
-    memset(state, 0, columns_size(total->count));
-    state->shape = lm_shape_of(&total->view);
-    state->count = total->count;
+    memset(state, 0, columns_size(count));
+    state->shape = lm_shape_of(row);
+    state->count = count;
     return true;
+}
+
+static void add_to_column(lm_statistic statistic, column *into, double total, double weight) {
+    const bool beats = statistic == LM_MIN ? total < into->total.sum : total > into->total.sum;
+    if (statistic <= LM_MEAN)
+        add_to(&into->total, total);
+    else if (weight != 0 && (into->weight.sum == 0 || beats || isnan(total)))
+        into->total.sum = total;
+    add_to(&into->weight, weight);
 }
 
 static void commit_tally(lm_context *context, lm_errand *errand) {
     lm_accumulator *accumulator = errand->subject;
     const lm_tensor *totals = errand->needs[0], *weights = errand->needs[1];
     for (int64_t i = 0; i < totals->count; i++) {
-        column *into = &accumulator->state->items[i];
         const double total = lm_read_real(context, totals, i),
                      weight = lm_read_real(context, weights, weights->count > 1 ? i : 0);
-        const bool beats =
-            accumulator->statistic == LM_MIN ? total < into->total.sum : total > into->total.sum;
-        if (accumulator->statistic <= LM_MEAN)
-            add_to(&into->total, total);
-        else if (weight != 0 && (into->weight.sum == 0 || beats || isnan(total)))
-            into->total.sum = total;
-        add_to(&into->weight, weight);
+        add_to_column(accumulator->statistic, &accumulator->state->items[i], total, weight);
         context->batches[context->depth].finite &= isfinite(total) || weight == 0;
     }
 }
@@ -204,7 +207,7 @@ static void drop_tally(lm_context *context, lm_errand *errand) {
 bool lm_accumulator_add(lm_context *context, lm_accumulator *accumulator, lm_tally tally) {
     static const lm_errand_type adding = {.commit = commit_tally, .drop = drop_tally};
     if (!tally.total || !save_for_undo(context, accumulator) ||
-        !open_columns(context, accumulator, tally.total))
+        !open_columns(context, accumulator, &tally.total->view))
         return false;
     accumulator->references++;
     return lm_batch_defer(context, (lm_errand){&adding, .needs = {tally.total, tally.weight},
@@ -229,4 +232,44 @@ lm_tensor *lm_accumulator_value(lm_context *context, const lm_accumulator *accum
     for (int64_t i = 0; value && i < state->count; i++)
         ((double *)value->view.data)[i] = value_of(accumulator->statistic, state->items[i]);
     return value;
+}
+
+enum { PACKED_WIDTH = sizeof(column) / sizeof(double) };
+
+bool lm_accumulator_pack(lm_context *context, const lm_accumulator *accumulator,
+                         lm_packed *packed) {
+    *packed = (lm_packed){accumulator->statistic, accumulator->by_column, NULL};
+    if (!lm_batch_flush(context))
+        return false;
+    const columns *state = accumulator->state;
+    if (!state)
+        return true;
+    lm_shape shape = state->shape; /* it has lost the rows' axis, so there is room */
+    shape.sizes[shape.rank++] = PACKED_WIDTH;
+    packed->totals = lm_copy(
+        context, &(lumet_view){(void *)state->items, LUMET_FLOAT64, shape.rank, shape.sizes, NULL},
+        LUMET_FLOAT64);
+    return packed->totals != NULL;
+}
+
+bool lm_accumulator_absorb(lm_context *context, lm_accumulator *accumulator, lm_tensor *totals) {
+    totals = lm_batch_flush(context) ? lm_dense(context, totals, LUMET_FLOAT64) : NULL;
+    if (!totals)
+        return false;
+    const int rank = totals->view.rank - 1;
+    if (rank < 0 || totals->dims[rank] != PACKED_WIDTH || (rank > 0 && !accumulator->by_column))
+        return LM_FAIL(&context->error, LUMET_ESHAPE,
+                       "shape %s is not that of this accumulator's totals",
+                       LM_SHAPE_TEXT(totals->view));
+    if (!save_for_undo(context, accumulator) ||
+        !open_columns(context, accumulator, &(lumet_view){.rank = rank, .shape = totals->dims}))
+        return false;
+    const column *from = totals->view.data;
+    for (int64_t i = 0; i < accumulator->state->count; i++) {
+        column *into = &accumulator->state->items[i];
+        add_to_column(accumulator->statistic, into, from[i].total.sum, from[i].weight.sum);
+        into->total.lost += from[i].total.lost;
+        into->weight.lost += from[i].weight.lost;
+    }
+    return true;
 }

@@ -28,4 +28,17 @@ bool lm_accumulator_add(lm_context *context, lm_accumulator *accumulator, lm_tal
 /* Before any values, one number: 0 for a sum, and otherwise NaN. */
 lm_tensor *lm_accumulator_value(lm_context *context, const lm_accumulator *accumulator);
 
+/* All that an accumulator is. `totals` is NULL before any values; its last axis holds the total and
+ * the weight, each followed by what rounding has taken from it. */
+typedef struct lm_packed {
+    lm_statistic statistic;
+    bool by_column;
+    lm_tensor *totals;
+} lm_packed;
+
+bool lm_accumulator_pack(lm_context *context, const lm_accumulator *accumulator, lm_packed *packed);
+
+/* Merges in the packed totals of another of the same kind. An empty one takes them exactly. */
+bool lm_accumulator_absorb(lm_context *context, lm_accumulator *accumulator, lm_tensor *totals);
+
 #endif

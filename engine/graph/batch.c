@@ -8,10 +8,10 @@
 static void drop(lm_context *context, lm_errand *errand) {
     if (errand->type->drop)
         errand->type->drop(context, errand);
-    for (int i = 0; i < 2; i++) {
+    for (size_t i = 0; i < LM_LENGTH(errand->needs); i++)
         lm_release(context, errand->needs[i]);
+    for (size_t i = 0; i < LM_LENGTH(errand->holds); i++)
         lm_release(context, errand->holds[i]);
-    }
 }
 
 static void drop_errands(lm_context *context) {
@@ -37,19 +37,21 @@ static bool compute_needs(lm_context *context) {
     bool ready = true;
     for (size_t i = 0; i < context->errands.count; i++) {
         const lm_errand *errand = &context->errands.items[i];
-        ready &= !errand->into && errand->needs[0]->view.data &&
-                 (!errand->needs[1] || errand->needs[1]->view.data);
+        ready &= !errand->into;
+        for (size_t k = 0; k < LM_LENGTH(errand->needs); k++)
+            ready &= !errand->needs[k] || errand->needs[k]->view.data;
     }
     if (ready)
         return true;
-    const size_t bytes = 2 * context->errands.count * sizeof(lm_request);
+    const size_t bytes =
+        LM_LENGTH(context->errands.items->needs) * context->errands.count * sizeof(lm_request);
     lm_request *requests = lm_allocate(&context->heap, bytes);
     size_t count = 0;
     for (size_t i = 0; requests && i < context->errands.count; i++) {
         const lm_errand *errand = &context->errands.items[i];
-        requests[count++] = (lm_request){errand->needs[0], errand->into};
-        if (errand->needs[1])
-            requests[count++] = (lm_request){errand->needs[1], NULL};
+        for (size_t k = 0; k < LM_LENGTH(errand->needs); k++)
+            if (errand->needs[k])
+                requests[count++] = (lm_request){errand->needs[k], k == 0 ? errand->into : NULL};
     }
     const bool ok = requests && lm_evaluate(context, requests, count);
     lm_free(&context->heap, requests, bytes);
@@ -70,15 +72,20 @@ bool lm_batch_flush(lm_context *context) {
     return true;
 }
 
+bool lm_batch_finish(lm_context *context) {
+    context->batches[context->depth].finishing = true;
+    return lm_batch_flush(context);
+}
+
 bool lm_batch_defer(lm_context *context, lm_errand errand) {
     /* A loop that adds a million numbers should not queue a million errands. */
     enum { MOST_ERRANDS = 4096 };
-    for (int i = 0; i < 2; i++) {
-        lm_retain(errand.needs[i]);
+    bool readable = errand.needs[0];
+    for (size_t i = 0; i < LM_LENGTH(errand.needs); i++)
+        readable &= !lm_retain(errand.needs[i]) || lm_readable(context, errand.needs[i]);
+    for (size_t i = 0; i < LM_LENGTH(errand.holds); i++)
         lm_retain(errand.holds[i]);
-    }
-    if (!errand.needs[0] || !lm_readable(context, errand.needs[0]) ||
-        !LM_LIST_ROOM(&context->heap, context->errands)) {
+    if (!readable || !LM_LIST_ROOM(&context->heap, context->errands)) {
         drop(context, &errand);
         return false;
     }

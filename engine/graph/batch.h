@@ -15,7 +15,7 @@ typedef struct lm_errand_type {
 
 struct lm_errand {
     const lm_errand_type *type;
-    lm_tensor *needs[2];    /* computed first; the second may be NULL */
+    lm_tensor *needs[3];    /* computed first; any but the first may be NULL */
     const lumet_view *into; /* where needs[0] is written, if it is not to keep its value */
     lm_tensor *holds[2];    /* only kept alive */
     void *subject;
@@ -36,7 +36,15 @@ bool lm_batch_defer(lm_context *context, lm_errand errand);
 /* Runs the errands so far: all, or after a failure none, and they stay queued. */
 bool lm_batch_flush(lm_context *context);
 
-/* Ends a batch that has been flushed. */
+/* The last flush of a batch: once it has worked, the caller commits. */
+bool lm_batch_finish(lm_context *context);
+
+/* Whether what is done now may have to be undone. */
+static inline bool lm_batch_can_fail_later(const lm_context *context) {
+    return context->depth > context->batches[context->depth].finishing;
+}
+
+/* Ends a batch that has been finished. */
 void lm_batch_commit(lm_context *context);
 
 /* Ends a batch as if it had never begun. */

@@ -22,6 +22,7 @@ typedef struct lm_batch {
     size_t first_undo;
     uint64_t outer_tape;
     bool finite; /* whether every total so far was */
+    bool finishing;
 } lm_batch;
 
 typedef struct lm_context {

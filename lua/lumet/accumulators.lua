@@ -1,97 +1,120 @@
----State that the engine understands. The totals are kept by the core; `List` is made of tensors.
+---State that the engine can merge and save. Each family packs its members into plain data, and can
+---absorb such data; merging, copying and loading are all made of those two.
 local core = require("lumet.core")
+local moments = require("lumet.accumulators.moments")
+local rows = require("lumet.accumulators.rows")
+local sketch = require("lumet.accumulators.sketch")
+local totals = require("lumet.accumulators.totals")
 
-local ops = core.methods
+---@class lumet.Packed
+---@field kind string The name of the function that makes it.
+---@field setting? boolean|integer What that function was given, in short.
+---@field [string] any Numbers, tensors and packed accumulators.
 
-local accumulators = {}
+---@class lumet.Family
+---@field class table|string What getmetatable gives for a member.
+---@field metatable? table Where that is only a name.
+---@field make fun(packed: lumet.Packed): any An empty one of the same kind.
+---@field pack fun(accumulator: any): lumet.Packed
+---@field absorb fun(accumulator: any, packed: lumet.Packed)
 
-core.accumulator_metatable.__tostring = function(accumulator)
-  return ("accumulator(%s)"):format(tostring(accumulator:value()))
+local accumulators = {
+  Sum = totals.Sum,
+  Mean = totals.Mean,
+  Min = totals.Min,
+  Max = totals.Max,
+  Counts = totals.Counts,
+  List = rows.List,
+  Window = rows.Window,
+  Moments = moments.Moments,
+  Comoments = moments.Comoments,
+  Sketch = sketch.Sketch,
+}
+
+---@type table<string, lumet.Family>
+local BY_KIND = {
+  Sum = totals.family,
+  Mean = totals.family,
+  Min = totals.family,
+  Max = totals.family,
+  Counts = totals.counts_family,
+  List = rows.family,
+  Window = rows.family,
+  Moments = moments.family,
+  Comoments = moments.family,
+  Sketch = sketch.family,
+}
+
+---@type table<any, lumet.Family>
+local BY_CLASS = {}
+
+---@param value any
+---@return boolean
+function accumulators.is_one(value)
+  return BY_CLASS[getmetatable(value)] ~= nil
 end
 
----@param statistic string
----@return fun(settings?: { axis: 0 }): lumet.Accumulator
-local function total(statistic)
-  return core.public(statistic, function(settings)
-    local advice = "it takes nothing, or { axis = 0 } for one value per column"
-    if settings ~= nil and type(settings) ~= "table" then
-      core.fail(advice)
-    end
-    for name, value in pairs(settings or {}) do
-      if name ~= "axis" or value ~= 0 then
-        core.fail(advice)
-      end
-    end
-    return core.accumulator(statistic, settings ~= nil and settings.axis == 0)
-  end)
+---@param accumulator any
+---@return lumet.Packed
+function accumulators.pack(accumulator)
+  return BY_CLASS[getmetatable(accumulator)].pack(accumulator)
 end
 
-accumulators.Sum = total("Sum")
-accumulators.Mean = total("Mean")
-accumulators.Min = total("Min")
-accumulators.Max = total("Max")
-
----Every row added, oldest first and in its own dtype.
----@class lumet.List
----@field package rows lumet.Tensor?
----@field package row_weights lumet.Tensor? Absent while every weight is 1.
-local List = {}
-List.__index = List
-
----@param kept lumet.Tensor?
----@param more lumet.Tensor
----@return lumet.Tensor
-local function extended(kept, more)
-  return ops.concat(kept and { kept, more } or { more })
+---@param packed lumet.Packed
+---@return any
+function accumulators.unpack(packed)
+  local family = BY_KIND[packed.kind]
+    or core.fail(("there is no accumulator '%s'; upgrade lumet"):format(tostring(packed.kind)))
+  local accumulator = family.make(packed)
+  family.absorb(accumulator, packed)
+  return accumulator
 end
 
----@param self lumet.List
----@param values lumet.Operand
----@param weight? lumet.Operand
-local function add_rows(self, values, weight)
-  if getmetatable(self) ~= List then
-    core.fail("call it with a colon, as in self.rows:add(values)")
-  end
-  local rows = core.tensor(values):detach()
-  if rows:ndim() == 0 then
-    rows = rows:reshape(1)
-  end
-  local weights = self.row_weights and core.full(#rows, 1)
-  if weight ~= nil then
-    local ones = core.full(#rows, 1)
-    weights = core.line_up(ops.detach(weight), ones) * ones
-    rows, weights = rows:filter(weights), weights:filter(weights)
-  end
-  local all_rows = extended(self.rows, rows)
-  if weights then
-    self.row_weights = extended(self:weights(), weights)
-  end
-  self.rows = all_rows
-end
-
----Adds rows. One with weight 0 is left out.
----@type fun(self: lumet.List, values: lumet.Operand, weight?: lumet.Operand)
-List.add = core.public("add", add_rows)
-
----@return lumet.Tensor
-function List:value()
-  return self.rows or core.full(0, 0)
-end
-
----The weight of each row of `value()`.
----@return lumet.Tensor
-function List:weights()
-  return self.row_weights or core.full(#self:value(), 1)
-end
-
+---@param packed lumet.Packed
 ---@return string
-function List:__tostring()
-  return ("accumulator(%s)"):format(tostring(self:value()))
+local function describe(packed)
+  local setting = packed.setting
+  return packed.kind
+    .. (setting == true and " by column" or setting and (" of %d"):format(setting) or "")
 end
 
----@return lumet.List
-function accumulators.List()
-  return setmetatable({}, List)
+---Adds to an accumulator all that another of its kind holds.
+---@param accumulator any
+---@param other any
+function accumulators.merge(accumulator, other)
+  if not accumulators.is_one(accumulator) then
+    core.fail("call it with a colon, as in self.total:merge(other.total)")
+  elseif not accumulators.is_one(other) then
+    core.fail(("an accumulator merges with another, not with a %s"):format(type(other)))
+  end
+  local ours, theirs = accumulators.pack(accumulator), accumulators.pack(other)
+  if ours.kind ~= theirs.kind or ours.setting ~= theirs.setting then
+    core.fail(("a %s cannot merge with a %s"):format(describe(ours), describe(theirs)))
+  end
+  BY_KIND[ours.kind].absorb(accumulator, theirs)
+end
+
+---@param accumulator any
+---@return string
+local function show(accumulator)
+  local kind = accumulators.pack(accumulator).kind
+  local value = accumulator:value(kind == "Sketch" and 0.5 or nil)
+  if type(value) == "table" then
+    local fields = {}
+    for name, field in pairs(value) do
+      fields[#fields + 1] = ("%s = %s"):format(name, tostring(field))
+    end
+    table.sort(fields)
+    value = table.concat(fields, ", ")
+  end
+  return ("%s(%s%s)"):format(kind, kind == "Sketch" and "median " or "", tostring(value))
+end
+
+for _, family in pairs(BY_KIND) do
+  local metatable = family.metatable or family.class
+  metatable.__index.merge = core.public("merge", accumulators.merge)
+  metatable.__tostring = show
+  BY_CLASS[family.class] = family
 end
 
 return accumulators

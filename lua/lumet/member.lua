@@ -1,4 +1,5 @@
 ---One script at work: its state, and the calls to its hooks.
+local accumulators = require("lumet.accumulators")
 local core = require("lumet.core")
 local explain = require("lumet.explain")
 local options = require("lumet.options")
@@ -161,15 +162,14 @@ function Member:checked_result(value, path, depth)
     return value
   elseif class == "lumet.Tensor" or class == "lumet.Buffer" then
     return value:ndim() == 0 and value:detach():item() or value:detach()
-  elseif type(value) == "table" and not value.add and depth < DEEPEST_RESULT then
+  elseif type(value) == "table" and not accumulators.is_one(value) and depth < DEEPEST_RESULT then
     local copy = {}
     for key, item in pairs(value) do
       copy[key] = self:checked_result(item, ("%s.%s"):format(path, tostring(key)), depth + 1)
     end
     return copy
   end
-  local is_accumulator = class == "lumet.Accumulator" or type(value) == "table" and value.add
-  local found = is_accumulator and "an accumulator; read it with :value()"
+  local found = accumulators.is_one(value) and "an accumulator; read it with :value()"
     or ("%s; it must be a number, a tensor, or a table of those"):format(
       value == nil and "nil"
         or type(value) == "table" and "nested too deeply"

@@ -1,0 +1,112 @@
+/* The accumulators that the core keeps. lua/lumet/accumulators.lua has the rest. */
+#include "bind/binding.h"
+
+#include "graph/accumulator.h"
+#include "graph/build.h"
+#include "graph/counts.h"
+
+static const char *const statistics[] = {"Sum", "Mean", "Min", "Max", NULL};
+
+static void *self_argument(lm_call *call, lm_class class) {
+    void **box = lm_to_object(call, 1, class);
+    if (!box || !*box)
+        lm_raise(call, LUMET_ESCRIPT, "call it with a colon, as in self.total:%s(...)", call->name);
+    return *box;
+}
+
+/* core.accumulator(statistic, by_column) */
+static int new_accumulator(lm_call *call) {
+    const lm_statistic statistic = (lm_statistic)luaL_checkoption(call->L, 1, NULL, statistics);
+    const bool by_column = lua_toboolean(call->L, 2);
+    lm_accumulator **box = lm_push_object(call, LM_ACCUMULATOR, sizeof(lm_accumulator *));
+    lm_check(call, (*box = lm_accumulator_new(call->context, statistic, by_column)) != NULL);
+    return 1;
+}
+
+static int add(lm_call *call) {
+    lm_accumulator *accumulator = self_argument(call, LM_ACCUMULATOR);
+    lm_tensor *values = lm_tensor_argument(call, 2), *weight = lm_optional_tensor(call, 3),
+              *mask = lm_optional_tensor(call, 4);
+    lm_check(call,
+             lm_accumulator_add(call->context, accumulator,
+                                lm_tally_of(call->context, accumulator, values, weight, mask)));
+    return 0;
+}
+
+static int value(lm_call *call) {
+    return lm_push_result(call,
+                          lm_accumulator_value(call->context, self_argument(call, LM_ACCUMULATOR)));
+}
+
+/* core.pack_totals(accumulator): its statistic, whether it is by column, and its totals or nil. */
+static int pack_totals(lm_call *call) {
+    lm_packed packed;
+    lm_check(call,
+             lm_accumulator_pack(call->context, self_argument(call, LM_ACCUMULATOR), &packed));
+    lua_pushstring(call->L, statistics[packed.statistic]);
+    lua_pushboolean(call->L, packed.by_column);
+    return 2 + (packed.totals ? lm_push_tensor(call, packed.totals) : 0);
+}
+
+/* core.absorb_totals(accumulator, totals) */
+static int absorb_totals(lm_call *call) {
+    call->name = "merge";
+    lm_accumulator *accumulator = self_argument(call, LM_ACCUMULATOR);
+    lm_check(call, lm_accumulator_absorb(call->context, accumulator, lm_tensor_argument(call, 2)));
+    return 0;
+}
+
+static int new_counts(lm_call *call) {
+    lm_counts **box = lm_push_object(call, LM_COUNTS, sizeof(lm_counts *));
+    lm_check(call, (*box = lm_counts_new(call->context)) != NULL);
+    return 1;
+}
+
+enum { ROWS, EACH, PAIRS };
+
+static int add_keys(lm_call *call) {
+    lm_context *context = call->context;
+    lm_counts *counts = self_argument(call, LM_COUNTS);
+    lm_tensor *keys = lm_tensor_argument(call, 2),
+              *partners = call->variant == PAIRS ? lm_tensor_argument(call, 3) : NULL,
+              *weight = lm_optional_tensor(call, partners ? 4 : 3);
+    if (call->variant == ROWS && keys->view.rank > 1) {
+        if (keys->view.rank > 2 || keys->dims[1] < 1 || keys->dims[1] > 2)
+            lm_raise(call, LUMET_ESHAPE,
+                     "it takes keys of shape (N) or pairs of shape (N, 2), not %s; to count every "
+                     "element, use add_each",
+                     LM_SHAPE_TEXT(keys->view));
+        lm_check(call, keys->dims[1] == 1 || (partners = lm_select(context, keys, 1, 1)));
+        keys = lm_select(context, keys, 1, 0);
+    }
+    lm_push_place(call->L);
+    lm_check(call,
+             lm_counts_add(context, counts, keys, partners, weight, lua_tostring(call->L, -1)));
+    return 0;
+}
+
+static int counts_value(lm_call *call) {
+    const lm_counts *counts = self_argument(call, LM_COUNTS);
+    const lm_shape least = lua_isnoneornil(call->L, 2)
+                               ? (lm_shape){0}
+                               : lm_list_argument(call, 2, true, "each least length");
+    return lm_push_tensor(call, lm_counts_value(call->context, counts, least));
+}
+
+const lm_function lm_accumulator_functions[] = {
+    {"accumulator", new_accumulator},
+    {"pack_totals", pack_totals},
+    {"absorb_totals", absorb_totals},
+    {"counts", new_counts},
+    {NULL},
+};
+
+const lm_function lm_accumulator_methods[] = {{"add", add}, {"value", value}, {NULL}};
+
+const lm_function lm_counts_methods[] = {
+    {"add", add_keys, ROWS},
+    {"add_each", add_keys, EACH},
+    {"add_pairs", add_keys, PAIRS},
+    {"value", counts_value},
+    {NULL},
+};

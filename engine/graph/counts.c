@@ -1,0 +1,368 @@
+#include "graph/counts.h"
+
+#include "base/threads.h"
+#include "graph/batch.h"
+#include "graph/build.h"
+#include "graph/read.h"
+#include "ops/histogram.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+
+    BLOCK = 512,
+    /* A large batch is counted in this many parts, each with cells of its own. The number is fixed,
+     * so the thread count changes no bit. */
+    PARTS = 16,
+    LEAST_PART = 1 << 14,
+    MOST_CELLS_IN_A_PART = 1 << 15,
+    FIRST_GUESS = 64 /* at the number of keys */
+};
+
+typedef struct grid {
+    int rank;           /* 0 before anything is added, 1 for keys and 2 for pairs */
+    int64_t used[2];    /* one more than the greatest key so far, and likewise its partner */
+    lm_histogram cells; /* with room for more */
+} grid;
+
+struct lm_counts {
+    size_t references;
+    grid state;
+    uint64_t saved_in; /* the batch that can already restore it */
+};
+
+enum { KEYS, PARTNERS, WEIGHTS };
+
+/* What a scan of some keys found. */
+typedef struct survey {
+    int64_t needed[2];
+    int64_t bad_position;
+    int bad_input; /* or -1 */
+} survey;
+
+typedef struct addition {
+    lm_counts *counts;
+    const lm_kernels *kernels;
+    const lm_tensor *inputs[3];
+    lumet_view views[3]; /* of those, all with the keys' shape */
+    int64_t weight_strides[LUMET_MAX_RANK];
+    int64_t needed[2];
+    lm_histogram parts; /* the first of PARTS, if the batch has been counted into them */
+    survey *surveys;
+    char place[256];
+} addition;
+
+static size_t bytes_of(lm_histogram cells) {
+    return (size_t)(cells.rows * cells.columns) * sizeof(double);
+}
+
+static bool allocate_cells(lm_context *context, lm_histogram *cells) {
+    cells->counts = lm_allocate(&context->heap, bytes_of(*cells));
+    return cells->counts && memset(cells->counts, 0, bytes_of(*cells));
+}
+
+static void add_cells(lm_histogram into, lm_histogram from, const int64_t *used) {
+    for (int64_t row = 0; row < used[0]; row++)
+        for (int64_t column = 0; column < used[1]; column++)
+            into.counts[row * into.columns + column] += from.counts[row * from.columns + column];
+}
+
+lm_counts *lm_counts_new(lm_context *context) {
+    lm_counts *counts = lm_allocate(&context->heap, sizeof *counts);
+    if (counts)
+        *counts = (lm_counts){.references = 1};
+    return counts;
+}
+
+void lm_counts_release(lm_context *context, lm_counts *counts) {
+    if (!counts || --counts->references > 0)
+        return;
+    lm_free(&context->heap, counts->state.cells.counts, bytes_of(counts->state.cells));
+    lm_free(&context->heap, counts, sizeof *counts);
+}
+
+static void finish_undo(lm_context *context, lm_undo *undo, bool restore) {
+    lm_counts *counts = undo->subject;
+    const grid *saved = undo->saved, dropped = restore ? counts->state : *saved;
+    lm_free(&context->heap, dropped.cells.counts, bytes_of(dropped.cells));
+    if (restore) {
+        counts->state = *saved;
+        counts->saved_in = 0;
+    }
+    lm_free(&context->heap, undo->saved, sizeof *saved);
+    lm_counts_release(context, counts);
+}
+
+/* The usual update adds at the very end of its batch, and so is spared a copy of all the cells. */
+static bool save_for_undo(lm_context *context, lm_counts *counts) {
+    const uint64_t batch = context->batches[context->depth].id;
+    if (!lm_batch_can_fail_later(context) || counts->saved_in == batch)
+        return true;
+    grid *saved = LM_LIST_ROOM(&context->heap, context->undos)
+                      ? lm_allocate(&context->heap, sizeof *saved)
+                      : NULL;
+    if (!saved)
+        return false;
+    *saved = counts->state;
+    if (!allocate_cells(context, &saved->cells)) {
+        lm_free(&context->heap, saved, sizeof *saved);
+        return false;
+    }
+    add_cells(saved->cells, counts->state.cells, saved->used);
+    counts->references++;
+    counts->saved_in = batch;
+    context->undos.items[context->undos.count++] = (lm_undo){finish_undo, counts, saved};
+    return true;
+}
+
+static bool fits(lm_histogram cells, const int64_t *needed) {
+    return needed[0] <= cells.rows && needed[1] <= cells.columns;
+}
+
+static bool make_room(lm_context *context, grid *state, const int64_t *needed) {
+    const lm_histogram old = state->cells;
+    if (fits(old, needed))
+        return true;
+    lm_histogram cells = {
+        NULL, needed[0] > old.rows ? lm_max(needed[0], old.rows * 3 / 2) : old.rows,
+        needed[1] > old.columns ? lm_max(needed[1], old.columns * 3 / 2) : old.columns};
+    if (!allocate_cells(context, &cells))
+        return false;
+    add_cells(cells, old, state->used);
+    lm_free(&context->heap, old.counts, bytes_of(old));
+    state->cells = cells;
+    return true;
+}
+
+typedef struct buffers {
+    int64_t keys[2][BLOCK];
+    double weights[BLOCK];
+} buffers;
+
+static const void *elements(const addition *task, int input, int64_t start, int64_t count,
+                            lumet_dtype dtype, void *buffer) {
+    const lumet_view *view = &task->views[input];
+    if (view->dtype == dtype && lm_is_dense(view))
+        return (const char *)view->data + start * lm_dtype_size(dtype);
+    lm_read(task->kernels, view, start, count, dtype, buffer);
+    return buffer;
+}
+
+static const int64_t *keys_of(const addition *task, int input, int64_t start, int64_t count,
+                              buffers *room) {
+    if (!task->inputs[input])
+        return NULL;
+    if (!lm_is_float(task->inputs[input]->view.dtype))
+        return elements(task, input, start, count, LUMET_INT64, room->keys[input]);
+    lm_keys_of_reals(count, elements(task, input, start, count, LUMET_FLOAT64, room->weights),
+                     room->keys[input]);
+    return room->keys[input];
+}
+
+static lm_keyed_block read_block(const addition *task, int64_t start, int64_t past, buffers *room) {
+    lm_keyed_block block = {.count = lm_min(past - start, BLOCK)};
+    block.rows = keys_of(task, KEYS, start, block.count, room);
+    block.columns = keys_of(task, PARTNERS, start, block.count, room);
+    if (task->inputs[WEIGHTS])
+        block.weights = elements(task, WEIGHTS, start, block.count, LUMET_FLOAT64, room->weights);
+    return block;
+}
+
+/* Checks keys, and also counts them for as long as they fit in `cells`. */
+static survey scan(const addition *task, lm_histogram cells, int64_t start, int64_t past) {
+    survey found = {{task->needed[0], task->needed[1]}, .bad_input = -1};
+    buffers room;
+    for (; start < past; start += BLOCK) {
+        const lm_keyed_block block = read_block(task, start, past, &room);
+        for (int input = KEYS; input <= (block.columns ? PARTNERS : KEYS); input++) {
+            const int64_t bad = lm_measure_keys(block.count, input ? block.columns : block.rows,
+                                                block.weights, &found.needed[input]);
+            if (bad >= 0)
+                return (survey){.bad_position = start + bad, .bad_input = input};
+        }
+        if (cells.counts && fits(cells, found.needed))
+            lm_histogram_add(cells, block);
+    }
+    return found;
+}
+
+/* A gap keeps two parts off one cache line. */
+static int64_t part_size(const addition *task) {
+    return task->parts.rows * task->parts.columns + 2 * (int64_t)(LM_CACHE_LINE / sizeof(double));
+}
+
+static lm_histogram part_of(const addition *task, int64_t index) {
+    lm_histogram part = task->parts;
+    part.counts = part.counts ? part.counts + index * part_size(task) : NULL;
+    return part;
+}
+
+static void scan_part(void *job, int64_t index, int worker LM_UNUSED) {
+    const addition *task = job;
+    const int64_t count = task->inputs[KEYS]->count;
+    task->surveys[index] =
+        scan(task, part_of(task, index), count * index / PARTS, count * (index + 1) / PARTS);
+}
+
+static void free_parts(lm_context *context, addition *task) {
+    lm_free(&context->heap, task->parts.counts, (size_t)(PARTS * part_size(task)) * sizeof(double));
+    task->parts.counts = NULL;
+}
+
+static bool heed(lm_context *context, addition *task, survey found) {
+    if (found.bad_input < 0) {
+        for (int i = 0; i < 2; i++)
+            task->needed[i] = lm_max(task->needed[i], found.needed[i]);
+        return true;
+    }
+    const lm_tensor *keys = task->inputs[found.bad_input];
+    const bool large = lm_read_real(context, keys, found.bad_position) >= LM_KEY_LIMIT;
+    lm_set_error(&context->error, LUMET_EVALUE, "%skey %s%s is not a whole number from 0 to %d%s",
+                 task->place,
+                 lm_describe_element(context->kernels, &keys->view, found.bad_position).text,
+                 lm_describe_place(context, keys, found.bad_position).text, LM_KEY_LIMIT - 1,
+                 large ? "; for large ids, keep accumulators in a table under each id" : "");
+    context->error.placed = task->place[0] != 0;
+    return false;
+}
+
+/* One read of the batch does it all, unless a key lies beyond the guess. */
+static bool scan_in_parts(lm_context *context, addition *task) {
+    task->parts = (lm_histogram){NULL, lm_max(task->needed[0], FIRST_GUESS),
+                                 task->inputs[PARTNERS] ? lm_max(task->needed[1], FIRST_GUESS) : 1};
+    if (part_size(task) <= MOST_CELLS_IN_A_PART) {
+        lm_histogram all = {NULL, PARTS, part_size(task)};
+        if (!allocate_cells(context, &all))
+            return false;
+        task->parts.counts = all.counts;
+    }
+    survey surveys[PARTS];
+    task->surveys = surveys;
+    lm_parallel_for(context->threads, PARTS, scan_part, task);
+    task->surveys = NULL;
+    for (int i = 0; i < PARTS; i++)
+        if (!heed(context, task, surveys[i]))
+            return false;
+    if (!task->parts.counts || fits(task->parts, task->needed))
+        return true;
+    free_parts(context, task);
+    return task->needed[0] * task->needed[1] > MOST_CELLS_IN_A_PART || scan_in_parts(context, task);
+}
+
+static void stretch_weights(addition *task) {
+    const lumet_view *given = &task->inputs[WEIGHTS]->view, *keys = &task->views[KEYS];
+    for (int axis = 0; axis < keys->rank; axis++)
+        task->weight_strides[axis] =
+            given->rank > 0 && given->shape[axis] > 1 ? given->strides[axis] : 0;
+    task->views[WEIGHTS] =
+        (lumet_view){given->data, given->dtype, keys->rank, keys->shape, task->weight_strides};
+}
+
+static bool prepare(lm_context *context, lm_errand *errand) {
+    addition *task = errand->subject;
+    grid *state = &task->counts->state;
+    for (int input = KEYS; input <= PARTNERS; input++)
+        if (task->inputs[input])
+            task->views[input] = task->inputs[input]->view;
+    if (task->inputs[WEIGHTS])
+        stretch_weights(task);
+    task->needed[0] = state->used[0];
+    task->needed[1] = task->inputs[PARTNERS] ? state->used[1] : 1;
+    free_parts(context, task);
+    const int64_t count = task->inputs[KEYS]->count;
+    if (!save_for_undo(context, task->counts) ||
+        !(count >= (int64_t)PARTS * LEAST_PART
+              ? scan_in_parts(context, task)
+              : heed(context, task, scan(task, (lm_histogram){0}, 0, count))))
+        return false;
+    if (task->needed[0] * task->needed[1] <= LM_KEY_LIMIT)
+        return make_room(context, state, task->needed);
+    lm_set_error(&context->error, LUMET_EVALUE,
+                 "%sthese pairs need %" PRId64 " by %" PRId64 " cells, and the limit is %d in all; "
+                 "number the keys from 0 without gaps, or count each side on its own",
+                 task->place, task->needed[0], task->needed[1], LM_KEY_LIMIT);
+    context->error.placed = task->place[0] != 0;
+    return false;
+}
+
+static void commit(lm_context *context LM_UNUSED, lm_errand *errand) {
+    const addition *task = errand->subject;
+    grid *state = &task->counts->state;
+    for (int i = 0; i < 2; i++)
+        state->used[i] = lm_max(state->used[i], task->needed[i]);
+    for (int part = 0; task->parts.counts && part < PARTS; part++)
+        add_cells(state->cells, part_of(task, part), task->needed);
+    buffers room;
+    const int64_t count = task->parts.counts ? 0 : task->inputs[KEYS]->count;
+    for (int64_t start = 0; start < count; start += BLOCK)
+        lm_histogram_add(state->cells, read_block(task, start, count, &room));
+}
+
+static void drop(lm_context *context, lm_errand *errand) {
+    addition *task = errand->subject;
+    free_parts(context, task);
+    lm_counts_release(context, task->counts);
+    lm_free(&context->heap, task, sizeof *task);
+}
+
+static bool take_rank(lm_context *context, lm_counts *counts, int rank) {
+    if (counts->state.rank == rank)
+        return true;
+    if (counts->state.rank != 0)
+        return LM_FAIL(&context->error, LUMET_ESHAPE,
+                       "these are counts of %s; use another Counts for %s",
+                       rank == 1 ? "pairs" : "single keys", rank == 1 ? "single keys" : "pairs");
+    if (!save_for_undo(context, counts))
+        return false;
+    counts->state.rank = rank;
+    return true;
+}
+
+bool lm_counts_add(lm_context *context, lm_counts *counts, lm_tensor *keys, lm_tensor *partners,
+                   lm_tensor *weight, const char *place) {
+    static const lm_errand_type adding = {prepare, commit, drop};
+    if (!keys || (weight && !(weight = lm_line_up(context, weight, keys, "weights"))))
+        return false;
+    if (partners && !lm_same_shape(&keys->view, &partners->view))
+        return LM_FAIL(&context->error, LUMET_ESHAPE,
+                       "shapes %s and %s do not pair up: they must be the same",
+                       LM_SHAPE_TEXT(keys->view), LM_SHAPE_TEXT(partners->view));
+    addition *task = take_rank(context, counts, partners ? 2 : 1)
+                         ? lm_allocate(&context->heap, sizeof *task)
+                         : NULL;
+    if (!task)
+        return false;
+    memset(task, 0, offsetof(addition, place));
+    task->counts = counts;
+    task->kernels = context->kernels;
+    task->inputs[KEYS] = keys;
+    task->inputs[PARTNERS] = partners;
+    task->inputs[WEIGHTS] = weight;
+    const size_t length = strnlen(place, sizeof task->place - 1);
+    memcpy(task->place, place, length);
+    task->place[length] = '\0';
+    counts->references++;
+    return lm_batch_defer(context,
+                          (lm_errand){&adding, .needs = {keys, partners, weight}, .subject = task});
+}
+
+lm_tensor *lm_counts_value(lm_context *context, const lm_counts *counts, lm_shape least) {
+    if (!lm_batch_flush(context))
+        return NULL;
+    const grid *state = &counts->state;
+    const int rank = state->rank ? state->rank : (int)lm_max(least.rank, 1);
+    if (rank > 2 || (least.rank != 0 && least.rank != rank))
+        return LM_REFUSE(context, LUMET_ESHAPE,
+                         "give one least length for counts of keys, and two for counts of pairs");
+    const int64_t shape[] = {lm_max(state->used[0], least.rank ? least.sizes[0] : 0),
+                             rank == 1 ? 1
+                                       : lm_max(state->used[1], least.rank ? least.sizes[1] : 0)};
+    lm_tensor *value = lm_empty(context, LUMET_FLOAT64, rank, shape);
+    if (value) {
+        const lm_histogram cells = {value->view.data, shape[0], shape[1]};
+        memset(cells.counts, 0, bytes_of(cells));
+        add_cells(cells, state->cells, state->used);
+    }
+    return value;
+}

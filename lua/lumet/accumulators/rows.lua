@@ -1,0 +1,107 @@
+---The accumulators that keep rows: `List` all of them, and `Window` the latest.
+local core = require("lumet.core")
+
+local ops = core.methods
+
+---Rows, oldest first and in their own dtype.
+---@class lumet.List
+---@field package most integer? How many a window keeps.
+---@field package rows lumet.Tensor?
+---@field package row_weights lumet.Tensor? Absent while every weight is 1.
+---@field merge fun(self: lumet.List, other: lumet.List)
+local List = {}
+List.__index = List
+
+---@param kept lumet.Tensor?
+---@param more lumet.Tensor
+---@param most integer?
+---@return lumet.Tensor
+local function extended(kept, more, most)
+  if not most then
+    return ops.concat(kept and { kept, more } or { more })
+  elseif #more >= most or not kept then
+    return ops.concat({ more:slice(0, -most) })
+  end
+  return ops.concat({ kept:slice(0, #more - most), more })
+end
+
+---@param self lumet.List
+---@param rows lumet.Tensor
+---@param weights lumet.Tensor?
+local function append(self, rows, weights)
+  local all_rows = extended(self.rows, rows, self.most)
+  if weights or self.row_weights then
+    self.row_weights = extended(self:weights(), weights or core.full(#rows, 1), self.most)
+  end
+  self.rows = all_rows
+end
+
+---@param self lumet.List
+---@param values lumet.Operand
+---@param weight? lumet.Operand
+local function add_rows(self, values, weight)
+  if getmetatable(self) ~= List then
+    core.fail("call it with a colon, as in self.rows:add(values)")
+  end
+  local rows = core.tensor(values):detach()
+  if rows:ndim() == 0 then
+    rows = rows:reshape(1)
+  end
+  if weight == nil then
+    return append(self, rows)
+  end
+  local ones = core.full(#rows, 1)
+  local weights = core.line_up(ops.detach(weight), ones) * ones
+  append(self, rows:filter(weights), weights:filter(weights))
+end
+
+---Adds rows. One with weight 0 is left out.
+---@type fun(self: lumet.List, values: lumet.Operand, weight?: lumet.Operand)
+List.add = core.public("add", add_rows)
+
+---@return lumet.Tensor
+function List:value()
+  return self.rows or core.full(0, 0)
+end
+
+---The weight of each row of `value()`.
+---@return lumet.Tensor
+function List:weights()
+  return self.row_weights or core.full(#self:value(), 1)
+end
+
+local rows = {}
+
+---Every row added.
+---@return lumet.List
+function rows.List()
+  return setmetatable({}, List)
+end
+
+---The last n rows added.
+---@type fun(n: integer): lumet.List
+rows.Window = core.public("Window", function(n)
+  if type(n) ~= "number" or not (n >= 1 and n <= 2 ^ 48) or n % 1 ~= 0 then
+    core.fail(("it takes the number of rows to keep, 1 or more, not %s"):format(tostring(n)))
+  end
+  return setmetatable({ most = math.floor(n) }, List)
+end)
+
+---@type lumet.Family
+rows.family = {
+  class = List,
+  make = function(packed)
+    return packed.kind == "Window" and rows.Window(packed.setting --[[@as integer]]) or rows.List()
+  end,
+  pack = function(list)
+    local kind = list.most and "Window" or "List"
+    return { kind = kind, setting = list.most, rows = list.rows, weights = list.row_weights }
+  end,
+  absorb = function(list, packed)
+    if packed.rows then
+      append(list, packed.rows, packed.weights)
+    end
+  end,
+}
+
+return rows
