@@ -41,7 +41,9 @@ local lumet = {
   expect_same_shape = core.expect_same_shape,
   classification = classification,
   clustering = lazy("lumet.clustering"), ---@type lumet.Clustering
+  losses = lazy("lumet.losses"), ---@type lumet.Losses
   regression = lazy("lumet.regression"), ---@type lumet.Regression
+  signals = lazy("lumet.signals"), ---@type lumet.Signals
   collection = runner.collection,
   new = runner.new,
 }

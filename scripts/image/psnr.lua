@@ -1,25 +1,47 @@
----Peak signal-to-noise ratio in decibels: 10 log10(max_value^2 / MSE) of each image, then the mean.
+---Peak signal-to-noise ratio in decibels, of each image or of all pixels together.
+---
+---Formula: `10 * log10(max_value^2 / mse)` of each image, then the mean.
+---Inputs: an image in each row, in one shape; weights.
+---Options:
+---  max_value: the range of a pixel: 1, or 255 for bytes.
+---  pooled: take one mse over all images, so that a perfect one does not make the result infinite.
+---Elsewhere:
+---  skimage peak_signal_noise_ratio
+---  torchmetrics PeakSignalNoiseRatio: psnr(pooled=true)
 local lumet = require("lumet")
 
 ---@class lumet.Psnr: lumet.Metric
----@field options { max_value: number } The range of a pixel: 1, or 255 for bytes.
-local Psnr = lumet.metric({ options = { max_value = 1 }, better = "higher" })
+---@field options { max_value: number, pooled: boolean }
+local Psnr = lumet.metric({ options = { max_value = 1, pooled = false }, better = "higher" })
+
+function Psnr:reset()
+  lumet.signals.check_options(self.options)
+  self.mean = lumet.Mean()
+end
+
+---@param mse lumet.Operand
+---@return any
+function Psnr:decibels(mse)
+  return 10 * lumet.log10(self.options.max_value ^ 2 / mse)
+end
 
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
----@return lumet.Tensor
-function Psnr:update(y_true, y_pred)
-  lumet.expect_same_shape(y_true, y_pred)
-  assert(y_true:ndim() > 1, "psnr needs an image in each row; for one image, add a first axis")
-  if self.options.max_value == 1 and y_true:dtype():find("int") then
-    lumet.expect(
-      y_true:le(1),
-      "y_true is %s, above max_value; for bytes, set max_value=255",
-      y_true
-    )
+---@param weight lumet.Tensor?
+function Psnr:update(y_true, y_pred, weight)
+  lumet.signals.expect_images(y_true, y_pred, weight, self.options.max_value)
+  local squares = (y_pred - y_true) ^ 2
+  if self.options.pooled then
+    self.mean:add(squares, weight)
+  else
+    self.mean:add(self:decibels(squares:reshape(#squares, -1):mean(1)), weight)
   end
-  local mse = ((y_pred - y_true) ^ 2):reshape(#y_true, -1):mean(1)
-  return 10 * lumet.log10(self.options.max_value ^ 2 / mse)
+end
+
+---@return number
+function Psnr:result()
+  local mean = lumet.regression.warn_of_nan(self.mean:value())
+  return self.options.pooled and self:decibels(mean) or mean
 end
 
 return Psnr

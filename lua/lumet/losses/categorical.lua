@@ -1,0 +1,190 @@
+---Losses over a class axis, where y_true holds class ids or a distribution for each sample.
+local binary = require("lumet.losses.binary")
+local checks = require("lumet.losses.checks")
+local classification = require("lumet.classification")
+local core = require("lumet.core")
+
+local ops = core.methods
+
+local ROW_SUM_TOLERANCE = 0.05 -- many classes, each written with two decimals
+
+---@class lumet.CategoricalOptions
+---@field axis integer
+---@field from_logits? boolean
+---@field log_input? boolean
+---@field label_smoothing? number
+---@field log_floor? number
+---@field ignore_index? integer
+
+---@class lumet.CategoricalLosses
+local categorical = {}
+
+---@param counted lumet.Tensor?
+---@param x lumet.Tensor
+---@param message string
+local function expect_sums_of_one(counted, x, message)
+  local sums = x:sum(-1)
+  checks.expect(counted, (sums - 1):abs():le(ROW_SUM_TOLERANCE), message, sums)
+end
+
+---Checks class ids, and puts 0 in place of the bad ones that do not count.
+---@param counted lumet.Tensor?
+---@param ids lumet.Tensor
+---@param classes integer
+---@param option string The option that would leave a label out.
+---@return lumet.Tensor
+function categorical.class_ids(counted, ids, classes, option)
+  local sound = ids:ge(0):logical_and(ids:lt(classes))
+  if ids:dtype():find("float") then
+    sound = sound:logical_and(ids:eq(ids:floor()))
+  end
+  local message =
+    "y_true is %%s, but a class id is a whole number from 0 to %d; to leave a label out, set %s"
+  checks.expect(counted, sound, message:format(classes - 1, option), ids)
+  return ops.where(sound, ids, 0)
+end
+
+---Puts the classes last, and checks the labels. If `options` has `from_logits` and it is false,
+---also checks that y_pred holds probabilities.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param options lumet.CategoricalOptions
+---@return lumet.Tensor labels Class ids that are safe to `pick`, or distributions.
+---@return lumet.Tensor scores
+---@return lumet.Tensor? kept A mask without the labels that `ignore_index` names.
+function categorical.classes(y_true, y_pred, weight, options)
+  checks.expect_both(y_true, y_pred)
+  local labels, scores = classification.align(y_true, y_pred, options.axis)
+  if scores:ndim() < 2 then
+    core.fail(
+      "y_pred needs a score for each class; for one score a sample, use a binary loss such as binary_cross_entropy",
+      "shape"
+    )
+  end
+  local are_ids = labels:ndim() < scores:ndim()
+  local ids = (are_ids or not options.ignore_index) and labels or labels:argmax(-1)
+  local kept, counted = checks.masks(ids, weight, options.ignore_index)
+  if are_ids then
+    labels = categorical.class_ids(counted, labels, scores:size(-1), "ignore_index")
+  else
+    checks.expect(counted, labels:ge(0), "y_true is %s, which is not a probability", labels)
+    expect_sums_of_one(
+      counted,
+      labels,
+      "the classes of y_true add up to %s, not 1; if each element is its own yes-or-no label, use a binary loss such as binary_cross_entropy"
+    )
+  end
+  if options.log_input then
+    checks.expect(
+      counted,
+      scores:le(0),
+      "y_pred is %s, which is not a log-probability; for logits, set from_logits=true",
+      scores
+    )
+  elseif options.from_logits == false then
+    checks.expect_probabilities(counted, scores)
+    expect_sums_of_one(
+      counted,
+      scores,
+      "the classes of y_pred add up to %s, not 1; for logits, set from_logits=true, or name the class axis with the option `axis`"
+    )
+  end
+  return labels, scores, kept
+end
+
+---Labels in the shape of the scores.
+---@param labels lumet.Tensor
+---@param scores lumet.Tensor
+---@return lumet.Tensor
+function categorical.distributions(labels, scores)
+  return labels:ndim() < scores:ndim() and labels:one_hot(scores:size(-1)) or labels
+end
+
+---Each sample's entry of `values`, which has a class axis; for a distribution, the expected one.
+---@param labels lumet.Tensor
+---@param values lumet.Tensor Its other axes may have length 1.
+---@return lumet.Tensor
+function categorical.of_true_class(labels, values)
+  if labels:ndim() == values:ndim() then
+    return checks.scaled(labels, values):sum(-1)
+  end
+  return values:take_along_axis(labels:expand_dims(-1), -1):squeeze(-1)
+end
+
+---@param scores lumet.Tensor
+---@param options lumet.CategoricalOptions
+---@param ids lumet.Tensor? To take the logarithm of these classes alone.
+---@return lumet.Tensor
+local function log_probabilities(scores, options, ids)
+  local chosen = ids and scores:pick(ids) or scores
+  if options.from_logits then
+    return ids and chosen - scores:logsumexp(-1) or scores:log_softmax(-1)
+  elseif options.log_input then
+    return chosen
+  end
+  return chosen:log():maximum(options.log_floor or -math.huge)
+end
+
+---The sum over classes of `target * factor * cost(log(p))`, with the targets smoothed.
+---@param labels lumet.Tensor As `classes` gives them.
+---@param scores lumet.Tensor
+---@param options lumet.CategoricalOptions
+---@param cost fun(log_p: lumet.Tensor): lumet.Tensor
+---@param factors? number|lumet.Tensor As `by_column` gives them.
+---@return lumet.Tensor
+function categorical.expected_cost(labels, scores, options, cost, factors)
+  local smoothing = options.label_smoothing or 0
+  if type(factors) == "number" then
+    return factors * categorical.expected_cost(labels, scores, options, cost)
+  elseif labels:ndim() < scores:ndim() and smoothing == 0 then
+    local costs = cost(log_probabilities(scores, options, labels))
+    return factors and checks.scaled(categorical.of_true_class(labels, factors), costs) or costs
+  end
+  local targets = categorical.distributions(labels, scores)
+  if smoothing > 0 then
+    targets = targets * (1 - smoothing) + smoothing / scores:size(-1)
+  end
+  return categorical.of_true_class(
+    factors and targets * factors or targets,
+    cost(log_probabilities(scores, options))
+  )
+end
+
+---The true class's score, and a mask of that class, for labels that each name one class.
+---@param labels lumet.Tensor As `classes` gives them.
+---@param scores lumet.Tensor
+---@param weight lumet.Tensor?
+---@return lumet.Tensor score
+---@return lumet.Tensor is_true
+function categorical.true_scores(labels, scores, weight)
+  if labels:ndim() == scores:ndim() then
+    checks.expect(
+      weight,
+      labels:eq(labels:floor()),
+      "y_true is %s, but a margin needs class ids or one-hot rows",
+      labels
+    )
+  end
+  return categorical.of_true_class(labels, scores), categorical.distributions(labels, scores)
+end
+
+---How far each prediction is on the right side: `sign * score`, or where y_pred has one more
+---axis, the true class's score less the best other one.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param options lumet.CategoricalOptions
+---@return lumet.Tensor
+function categorical.margins(y_true, y_pred, weight, options)
+  checks.expect_both(y_true, y_pred)
+  if y_pred:ndim() <= y_true:ndim() then
+    core.expect_same_shape(y_true, y_pred)
+    return binary.signs(y_true, weight) * y_pred
+  end
+  local labels, scores = categorical.classes(y_true, y_pred, weight, options)
+  local score, is_true = categorical.true_scores(labels, scores, weight)
+  return score - ops.where(is_true, -math.huge, scores):max(-1)
+end
+
+return categorical

@@ -1,0 +1,167 @@
+---Checks of a loss's options and inputs.
+local classification = require("lumet.classification")
+local core = require("lumet.core")
+local expect_choice = require("lumet.options").expect_choice
+local suggest = require("lumet.suggest")
+
+local ops = core.methods
+
+---@class lumet.LossChecks
+local checks = {}
+
+local RULES = {
+  number = { low = -math.huge, high = math.huge, wanted = "a number" },
+  whole = { low = -math.huge, high = math.huge, is_whole = true, wanted = "a whole number" },
+  count = { low = 1, high = math.huge, is_whole = true, wanted = "a whole number from 1" },
+  positive = { low = 2 ^ -1074, high = math.huge, wanted = "a number above 0" },
+  not_negative = { low = 0, high = math.huge, wanted = "a number from 0" },
+  not_positive = { low = -math.huge, high = 0, wanted = "a number up to 0" },
+  fraction = { low = 0, high = 1, wanted = "a number from 0 to 1" },
+  fractions = {
+    low = 0,
+    high = 1,
+    is_list = true,
+    wanted = "a number from 0 to 1, or a list of them",
+  },
+  weights = {
+    low = 0,
+    high = math.huge,
+    is_list = true,
+    wanted = "a number from 0, or a list of them",
+  },
+}
+
+---The options that mean the same in every loss.
+local SHARED = {
+  axis = "whole",
+  class_weight = "weights",
+  ignore_index = "whole",
+  label_smoothing = "fraction",
+  log_floor = "not_positive",
+  margin = "number",
+  pad = "whole",
+}
+
+---@param value any
+---@param rule table
+---@return boolean
+local function obeys(value, rule)
+  local ok, x = pcall(core.tensor, value)
+  return ok
+    and (type(value) == "number" or rule.is_list and x:ndim() <= 1)
+    and ops.all(ops.logical_and(x:ge(rule.low), x:le(rule.high))) == 1
+    and (not rule.is_whole or value % 1 == 0)
+end
+
+---Refuses an option that breaks its rule: a name in `RULES`, or a list of the words allowed.
+---@param options table<string, any>
+---@param rules? table<string, string|string[]> For those that `SHARED` lacks.
+function checks.check_options(options, rules)
+  for _, name in ipairs(suggest.names(options)) do
+    local value, rule = options[name], rules and rules[name] or SHARED[name]
+    if type(rule) == "table" then
+      expect_choice(options, name, rule)
+    elseif rule and not obeys(value, RULES[rule]) then
+      local given = type(value) == "table" and "" or ", not " .. tostring(value)
+      core.fail(("the option %s must be %s%s"):format(name, RULES[rule].wanted, given), "usage")
+    end
+  end
+  if options.from_logits and options.log_input then
+    core.fail(
+      "y_pred holds logits or log-probabilities: set from_logits or log_input, not both",
+      "usage"
+    )
+  end
+end
+
+---An option as an operand of `x`: its number, or its list laid along the last axis.
+---@param options table<string, any>
+---@param name string
+---@param x lumet.Tensor
+---@return any
+function checks.by_column(options, name, x)
+  local value = options[name]
+  if value == nil or type(value) == "number" then
+    return value
+  end
+  local shape, columns = { x:shape() }, x:ndim() > 1 and x:size(-1) or 1
+  if ops.size(value) ~= columns then
+    local message = "the option %s lists %d values, but y_pred has %d classes or columns"
+    core.fail(message:format(name, ops.size(value), columns), "shape")
+  end
+  for axis = 1, #shape do
+    shape[axis] = axis == #shape and columns or 1
+  end
+  return ops.reshape(value, shape)
+end
+
+---An extra input that must be there, in the shape of `like`.
+---@param extra table<string, any>
+---@param name string
+---@param like lumet.Tensor
+---@param stretches? boolean Whether it may be one number, or have only the leading axes.
+---@return lumet.Tensor
+function checks.input(extra, name, like, stretches)
+  if extra[name] == nil then
+    local message =
+      "the extra input '%s' is needed; on the command line, name it with --input %s=..."
+    core.fail(message:format(name, name))
+  end
+  local given = core.tensor(extra[name])
+  local shape, wanted = table.concat({ given:shape() }, ", "), table.concat({ like:shape() }, ", ")
+  local fits = shape == wanted or shape == wanted .. ", 1" or shape .. ", 1" == wanted
+  if stretches then
+    local leading = shape:gsub(", 1$", "") .. ","
+    fits = fits or shape == "" or wanted:sub(1, #leading) == leading
+  end
+  if not fits then
+    core.fail(("%s has shape (%s), but (%s) is needed"):format(name, shape, wanted), "shape")
+  end
+  return core.line_up(given, like)
+end
+
+---@param y_true lumet.Tensor?
+---@param y_pred lumet.Tensor?
+function checks.expect_both(y_true, y_pred)
+  if not (y_true and y_pred) then
+    core.expect_same_shape(y_true, y_pred)
+  end
+end
+
+---@param labels lumet.Tensor
+---@param weight lumet.Tensor?
+---@param ignore_index integer?
+---@return lumet.Tensor? kept The labels that are not ignored.
+---@return lumet.Tensor? counted Those that also have weight.
+function checks.masks(labels, weight, ignore_index)
+  local kept = ignore_index and labels:ne(ignore_index)
+  local weighted = weight and core.line_up(weight, labels)
+  return kept, kept and weighted and kept:logical_and(weighted) or kept or weighted
+end
+
+---Like `lumet.expect`, but not for what has weight 0.
+checks.expect = classification.expect
+
+---@param counted lumet.Tensor?
+---@param x lumet.Tensor
+---@param message string
+function checks.expect_fractions(counted, x, message)
+  checks.expect(counted, x:ge(0):logical_and(x:le(1)), message, x)
+end
+
+---@param counted lumet.Tensor?
+---@param y_pred lumet.Tensor
+function checks.expect_probabilities(counted, y_pred)
+  local message = "y_pred is %s, which is not a probability; for logits, set from_logits=true"
+  checks.expect_fractions(counted, y_pred, message)
+end
+
+---A product in which a factor of 0 beats infinity, as 0 log 0 is 0.
+---@param factor lumet.Operand Carries no gradient where it is 0.
+---@param x lumet.Tensor
+---@return lumet.Tensor
+function checks.scaled(factor, x)
+  return ops.where(factor, factor * x, 0)
+end
+
+return checks

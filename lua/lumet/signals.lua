@@ -1,0 +1,223 @@
+---`lumet.signals`: what the measures of images and waves share. docs/losses.md describes it.
+local checks = require("lumet.losses.checks")
+local core = require("lumet.core")
+local vectors = require("lumet.losses.vectors")
+
+local ops = core.methods
+
+---@class lumet.SsimOptions
+---@field max_value number
+---@field axis integer
+---@field window "gaussian"|"uniform"
+---@field size integer
+---@field sigma number
+---@field k1 number
+---@field k2 number
+---@field sample_covariance boolean
+---@field scale_weights? lumet.Tensor
+
+local RULES = {
+  max_value = "positive",
+  window = { "gaussian", "uniform" },
+  size = "count",
+  sigma = "positive",
+  k1 = "positive",
+  k2 = "positive",
+  scale_weights = "weights",
+}
+
+---@class lumet.Signals
+local signals = {}
+
+---Both inputs in float64, with time last.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param zero_mean boolean
+---@return lumet.Tensor
+---@return lumet.Tensor
+function signals.waves(y_true, y_pred, zero_mean)
+  core.expect_same_shape(y_true, y_pred)
+  local y, p = vectors.vectors(y_true, -1), vectors.vectors(y_pred, -1)
+  if zero_mean then
+    return y - y:mean(-1, true), p - p:mean(-1, true)
+  end
+  return y, p
+end
+
+---`y` scaled to be as near to `p` as it can.
+---@param y lumet.Tensor
+---@param p lumet.Tensor
+---@param epsilon number Added to the energy of `y`.
+---@return lumet.Tensor
+function signals.fitted(y, p, epsilon)
+  return y * ((y * p):sum(-1, true) / ((y ^ 2):sum(-1, true) + epsilon))
+end
+
+---The energy of `y` over that of `p - y`, in decibels.
+---@param y lumet.Tensor
+---@param p lumet.Tensor
+---@param epsilon number Added to both energies.
+---@return lumet.Tensor
+function signals.decibels(y, p, epsilon)
+  return 10 * (((y ^ 2):sum(-1) + epsilon) / (((p - y) ^ 2):sum(-1) + epsilon)):log10()
+end
+
+---The defaults that `ssim` needs, or with `multiscale`, `ms_ssim`.
+---@param multiscale? boolean
+---@return lumet.SsimOptions
+function signals.ssim_options(multiscale)
+  return {
+    max_value = 1,
+    axis = -1,
+    window = "gaussian",
+    size = 11,
+    sigma = 1.5,
+    k1 = 0.01,
+    k2 = 0.03,
+    sample_covariance = false,
+    scale_weights = multiscale and core.tensor({ 0.0448, 0.2856, 0.3001, 0.2363, 0.1333 }) or nil,
+  }
+end
+
+---Refuses a wrong value for an option of an image metric.
+---@param options table<string, any>
+function signals.check_options(options)
+  checks.check_options(options, RULES)
+end
+
+---Checks that there is an image in each row, and that bytes are not taken to run from 0 to 1.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param max_value number
+function signals.expect_images(y_true, y_pred, weight, max_value)
+  core.expect_same_shape(y_true, y_pred)
+  if y_true:ndim() < 2 then
+    core.fail("there must be an image in each row; for one image, add a first axis", "shape")
+  elseif max_value == 1 and y_true:dtype():find("int") then
+    local message = "y_true is %s, above max_value; for bytes, set max_value=255"
+    checks.expect(weight, y_true:le(1), message, y_true)
+  end
+end
+
+---@param images lumet.Tensor
+---@param options lumet.SsimOptions
+---@param scales integer
+---@return integer[] axes Those that the window slides along.
+local function spatial_axes(images, options, scales)
+  local rank, shape = images:ndim(), table.concat({ images:shape() }, ", ")
+  if rank < 3 then
+    local message =
+      "images must have shape (N, height, width), perhaps with channels, not (%s); for one image, add a first axis"
+    core.fail(message:format(shape), "shape")
+  elseif images:size(options.axis) and options.axis % rank == 0 then
+    core.fail(
+      "axis 0 holds the images; the option `axis` names the one that holds the channels",
+      "shape"
+    )
+  end
+  local axes, least = {}, options.size * 2 ^ (scales - 1)
+  for axis = 1, rank - 1 do
+    if rank == 3 or axis ~= options.axis % rank then
+      axes[#axes + 1] = axis
+      if images:size(axis) < least then
+        local message =
+          "axis %d of shape (%s) needs %.0f pixels or more; if it holds channels, name it with the option `axis` (one image also needs a first axis), or else lower `size`%s"
+        core.fail(
+          message:format(axis, shape, least, scales > 1 and " or list fewer scale_weights" or ""),
+          "shape"
+        )
+      end
+    end
+  end
+  return axes
+end
+
+---@param options lumet.SsimOptions
+---@return lumet.Tensor
+local function window_taps(options)
+  local offsets = core.iota(options.size, 0) - (options.size - 1) / 2
+  return (offsets ^ 2 * (options.window == "uniform" and 0 or -0.5 / options.sigma ^ 2)):softmax()
+end
+
+---SSIM's two factors at each place where the window fits. They are worked out from the images'
+---sum and difference, which takes four blurs, not five, and loses fewer digits.
+---@param sum lumet.Tensor
+---@param gap lumet.Tensor
+---@param axes integer[]
+---@param options lumet.SsimOptions
+---@return lumet.Tensor luminance
+---@return lumet.Tensor structure With contrast.
+local function ssim_factors(sum, gap, axes, options)
+  local taps = window_taps(options):astype(sum:dtype())
+  local function blurred(x)
+    for _, axis in ipairs(axes) do
+      x = x:correlate(taps, axis)
+    end
+    return x
+  end
+  local c1, c2 = (options.k1 * options.max_value) ^ 2, (options.k2 * options.max_value) ^ 2
+  if options.sample_covariance then
+    c2 = c2 * (1 - options.size ^ -#axes)
+  end
+  local sum_squared, gap_squared = blurred(sum) ^ 2, blurred(gap) ^ 2
+  local sum_variance, gap_variance = blurred(sum ^ 2) - sum_squared, blurred(gap ^ 2) - gap_squared
+  return 1 - 2 * gap_squared / (sum_squared + gap_squared + 2 * c1),
+    1 - 2 * gap_variance / (sum_variance + gap_variance + 2 * c2)
+end
+
+---@param x lumet.Tensor
+---@return lumet.Tensor
+local function image_means(x)
+  return x:reshape(#x, -1):mean(1)
+end
+
+---The structural similarity of each image.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param options lumet.SsimOptions
+---@return lumet.Tensor
+function signals.ssim(y_true, y_pred, weight, options)
+  signals.expect_images(y_true, y_pred, weight, options.max_value)
+  local axes = spatial_axes(y_true, options, 1)
+  local luminance, structure = ssim_factors(y_pred + y_true, y_pred - y_true, axes, options)
+  return image_means(luminance * structure)
+end
+
+---Averages neighbouring pairs of pixels along each axis. An odd last one is dropped.
+---@param x lumet.Tensor
+---@param axes integer[]
+---@return lumet.Tensor
+local function halved(x, axes)
+  for _, axis in ipairs(axes) do
+    local evens = 2 * core.iota(math.floor(x:size(axis) / 2), 0)
+    x = (x:take(evens, axis) + x:take(evens + 1, axis)) * 0.5
+  end
+  return x
+end
+
+---The multi-scale structural similarity of each image.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param options lumet.SsimOptions
+---@return lumet.Tensor
+function signals.ms_ssim(y_true, y_pred, weight, options)
+  signals.expect_images(y_true, y_pred, weight, options.max_value)
+  local powers = ops.reshape(options.scale_weights, -1):totable()
+  if #powers == 0 then
+    core.fail("the option scale_weights must list one scale or more", "usage")
+  end
+  local axes = spatial_axes(y_true, options, #powers)
+  local sum, gap, product = y_pred + y_true, y_pred - y_true, core.full(#y_true, 1)
+  for scale, power in ipairs(powers) do
+    local luminance, structure = ssim_factors(sum, gap, axes, options)
+    local similarity = image_means(scale < #powers and structure or luminance * structure)
+    product = product * ops.where(similarity:le(0), 0, similarity) ^ power
+    sum, gap = halved(sum, axes), halved(gap, axes)
+  end
+  return product
+end
+
+return signals

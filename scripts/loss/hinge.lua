@@ -1,0 +1,27 @@
+---The support vector machine's loss: how far a score falls short of a margin of 1.
+---
+---Formula: `max(0, 1 - y * score)`; with classes, `max(0, 1 - true score + best other score)`.
+---Inputs: labels -1 and 1, or 0 and 1, and scores of the same shape; or class ids, and scores with
+---one more axis; weights.
+---Options:
+---  axis: the class axis, if there is one.
+---Elsewhere:
+---  sklearn hinge_loss
+---  keras.losses Hinge
+---  keras.metrics Hinge
+---Differences: a label 0 always means -1, where Keras decides that for each batch.
+local lumet = require("lumet")
+
+---@class lumet.Hinge: lumet.Loss
+---@field options lumet.CategoricalOptions
+local Hinge = lumet.loss({ options = { axis = -1 } })
+
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@return lumet.Tensor
+function Hinge:update(y_true, y_pred, weight)
+  return (1 - lumet.losses.margins(y_true, y_pred, weight, self.options)):relu()
+end
+
+return Hinge
