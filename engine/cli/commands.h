@@ -25,4 +25,9 @@ int lm_check_status(const lm_job *job, lumet_status status);
 int lm_run_command(lm_job *job);
 extern const char lm_run_help[], lm_data_help[];
 
+/* These need no data. argv[0] is the command. */
+int lm_list_command(int argc, char **argv);
+int lm_show_command(int argc, char **argv);
+extern const char lm_list_help[], lm_show_help[];
+
 #endif

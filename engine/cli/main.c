@@ -8,10 +8,13 @@
 typedef struct command {
     const char *name, *summary, *help;
     int (*run)(lm_job *job);
+    int (*run_without_data)(int argc, char **argv);
 } command;
 
 static const command commands[] = {
     {"run", "compute metrics on data files", lm_run_help, lm_run_command},
+    {"list", "find stock metrics and losses", lm_list_help, .run_without_data = lm_list_command},
+    {"show", "print a stock metric's source", lm_show_help, .run_without_data = lm_show_command},
 };
 
 static void print_usage(FILE *out) {
@@ -44,15 +47,26 @@ static int run_command(const command *chosen, int argc, char **argv) {
     return status;
 }
 
+static bool asks_for_help(const char *word) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static int run_without_data(const command *chosen, int argc, char **argv) {
+    if (!asks_for_help(argv[argc - 1]))
+        return chosen->run_without_data(argc, argv);
+    fputs(chosen->help, stdout);
+    return 0;
+}
+
 static int dispatch(int argc, char **argv) {
     const char *first = argc > 1 ? argv[1] : "";
     if (strcmp(first, "--version") == 0)
         return print_version();
     for (size_t i = 0; i < LM_LENGTH(commands); i++)
         if (strcmp(first, commands[i].name) == 0)
-            return run_command(&commands[i], argc - 1, argv + 1);
-    const bool asked =
-        strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 || strcmp(first, "help") == 0;
+            return (commands[i].run ? run_command : run_without_data)(&commands[i], argc - 1,
+                                                                      argv + 1);
+    const bool asked = asks_for_help(first) || strcmp(first, "help") == 0;
     if (!asked && first[0])
         lm_complain("there is no command '%s'", first);
     print_usage(asked ? stdout : stderr);

@@ -93,6 +93,23 @@ LUMET_API lumet_status lumet_metric_result(lumet_metric *metric, const lumet_val
 
 LUMET_API lumet_status lumet_metric_reset(lumet_metric *metric);
 
+/* A stock metric that a search found. */
+typedef struct lumet_stock {
+    const char *name; /* for lumet_metric_load; with options, if they make it match `elsewhere` */
+    const char *field, *summary;
+    const char *elsewhere; /* the other library's name by which it was found, or NULL */
+} lumet_stock;
+
+/* Finds the stock metrics that have `word` in their name, summary or names in other libraries, or
+ * failing that the nearest name. NULL finds all. They come by field and then by name, and the
+ * engine keeps them until the next call of this or lumet_stock_source. */
+LUMET_API lumet_status lumet_stock_search(lumet_engine *engine, const char *word,
+                                          const lumet_stock **found, size_t *count);
+
+/* A stock metric's Lua source, kept for as long. An unknown name is LUMET_EUSAGE. */
+LUMET_API lumet_status lumet_stock_source(lumet_engine *engine, const char *name,
+                                          const char **source);
+
 #ifdef __cplusplus
 }
 #endif

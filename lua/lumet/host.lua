@@ -43,6 +43,18 @@ function host.load_expression(trusted, text)
   return runner.of(definition.metric(formula), {}, label or expression, label or expression)
 end
 
+---@param word string
+---@return lumet.Match[]
+function host.search_stock(word)
+  return require("lumet.catalogue").search(word)
+end
+
+---@param spec string A stock name; any label and options are passed over.
+---@return string
+function host.stock_source(spec)
+  return loader.stock(naming.parse(spec).target).source
+end
+
 ---@param metric lumet.Runner
 ---@return boolean
 function host.reads_extra(metric)

@@ -2,7 +2,6 @@
 local core = require("lumet.core")
 local explain = require("lumet.explain")
 local sandbox = require("lumet.sandbox")
-local suggest = require("lumet.suggest")
 
 ---@class lumet.Script
 ---@field name string For messages: a stock name, a path, or what the host calls it.
@@ -25,17 +24,16 @@ end
 ---@param name string
 ---@return lumet.Script
 function loader.stock(name)
-  local paths = {}
+  local ending = "." .. name
   for _, path in ipairs(core.stock_names()) do
-    paths[path:match("[^.]*$")] = path
+    if path:sub(-#ending) == ending then
+      return { name = name .. ".lua", source = core.stock_source(path) }
+    end
   end
-  if not paths[name] then
-    local file = io.open(name .. ".lua")
-    local advice = file and file:close() and ("for your script, write %s.lua"):format(name)
-      or suggest.instead(name, suggest.names(paths))
-    core.fail(("there is no stock metric '%s'; %s"):format(name, advice), "usage")
-  end
-  return { name = name .. ".lua", source = core.stock_source(paths[name]) }
+  local file = io.open(name .. ".lua")
+  local advice = file and file:close() and ("for your script, write %s.lua"):format(name)
+    or require("lumet.catalogue").advise(name) -- loaded late, to spare start-up
+  return core.fail(("there is no stock metric '%s'; %s"):format(name, advice), "usage")
 end
 
 ---@param path string
