@@ -1,10 +1,33 @@
 ---The share of samples whose predicted class is the true one.
----With `task=multilabel`, a sample counts only if all its labels are right.
+---
+---Formula: `sum(w * (predicted == y)) / sum(w)`. With `task=multilabel`, a sample is right only if
+---all its labels are.
+---Inputs: class ids or one-hot rows, and class scores, class ids or probabilities of class 1.
+---Takes weights.
+---Options:
+---  task: binary, multiclass or multilabel, where the shapes do not say.
+---  threshold: a probability above this means class 1.
+---  from_logits: whether y_pred holds logits.
+---  axis: the axis of the classes.
+---  ignore_index: a label whose samples are left out.
+---Elsewhere:
+---  sklearn accuracy_score
+---  keras.metrics Accuracy
+---  keras.metrics BinaryAccuracy: accuracy(task=binary)
+---  keras.metrics CategoricalAccuracy
+---  keras.metrics SparseCategoricalAccuracy
+---  torchmetrics Accuracy
+---Differences: It is always a share, never a count. Keras's Accuracy tests any two numbers for
+---equality; here they are class ids.
 local lumet = require("lumet")
 
----@class lumet.Accuracy: lumet.Metric
----@field options lumet.ClassificationOptions
-local Accuracy = lumet.metric({ options = lumet.classification.options(), better = "higher" })
+local classification = lumet.classification
+
+local Accuracy = lumet.metric({ options = classification.options(), better = "higher" })
+
+function Accuracy:reset()
+  classification.check_options(self.options)
+end
 
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
@@ -12,14 +35,11 @@ local Accuracy = lumet.metric({ options = lumet.classification.options(), better
 ---@return lumet.Tensor correct
 ---@return lumet.Tensor? kept
 function Accuracy:update(y_true, y_pred, weight)
-  local labels, predicted, kept = lumet.classification.decide(y_true, y_pred, weight, self.options)
-  local correct = predicted:eq(labels)
-  if self.options.task ~= "multilabel" or correct:ndim() == 1 then
-    return correct, kept
-  elseif kept then
-    return correct:logical_or(kept:logical_not()):all(-1), kept:any(-1)
+  local labels, predicted, kept = classification.decide(y_true, y_pred, weight, self.options)
+  if self.options.task == "multilabel" then
+    return classification.all_labels(predicted:eq(labels), kept)
   end
-  return correct:all(-1)
+  return predicted:eq(labels), kept
 end
 
 return Accuracy

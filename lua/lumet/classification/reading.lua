@@ -1,0 +1,285 @@
+---How the shapes of y_true and y_pred say what a classifier predicted.
+---Nothing here looks at a batch's values to choose a reading; values are only checked.
+local core = require("lumet.core")
+local settings = require("lumet.classification.settings")
+local shapes = require("lumet.classification.shapes")
+
+local ops, expect = core.methods, shapes.expect
+
+local FLOATS = { float16 = true, bfloat16 = true, float32 = true, float64 = true }
+local YES_OR_NO = { binary = true, multilabel = true }
+local PROBABILITY_SUM_TOLERANCE = 0.05 -- many classes, each written with two decimals
+
+local NOT_A_NUMBER = "y_pred is %s; drop such rows, or give them weight 0"
+local NOT_A_PROBABILITY =
+  "y_pred is %s, which is not a probability; for logits, set from_logits=true"
+local NOT_A_PREDICTION =
+  "y_pred is %s, which is not a probability or a class id; for logits, set from_logits=true"
+local NOT_A_PREDICTED_ID = "y_pred is %s, but a class id is a whole number from 0"
+local NOT_A_LABEL =
+  "y_true is %%s, but a class id is a whole number from 0%s; to leave a label out, set ignore_index"
+local NOT_YES_OR_NO =
+  "y_true is %s, but y_pred is one score, which only tells 0 from 1; give a score for each class, or to leave a label out, set ignore_index"
+
+---By the number of classes. Formatting one for every batch would cost as much as the check.
+local label_messages = setmetatable({ [math.huge] = NOT_A_LABEL:format("") }, {
+  __index = function(messages, classes)
+    messages[classes] = NOT_A_LABEL:format((" to %d"):format(classes - 1))
+    return messages[classes]
+  end,
+})
+
+local checked_options = setmetatable({}, { __mode = "k" })
+
+---@class lumet.ClassReading
+local reading = {}
+
+---@param ids lumet.Tensor
+---@param classes number Infinite where it is not known.
+---@return lumet.Tensor
+local function is_class_id(ids, classes)
+  if FLOATS[ids:dtype()] then
+    return ids:eq(ids:floor():abs()):logical_and(ids:lt(classes))
+  end
+  return classes == math.huge and ids:ge(0) or ids:ge(0):logical_and(ids:lt(classes))
+end
+
+---@param counted lumet.Tensor?
+---@param y_pred lumet.Tensor
+local function expect_numbers(counted, y_pred)
+  expect(counted, y_pred:eq(y_pred), NOT_A_NUMBER, y_pred)
+end
+
+---@param counted lumet.Tensor?
+---@param y_pred lumet.Tensor
+local function expect_probabilities(counted, y_pred)
+  expect(counted, y_pred:ge(0):logical_and(y_pred:le(1)), NOT_A_PROBABILITY, y_pred)
+end
+
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param axis integer
+---@return lumet.Tensor y_true
+---@return lumet.Tensor y_pred
+local function align_labels(y_true, y_pred, axis)
+  core.expect_same_shape(y_true, y_pred)
+  if y_pred:ndim() == 1 then
+    return y_true:expand_dims(-1), y_pred:expand_dims(-1)
+  end
+  return shapes.classes_last(y_true, y_pred, axis)
+end
+
+---The class axis is moved only if there is one, so that weights still line up with the others.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param options lumet.ClassificationOptions
+---@param takes_ids boolean
+---@return integer
+local function axis_to_move(y_true, y_pred, weight, options, takes_ids)
+  local axis, rank, task = options.axis, y_pred:ndim(), options.task
+  if rank == 1 or axis == rank - 1 then
+    return -1
+  end
+  local each_its_own = task == "binary"
+    or (takes_ids and task ~= "multilabel" and not FLOATS[y_pred:dtype()])
+  if each_its_own and y_true:ndim() == rank and y_true:size(axis) ~= 1 then
+    return -1
+  elseif weight and weight:ndim() == rank then
+    core.fail(
+      ("with axis=%d, give the weights without that axis, or move the classes last"):format(axis),
+      "shape"
+    )
+  end
+  return axis
+end
+
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param options lumet.ClassificationOptions
+---@param takes_ids boolean Whether integers in y_true's shape are class ids, not scores.
+---@return lumet.Tensor labels Checked only if there are `classes`.
+---@return lumet.Tensor y_pred
+---@return lumet.Tensor? kept
+---@return lumet.Tensor? counted
+---@return integer? classes
+local function arrange(y_true, y_pred, weight, options, takes_ids)
+  if not (y_true and y_pred) then
+    core.expect_same_shape(y_true, y_pred)
+  elseif not checked_options[options] then
+    settings.check_options({ task = options.task, threshold = options.threshold })
+    checked_options[options] = true
+  end
+  local task, axis, classes = options.task, options.axis, nil
+  axis = axis == -1 and axis or axis_to_move(y_true, y_pred, weight, options, takes_ids)
+  if task == "multilabel" then
+    y_true, y_pred = align_labels(y_true, y_pred, axis)
+  else
+    y_true, y_pred, classes = shapes.align(y_true, y_pred, axis)
+  end
+  if classes and classes ~= 2 and task == "binary" then
+    local message = "with task=binary, y_pred must have y_true's shape or 2 classes, not %d"
+    core.fail(message:format(classes), "shape")
+  end
+  local is_one_hot = not (classes or YES_OR_NO[task])
+    and y_pred:ndim() > 1
+    and (FLOATS[y_pred:dtype()] or not takes_ids)
+  local labels = is_one_hot and y_true:argmax(-1) or y_true
+  local kept = options.ignore_index and labels:ne(options.ignore_index)
+  local counted = weight and core.line_up(weight, labels)
+  counted = kept and counted and ops.where(kept, counted, 0) or kept or counted
+  if is_one_hot then
+    shapes.expect_distributions(counted, y_true)
+    classes = y_pred:size(-1)
+  elseif classes then
+    expect(counted, is_class_id(labels, classes), label_messages[classes], labels)
+  end
+  return labels, y_pred, kept, counted, classes
+end
+
+---@param labels lumet.Tensor
+---@param y_pred lumet.Tensor In the same shape.
+---@param counted lumet.Tensor?
+---@param options lumet.ClassificationOptions
+---@return lumet.Tensor predicted
+local function decide_each(labels, y_pred, counted, options)
+  local threshold = options.threshold
+  if options.from_logits or YES_OR_NO[options.task] then
+    expect(counted, is_class_id(labels, 2), NOT_YES_OR_NO, labels)
+    local check = options.from_logits and expect_numbers or expect_probabilities
+    check(counted, y_pred)
+    return y_pred:gt(options.from_logits and math.log(threshold / (1 - threshold)) or threshold)
+  end
+  expect(counted, is_class_id(labels, math.huge), label_messages[math.huge], labels)
+  local is_id = is_class_id(y_pred, math.huge)
+  if options.task == "multiclass" or not FLOATS[y_pred:dtype()] then
+    expect(counted, is_id, NOT_A_PREDICTED_ID, y_pred)
+    return y_pred
+  end
+  expect(
+    counted,
+    is_id:logical_or(y_pred:gt(0):logical_and(y_pred:lt(1))),
+    NOT_A_PREDICTION,
+    y_pred
+  )
+  expect(counted, is_id:logical_or(labels:le(1)), NOT_YES_OR_NO, labels)
+  return ops.where(is_id, y_pred, y_pred:gt(threshold))
+end
+
+---The true and the predicted class of each sample.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param options lumet.ClassificationOptions
+---@return lumet.Tensor labels The true class ids; with `task=multilabel`, 0 or 1 with labels last.
+---@return lumet.Tensor predicted The predicted ones, in the same shape.
+---@return lumet.Tensor? kept A mask without the labels that `ignore_index` names.
+---@return lumet.Tensor? counted The weights times that mask.
+---@return integer? classes How many there are, if y_pred has a score for each.
+function reading.decide(y_true, y_pred, weight, options)
+  local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, true)
+  if not classes then
+    return labels, decide_each(labels, scores, counted, options), kept, counted
+  end
+  expect_numbers(counted, scores)
+  return labels, scores:argmax(-1), kept, counted, classes
+end
+
+---With `task=multilabel`, whether something holds for all of a sample's labels that are kept.
+---@param mask lumet.Tensor
+---@param kept lumet.Tensor?
+---@return lumet.Tensor holds
+---@return lumet.Tensor? kept The samples with any label kept.
+function reading.all_labels(mask, kept)
+  if kept then
+    return mask:logical_or(kept:logical_not()):all(-1), kept:any(-1)
+  end
+  return mask:all(-1)
+end
+
+---The true class of each sample, and the scores as they were given, of any size but never NaN.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param options lumet.ClassificationOptions
+---@return lumet.Tensor labels With `classes`, safe for `pick` even where they do not count.
+---@return lumet.Tensor scores With `classes` on the last axis, or else one for each label.
+---@return lumet.Tensor? kept
+---@return lumet.Tensor? counted
+---@return integer? classes
+function reading.scores(y_true, y_pred, weight, options)
+  local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, false)
+  expect_numbers(counted, scores)
+  if classes then
+    return ops.where(is_class_id(labels, classes), labels, 0), scores, kept, counted, classes
+  elseif options.task == "multiclass" then
+    core.fail("with task=multiclass, y_pred needs a score for each class", "shape")
+  elseif options.pos_label and options.task ~= "multilabel" then
+    expect(counted, is_class_id(labels, math.huge), label_messages[math.huge], labels)
+  else
+    expect(counted, is_class_id(labels, 2), NOT_YES_OR_NO, labels)
+  end
+  return labels, scores, kept, counted
+end
+
+---Checks that scores are probabilities, or with `from_logits`, that they can be made so.
+---@param counted lumet.Tensor?
+---@param scores lumet.Tensor
+---@param classes integer?
+---@param from_logits boolean
+function reading.expect_probabilities(counted, scores, classes, from_logits)
+  if not from_logits then
+    expect_probabilities(counted, scores)
+  elseif classes then
+    local top = scores:max(-1)
+    expect(counted, top:isfinite(), "the greatest logit is %s, but it must be finite", top)
+  end
+end
+
+---Like `scores`, but as float64 probabilities: checked, or with `from_logits`, converted.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param options lumet.ClassificationOptions
+---@return lumet.Tensor labels
+---@return lumet.Tensor probabilities Of each of the `classes`, or else of label 1.
+---@return lumet.Tensor? kept
+---@return lumet.Tensor? counted
+---@return integer? classes
+function reading.probabilities(y_true, y_pred, weight, options)
+  local labels, scores, kept, counted, classes = reading.scores(y_true, y_pred, weight, options)
+  reading.expect_probabilities(counted, scores, classes, options.from_logits)
+  scores = scores:astype("float64")
+  if options.from_logits then
+    scores = classes and scores:softmax(-1) or scores:sigmoid()
+  elseif classes then
+    local sums = scores:sum(-1)
+    local message =
+      "the classes of y_pred add up to %s, not 1; for logits, set from_logits=true, and for a yes-or-no score in each column, task=multilabel"
+    expect(counted, (sums - 1):abs():le(PROBABILITY_SUM_TOLERANCE), message, sums)
+  end
+  if classes and options.task == "binary" then
+    return labels, scores:take(1, -1), kept, counted
+  end
+  return labels, scores, kept, counted, classes
+end
+
+---What a model claims of each sample: the probability of label 1, or of the likeliest class.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param options lumet.ClassificationOptions
+---@return lumet.Tensor confidence
+---@return lumet.Tensor came_true A mask.
+---@return lumet.Tensor? counted
+function reading.claims(y_true, y_pred, weight, options)
+  local labels, chances, _, counted, classes =
+    reading.probabilities(y_true, y_pred, weight, options)
+  if classes then
+    return chances:max(-1), chances:argmax(-1):eq(labels), counted
+  end
+  return chances, labels:eq(1), counted
+end
+
+return reading

@@ -1,0 +1,46 @@
+---The share of the samples predicted to be outside a class that are outside it.
+---
+---Formula: `tn / (tn + fn)`
+---Inputs: class ids or one-hot rows, and class scores, class ids or probabilities of class 1.
+---Takes weights.
+---Options:
+---  average: binary, micro, macro, weighted, samples, or none for a value by class id.
+---  pos_label: the class that a binary average scores, 0 or 1.
+---  labels: the classes to score, as in {1, 2}; by default, those that occur.
+---  zero_division: what 0/0 is: 0 (the default), 1, or nan to leave it out of a mean.
+---  task: binary, multiclass or multilabel, where the shapes do not say.
+---  threshold: a probability above this means class 1.
+---  from_logits: whether y_pred holds logits.
+---  axis: the axis of the classes.
+---  ignore_index: a label whose samples are left out.
+---Elsewhere:
+---  torchmetrics NegativePredictiveValue
+---Differences: `average=none` has an entry for every class id, even one that does not occur.
+local lumet = require("lumet")
+
+local outcomes = lumet.classification.outcomes
+
+local NegativePredictiveValue = lumet.metric({ options = outcomes.options(), better = "higher" })
+
+---@type lumet.Ratio
+local function negative_predictive_value(counts)
+  return counts.tn, counts.tn + counts.fn
+end
+
+function NegativePredictiveValue:reset()
+  outcomes.reset(self)
+end
+
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+function NegativePredictiveValue:update(y_true, y_pred, weight)
+  outcomes.add(self, y_true, y_pred, weight, negative_predictive_value)
+end
+
+---@return number|lumet.Tensor
+function NegativePredictiveValue:result()
+  return outcomes.average(self, negative_predictive_value)
+end
+
+return NegativePredictiveValue

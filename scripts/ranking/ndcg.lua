@@ -1,0 +1,50 @@
+---Normalised discounted cumulative gain: how near each query's ranking is to the best one.
+---
+---Formula: the mean over queries of `dcg / dcg of the best order`, where `dcg = sum(gain / log2(1
+---+ rank))`. Ties count by their expected value.
+---Inputs: relevance (0 or more; above 0 is relevant) and scores. Either a row of items for each
+---query, which takes weights; or one item a row, with its query's id or name in the extra input
+---`query`.
+---Options:
+---  k: how many of the top items count; by default, all.
+---  gain: linear for the relevance itself, or exponential for `2^relevance - 1`.
+---  zero_division: the score of a query with no relevant item: 0 (the default), 1, or nan to leave
+---    it out.
+---  ignore_index: a relevance that marks padding.
+---Elsewhere:
+---  sklearn ndcg_score
+---  torchmetrics RetrievalNormalizedDCG
+local lumet = require("lumet")
+
+local queries = lumet.classification.queries
+
+local Ndcg = lumet.metric({
+  options = queries.options({ k = lumet.optional, gain = "linear", zero_division = lumet.optional }),
+  better = "higher",
+})
+
+---@type lumet.QueryScore
+local function ndcg(items, options)
+  local gains = options.gain == "linear" and items.relevance or 2 ^ items.relevance - 1
+  return items:discounted_sum(items:tie_sum(gains) / items.tied, options.k),
+    items:discounted_sum(items:best_first(gains), options.k)
+end
+
+function Ndcg:reset()
+  queries.reset(self, { gain = { "linear", "exponential" } })
+end
+
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param extra table<string, any>
+function Ndcg:update(y_true, y_pred, weight, extra)
+  queries.add(self, y_true, y_pred, weight, extra, ndcg)
+end
+
+---@return number
+function Ndcg:result()
+  return queries.mean(self, ndcg)
+end
+
+return Ndcg
