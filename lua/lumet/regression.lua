@@ -1,6 +1,6 @@
 ---`lumet.regression`: what scores of real-valued predictions share.
 ---A matrix holds one output in each column. Any other shape is a single output.
-local classification = require("lumet.classification")
+local checks = require("lumet.losses.checks")
 local core = require("lumet.core")
 local lumet = require("lumet.init")
 
@@ -31,25 +31,21 @@ function regression.options(more)
   return defaults
 end
 
----Refuses options that `combine` could not follow.
+---Refuses options that `combine` could not follow, or that break a script's own rules.
 ---@param settings lumet.RegressionOptions
+---@param rules? table<string, string|string[]> As for `lumet.losses.check_options`.
 ---@param has_variances? boolean Whether the script offers `variance_weighted`.
-function regression.check_options(settings, has_variances)
-  local choices = { "uniform_average", "raw_values", "pooled" }
-  choices[4] = has_variances and "variance_weighted" or nil
-  lumet.expect_choice(settings, "multioutput", choices)
-  if settings.output_weights == nil then
-    return
-  end
-  local ok, weights = pcall(lumet.tensor, settings.output_weights)
-  local total = ok and weights:ndim() == 1 and weights:ge(0):all() == 1 and weights:sum()
-  if not (total and total > 0 and total < math.huge) then
-    core.fail("output_weights must list numbers from 0, not all 0, as in {1, 2}", "usage")
-  elseif settings.multioutput ~= "uniform_average" then
-    core.fail(
-      ("output_weights cannot go with multioutput=%s"):format(settings.multioutput),
-      "usage"
-    )
+function regression.check_options(settings, rules, has_variances)
+  rules = rules or {}
+  rules.output_weights = "weights"
+  rules.multioutput =
+    { "uniform_average", "raw_values", "pooled", has_variances and "variance_weighted" or nil }
+  checks.check_options(settings, rules)
+  local total = settings.output_weights and lumet.sum(settings.output_weights)
+  if total == 0 or total == math.huge then
+    core.fail("output_weights must be finite, and not all 0", "usage")
+  elseif total and settings.multioutput ~= "uniform_average" then
+    core.fail("output_weights cannot go with multioutput=" .. settings.multioutput, "usage")
   end
 end
 
@@ -78,8 +74,8 @@ end
 function regression.expect_no_nan(y_true, y_pred, weight)
   lumet.expect_same_shape(y_true, y_pred)
   local advice = " is %s; drop such rows, or give them weight 0"
-  classification.expect(weight, y_true:eq(y_true), "y_true" .. advice, y_true)
-  classification.expect(weight, y_pred:eq(y_pred), "y_pred" .. advice, y_pred)
+  checks.expect(weight, y_true:eq(y_true), "y_true" .. advice, y_true)
+  checks.expect(weight, y_pred:eq(y_pred), "y_pred" .. advice, y_pred)
 end
 
 ---`log(1 + y_pred) - log(1 + y_true)`.
@@ -93,8 +89,8 @@ function regression.log_error(y_true, y_pred, weight, clip_below)
     y_true, y_pred = y_true:maximum(clip_below), y_pred:maximum(clip_below)
   end
   local advice = " is %s, but a log error needs values above -1; clip_below=0 raises lower ones"
-  classification.expect(weight, y_true:gt(-1), "y_true" .. advice, y_true)
-  classification.expect(weight, y_pred:gt(-1), "y_pred" .. advice, y_pred)
+  checks.expect(weight, y_true:gt(-1), "y_true" .. advice, y_true)
+  checks.expect(weight, y_pred:gt(-1), "y_pred" .. advice, y_pred)
   return y_pred:log1p() - y_true:log1p()
 end
 
@@ -157,29 +153,18 @@ end
 ---@param axis integer
 ---@return lumet.PairedMoments
 function regression.comoments(x, y, axis)
-  regression.expect_inner_axis(x, y, axis)
-  local x_mean, y_mean = x:mean(axis, true), y:mean(axis, true)
-  local x_offset, y_offset = x - x_mean, y - y_mean
-  local x_varies, y_varies = x:max(axis):ne(x:min(axis)), y:max(axis):ne(y:min(axis))
-  return { -- the mean of equal values may round away from them
-    x_mean = x_mean:squeeze(axis),
-    y_mean = y_mean:squeeze(axis),
-    x_variance = (x_offset ^ 2):mean(axis) * x_varies,
-    y_variance = (y_offset ^ 2):mean(axis) * y_varies,
-    covariance = (x_offset * y_offset):mean(axis) * x_varies * y_varies,
+  lumet.expect_same_shape(x, y)
+  x, y = lumet.losses.vectors(x, axis), lumet.losses.vectors(y, axis)
+  -- From its first element, a constant vector is exactly 0, whatever its mean rounds to.
+  local x_shifted, y_shifted = x - x:slice(-1, 0, 1), y - y:slice(-1, 0, 1)
+  local covariance = (x_shifted - x_shifted:mean(-1, true)) * (y_shifted - y_shifted:mean(-1, true))
+  return {
+    x_mean = x:mean(-1),
+    y_mean = y:mean(-1),
+    x_variance = x_shifted:var(-1),
+    y_variance = y_shifted:var(-1),
+    covariance = covariance:mean(-1),
   }
-end
-
----Refuses inputs that do not hold a vector along `axis` within each sample.
----@param y_true lumet.Tensor
----@param y_pred lumet.Tensor
----@param axis integer
-function regression.expect_inner_axis(y_true, y_pred, axis)
-  lumet.expect_same_shape(y_true, y_pred)
-  if y_true:size(axis) and axis % y_true:ndim() == 0 then
-    local message = "axis %d is the one that holds the samples; give a vector in each row"
-    core.fail(message:format(axis), "shape")
-  end
 end
 
 ---Calls `score(weights, column, other_column)` for each output of the rows that were kept.

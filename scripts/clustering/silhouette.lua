@@ -25,6 +25,7 @@ local Silhouette = lumet.metric({
 
 function Silhouette:reset()
   lumet.expect_choice(self.options, "metric", clustering.distances)
+  lumet.losses.check_options(self.options, { max_rows = "positive" })
   self.labels, self.points = lumet.List(), lumet.List()
 end
 

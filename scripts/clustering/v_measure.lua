@@ -18,7 +18,7 @@ local clustering = lumet.clustering
 local VMeasure = lumet.metric({ options = { beta = 1 }, better = "higher" })
 
 function VMeasure:reset()
-  assert(self.options.beta >= 0, "beta must be 0 or more")
+  lumet.losses.check_options(self.options, { beta = "not_negative" })
   self.labels = clustering.Groups()
 end
 

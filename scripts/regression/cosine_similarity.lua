@@ -11,18 +11,23 @@
 ---default.
 local lumet = require("lumet")
 
+local losses = lumet.losses
+
 ---@class lumet.CosineSimilarity: lumet.Metric
 ---@field options { axis: integer }
 local Cosine = lumet.metric({ options = { axis = -1 }, better = "higher" })
+
+function Cosine:reset()
+  losses.check_options(self.options)
+end
 
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
 ---@return lumet.Tensor
 function Cosine:update(y_true, y_pred)
+  lumet.expect_same_shape(y_true, y_pred)
   local axis = self.options.axis
-  lumet.regression.expect_inner_axis(y_true, y_pred, axis)
-  local lengths = y_true:norm(axis) * y_pred:norm(axis)
-  return lumet.where(lengths:eq(0), 0, (y_true * y_pred):sum(axis) / lengths)
+  return losses.cosines(losses.vectors(y_true, axis), losses.vectors(y_pred, axis))
 end
 
 return Cosine

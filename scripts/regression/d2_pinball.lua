@@ -34,8 +34,7 @@ local function pinball(shortfall, alpha)
 end
 
 function D2Pinball:reset()
-  regression.check_options(self.options)
-  assert(self.options.alpha >= 0 and self.options.alpha <= 1, "alpha must be from 0 to 1")
+  regression.check_options(self.options, { alpha = "fraction" })
   self.targets, self.loss = lumet.List(), lumet.Sum({ axis = 0 })
 end
 

@@ -23,7 +23,7 @@ local Explained =
   lumet.metric({ options = regression.options({ force_finite = true }), better = "higher" })
 
 function Explained:reset()
-  regression.check_options(self.options, true)
+  regression.check_options(self.options, nil, true)
   self.targets = lumet.Moments({ covariance = false })
   self.errors = lumet.Moments({ covariance = false })
 end

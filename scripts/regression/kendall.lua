@@ -50,8 +50,7 @@ function tau.c(weights, y, p)
 end
 
 function Kendall:reset()
-  regression.check_options(self.options)
-  lumet.expect_choice(self.options, "variant", { "b", "c" })
+  regression.check_options(self.options, { variant = { "b", "c" } })
   self.targets, self.predictions = lumet.List(), lumet.List()
 end
 

@@ -19,7 +19,7 @@ local lumet = require("lumet")
 local Mape = lumet.loss({ options = { epsilon = 2 ^ -52, percent = false } })
 
 function Mape:reset()
-  assert(self.options.epsilon >= 0, "epsilon must be 0 or more")
+  lumet.losses.check_options(self.options, { epsilon = "not_negative" })
 end
 
 ---@param y_true lumet.Tensor

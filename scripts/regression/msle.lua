@@ -18,6 +18,10 @@ local regression = lumet.regression
 ---@field options { clip_below: number? }
 local Msle = lumet.loss({ options = { clip_below = lumet.optional } })
 
+function Msle:reset()
+  lumet.losses.check_options(self.options, { clip_below = "number" })
+end
+
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Tensor?

@@ -29,8 +29,7 @@ local R2 = lumet.metric({
 })
 
 function R2:reset()
-  regression.check_options(self.options, true)
-  assert(self.options.regressors >= 0, "regressors must be 0 or more")
+  regression.check_options(self.options, { regressors = "not_negative" }, true)
   self.targets = lumet.Moments({ covariance = false })
   self.squared_error = lumet.Mean({ axis = 0 })
 end

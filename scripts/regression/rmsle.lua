@@ -20,7 +20,7 @@ local Rmsle =
   lumet.metric({ options = regression.options({ clip_below = lumet.optional }), better = "lower" })
 
 function Rmsle:reset()
-  regression.check_options(self.options)
+  regression.check_options(self.options, { clip_below = "number" })
   self.squared_error = lumet.Mean({ axis = 0 })
 end
 
