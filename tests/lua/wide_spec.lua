@@ -1,0 +1,32 @@
+-- Rows too long for a tile. Past 4096 elements a reduction streams; past 131072 no operation along
+-- the row is fused; and from 65536 elements the work is shared among threads.
+local calls = require("tests.lua.naive.calls")
+local samples = require("tests.lua.naive.samples")
+local sweep = require("tests.lua.naive.sweep")
+
+local DTYPES = { "float32", "float32", "float64", "int64", "uint8" }
+
+describe("operations on wide rows", function()
+  for name in pairs(calls) do
+    it(name .. " agrees with its reference", function()
+      math.randomseed(3)
+      sweep(name, { 2, 4099 }, samples.any_of(DTYPES), 1)
+      sweep(name, { 2, 1367, 3 }, samples.any_of(DTYPES), 1)
+      sweep(name, { 2, 4099 }, samples.any_of(DTYPES), 0)
+    end)
+  end
+
+  for name in ("sum max argmax log_softmax cumsum sort topk flip take matmul"):gmatch("%S+") do
+    it(name .. " agrees with its reference on the widest rows", function()
+      math.randomseed(4)
+      sweep(name, { 2, 131073 }, "float32", 1)
+    end)
+  end
+
+  for name in ("sum min argmin rank pick correlate"):gmatch("%S+") do
+    it(name .. " agrees with its reference across threads", function()
+      math.randomseed(5)
+      sweep(name, { 3, 151, 149 }, "float32")
+    end)
+  end
+end)
