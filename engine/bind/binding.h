@@ -115,6 +115,8 @@ int lm_push_element(lm_call *call, lm_tensor *tensor, int64_t position);
 
 /* tables.c */
 lm_tensor *lm_tensor_of_table(lm_call *call, int index, const lumet_dtype *dtype);
+/* Raises if the value is a Lua integer that float64 would change. */
+void lm_refuse_rounding(lm_call *call, int index);
 lm_tensor *lm_join_list(lm_call *call, int index, int64_t axis, bool new_axis);
 void lm_push_table(lm_call *call, lm_tensor *tensor);
 

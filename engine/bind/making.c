@@ -10,6 +10,7 @@
 
 static int tensor(lm_call *call) {
     if (lua_isnoneornil(call->L, 2)) {
+        lm_refuse_rounding(call, 1);
         lm_tensor *x = lm_tensor_argument(call, 1);
         return lm_push_tensor(call, x->weak ? lm_cast(call->context, x, LUMET_FLOAT64) : x);
     }
@@ -25,6 +26,8 @@ static int full(lm_call *call) {
     if (value->view.rank > 0)
         lm_raise(call, LUMET_ESHAPE, "the value must be one number, not shape %s",
                  LM_SHAPE_TEXT(value->view));
+    if (lua_isnoneornil(call->L, 3))
+        lm_refuse_rounding(call, 2);
     value = lm_cast(call->context, value,
                     lua_isnoneornil(call->L, 3) ? LUMET_FLOAT64 : lm_dtype_argument(call, 3));
     return lm_push_tensor(call, lm_broadcast(call->context, value, shape.rank, shape.sizes));

@@ -4,6 +4,7 @@
 #include "graph/build.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static int elementwise(lm_call *call) {
     const lm_op op = (lm_op)call->variant;
@@ -222,8 +223,11 @@ static int segment_sum(lm_call *call) {
 }
 
 static int searchsorted(lm_call *call) {
-    static const char *const sides[] = {"left", "right", NULL};
-    const bool right = luaL_checkoption(call->L, 3, "left", sides);
+    const char *side =
+        lua_isnoneornil(call->L, 3) ? "left" : lm_string_argument(call, 3, "the side");
+    const bool right = strcmp(side, "right") == 0;
+    if (!right && strcmp(side, "left") != 0)
+        lm_raise(call, LUMET_ESCRIPT, "the side must be \"left\" or \"right\", not '%s'", side);
     lm_tensor *sorted = lm_tensor_argument(call, 1), *values = lm_tensor_argument(call, 2);
     return lm_push_result(call, lm_searchsorted(call->context, sorted, values, right));
 }

@@ -6,6 +6,23 @@
 #include "graph/read.h"
 
 #include <inttypes.h>
+#include <math.h>
+
+static void refuse_gaps(lm_call *call, int64_t length) {
+    lua_State *L = call->L;
+    lua_pushinteger(L, length);
+    if (!lua_next(L, -2)) /* a plain list ends here, and is not walked twice */
+        return;
+    lua_pop(L, 2);
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
+        if (lua_type(L, -2) == LUA_TNUMBER &&
+            (lua_tonumber(L, -2) > (double)length || lua_tonumber(L, -2) < 0))
+            lm_raise(call, LUMET_ESCRIPT,
+                     "this list ends at item %" PRId64
+                     ", so the one at [%.17g] would be lost; fill "
+                     "every place from 1, or use lumet.buffer(n)",
+                     length, lua_tonumber(L, -2));
+}
 
 /* The length of the list on top of the stack. */
 static int64_t list_length(lm_call *call) {
@@ -18,14 +35,26 @@ static int64_t list_length(lm_call *call) {
     if (length == 0 && lua_next(L, -2))
         lm_raise(call, LUMET_ESCRIPT, "a list of numbers is needed, not a table with other keys%s",
                  lua_getmetatable(L, -3) ? "; if it is an accumulator, read it with :value()" : "");
-    lua_pop(L, length > 0);
+    if (length > 0) {
+        lua_pop(L, 1);
+        refuse_gaps(call, length);
+    }
     return length;
+}
+
+void lm_refuse_rounding(lm_call *call, int index) {
+    const int64_t whole = lua_isinteger(call->L, index) ? lua_tointeger(call->L, index) : 0;
+    if ((double)whole >= 0x1p63 || (int64_t)(double)whole != whole)
+        lm_raise(call, LUMET_EVALUE,
+                 "%" PRId64
+                 " does not fit in float64 exactly; for ids, write lumet.tensor(values, \"int64\")",
+                 whole);
 }
 
 typedef struct filling {
     lm_tensor *tensor; /* float64, or int64 if integers were asked for and all given are */
     int64_t filled;
-    bool asked_dtype, allows_booleans;
+    bool may_round, allows_booleans;
 } filling;
 
 typedef enum outcome { FILLED, HAS_FRACTIONS, HAS_TENSORS } outcome;
@@ -39,18 +68,14 @@ static outcome fill_number(lm_call *call, filling *into) {
         lm_raise(call, LUMET_ESCRIPT, "item %" PRId64 " of the table is %s%s, not a number%s",
                  into->filled + 1, type == LUA_TNIL ? "" : "a ", lua_typename(L, type),
                  type == LUA_TBOOLEAN ? "; write 1 and 0, as in `test and 1 or 0`" : "");
-    int is_whole = 0;
-    const int64_t whole = lua_tointegerx(L, -1, &is_whole);
     if (into->tensor->view.dtype == LUMET_INT64) {
-        ((int64_t *)into->tensor->view.data)[into->filled++] = whole;
+        int is_whole = 0;
+        ((int64_t *)into->tensor->view.data)[into->filled++] = lua_tointegerx(L, -1, &is_whole);
         return is_whole ? FILLED : HAS_FRACTIONS;
     }
     const double real = type == LUA_TBOOLEAN ? lua_toboolean(L, -1) : lua_tonumber(L, -1);
-    if (is_whole && !into->asked_dtype && (real >= 0x1p63 || (int64_t)real != whole))
-        lm_raise(call, LUMET_EVALUE,
-                 "%" PRId64
-                 " does not fit in float64 exactly; for ids, write lumet.tensor(values, \"int64\")",
-                 whole);
+    if (fabs(real) >= 0x1p53 && !into->may_round)
+        lm_refuse_rounding(call, -1);
     ((double *)into->tensor->view.data)[into->filled++] = real;
     return FILLED;
 }
@@ -100,7 +125,8 @@ lm_tensor *lm_tensor_of_table(lm_call *call, int index, const lumet_dtype *dtype
     lumet_dtype held =
         dtype && !lm_is_float(*dtype) && *dtype != LUMET_BOOL ? LUMET_INT64 : LUMET_FLOAT64;
     for (;; held = LUMET_FLOAT64) {
-        filling into = {lm_empty(call->context, held, shape.rank, shape.sizes), 0, dtype != NULL,
+        filling into = {lm_empty(call->context, held, shape.rank, shape.sizes), 0,
+                        dtype && (lm_is_float(*dtype) || *dtype == LUMET_BOOL),
                         dtype && *dtype == LUMET_BOOL};
         lm_check(call, into.tensor);
         lua_pushvalue(L, index);
@@ -144,6 +170,7 @@ lm_tensor *lm_join_list(lm_call *call, int index, int64_t axis, bool new_axis) {
         if (lua_rawgeti(L, index, i + 1) == LUA_TNIL)
             lm_raise(call, LUMET_ESCRIPT, "item %" PRId64 " of the list is nil; leave it out",
                      i + 1);
+        lm_refuse_rounding(call, -1);
         lm_tensor *part = lua_type(L, -1) == LUA_TNUMBER
                               ? lm_number(call->context, lua_tonumber(L, -1))
                               : lm_tensor_argument(call, -1);

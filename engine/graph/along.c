@@ -61,6 +61,16 @@ lm_tensor *lm_argtop(lm_context *context, lm_tensor *x, int axis, int64_t k) {
     return lm_make_along(context, &recipe, LUMET_INT64);
 }
 
+static lm_tensor *search(lm_context *context, lm_tensor *sorted, lm_tensor *values, bool right,
+                         lumet_dtype dtype) {
+    lm_recipe recipe = lm_recipe_along(LM_OP_SEARCH, sorted, 0, lm_lane(dtype), LUMET_INT64);
+    recipe.inputs[1] = values;
+    recipe.whole = 1;
+    recipe.slabs = values->count;
+    recipe.parameters.along.flag = right;
+    return lm_make(context, &recipe, LUMET_INT64, values->view.rank, values->dims);
+}
+
 lm_tensor *lm_searchsorted(lm_context *context, lm_tensor *sorted, lm_tensor *values, bool right) {
     if (!sorted || !values)
         return NULL;
@@ -68,11 +78,14 @@ lm_tensor *lm_searchsorted(lm_context *context, lm_tensor *sorted, lm_tensor *va
         return LM_REFUSE(context, LUMET_ESHAPE,
                          "the sorted values must have one axis, not shape %s",
                          LM_SHAPE_TEXT(sorted->view));
-    const lumet_dtype dtype = lm_exact_dtype(context, sorted, values);
-    lm_recipe recipe = lm_recipe_along(LM_OP_SEARCH, sorted, 0, lm_lane(dtype), LUMET_INT64);
-    recipe.inputs[1] = values;
-    recipe.whole = 1;
-    recipe.slabs = values->count;
-    recipe.parameters.along.flag = right;
-    return lm_make(context, &recipe, LUMET_INT64, values->view.rank, values->dims);
+    const lumet_dtype dtype = lm_comparing_dtype(context, sorted, values);
+    if (!lm_differ_in_sign(sorted, values, dtype))
+        return search(context, sorted, values, right, dtype);
+    /* A value that the sorted ones' dtype cannot hold goes at one end. */
+    const bool is_unsigned = sorted->view.dtype == LUMET_UINT64;
+    lm_tensor *outside = is_unsigned ? LM_MAP(context, lt, values, lm_integer(context, 0))
+                                     : LM_MAP(context, gt, values, lm_integer(context, INT64_MAX));
+    return LM_MAP(context, select, lm_integer(context, is_unsigned ? 0 : sorted->count),
+                  search(context, sorted, values, right, is_unsigned ? LUMET_UINT64 : LUMET_INT64),
+                  outside);
 }

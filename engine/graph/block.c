@@ -81,7 +81,7 @@ void lm_run_block(const lm_kernels *kernels, const lm_tensor *node, lm_work *wor
     const bool flag = recipe->parameters.along.flag;
     lm_block block = {work->slabs, recipe->parameters.along.extent, recipe->parameters.along.length,
                       recipe->parameters.along.inner};
-    if ((lm_adds_in_place(op) || op == LM_OP_CAST || op == LM_OP_RESHAPE) && out != a)
+    if ((lm_adds_in_place(op) || op == LM_OP_CAST || op == LM_OP_RESHAPE) && a && out != a)
         memcpy(out, a, (size_t)(node->count / recipe->slabs * work->slabs * size));
 
     switch (op) {

@@ -14,8 +14,10 @@ lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_
 #define LM_MAP_PADDED(context, op, a, b, c, ...) lm_map(context, op, a, b, c)
 #define LM_MAP(context, name, ...)                                                                 \
     LM_MAP_PADDED(context, LM_OP_##name, __VA_ARGS__, NULL, NULL, NULL)
-/* The dtype in which two operands are compared or chosen between. */
-lumet_dtype lm_exact_dtype(const lm_context *context, lm_tensor *a, lm_tensor *b);
+lumet_dtype lm_arithmetic_dtype(const lm_context *context, const lm_tensor *a, const lm_tensor *b);
+lumet_dtype lm_comparing_dtype(const lm_context *context, const lm_tensor *a, const lm_tensor *b);
+/* Whether one is uint64 and the other signed, so that no dtype compares them exactly. */
+bool lm_differ_in_sign(const lm_tensor *a, const lm_tensor *b, lumet_dtype compared_as);
 /* A value that does not fit an integer dtype is an error. */
 lm_tensor *lm_cast(lm_context *context, lm_tensor *x, lumet_dtype dtype);
 lm_tensor *lm_full(lm_context *context, lumet_dtype dtype, int rank, const int64_t *shape,

@@ -66,17 +66,25 @@ static lm_tensor *copy_parts(lm_context *context, lm_tensor *const *parts, size_
     return whole;
 }
 
-lm_tensor *lm_concat(lm_context *context, lm_tensor *const *parts, size_t count, int axis) {
-    lumet_dtype dtype = LUMET_BOOL;
-    bool traced = context->site != 0;
+/* An empty part, such as a state that starts as lumet.zeros(0), must not round 64-bit ids. */
+static lumet_dtype joined_dtype(lm_tensor *const *parts, size_t count) {
+    lumet_dtype of_all = LUMET_BOOL, of_filled = LUMET_BOOL;
     for (size_t i = 0; i < count; i++) {
+        of_all = lm_common_dtype(of_all, parts[i]->view.dtype);
+        if (parts[i]->count > 0)
+            of_filled = lm_common_dtype(of_filled, parts[i]->view.dtype);
+    }
+    return lm_is_float(lm_lane(of_filled)) ? of_all : of_filled;
+}
+
+lm_tensor *lm_concat(lm_context *context, lm_tensor *const *parts, size_t count, int axis) {
+    for (size_t i = 0; i < count; i++)
         if (!parts[i])
             return NULL;
-        dtype = lm_common_dtype(dtype, parts[i]->view.dtype);
-    }
-    traced &= dtype == lm_real_dtype(dtype);
+    const lumet_dtype dtype = joined_dtype(parts, count);
+    bool traced = context->site != 0 && dtype == lm_real_dtype(dtype);
     for (size_t i = 0; i < count; i++)
-        traced |= lm_is_tracked(context, parts[i]);
+        traced |= lm_is_float(dtype) && lm_is_tracked(context, parts[i]);
     lm_shape shape;
     if (!joined_shape(context, parts, count, axis, &shape))
         return NULL;

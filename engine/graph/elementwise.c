@@ -20,11 +20,10 @@ static bool fits_integer(const lm_context *context, const lm_tensor *number, lum
             value < lm_dtypes[dtype].past_highest);
 }
 
-static lumet_dtype arithmetic_dtype(const lm_context *context, lm_tensor *const *operands,
-                                    int count) {
+lumet_dtype lm_arithmetic_dtype(const lm_context *context, const lm_tensor *a, const lm_tensor *b) {
     lumet_dtype dtype = LUMET_FLOAT64;
-    for (int i = 0; i < count; i++) {
-        const lm_tensor *x = operands[i];
+    for (int i = 0; i < 2; i++) {
+        const lm_tensor *x = i ? b : a;
         if (x->weak) {
             if (!fits_float32(lm_read_real(context, x, 0))) /* 1e-300 must not turn into 0 */
                 return LUMET_FLOAT64;
@@ -37,7 +36,8 @@ static lumet_dtype arithmetic_dtype(const lm_context *context, lm_tensor *const 
     return dtype;
 }
 
-lumet_dtype lm_exact_dtype(const lm_context *context, lm_tensor *a, lm_tensor *b) {
+/* The dtype of a choice between two operands. */
+static lumet_dtype chosen_dtype(const lm_context *context, const lm_tensor *a, const lm_tensor *b) {
     if (a->weak == b->weak)
         return lm_common_dtype(a->view.dtype, b->view.dtype);
     const lumet_dtype dtype = (a->weak ? b : a)->view.dtype;
@@ -46,7 +46,19 @@ lumet_dtype lm_exact_dtype(const lm_context *context, lm_tensor *a, lm_tensor *b
         return dtype;
     if (!lm_is_float(dtype) && fits_integer(context, number, LUMET_INT64))
         return lm_common_dtype(dtype, LUMET_INT64);
-    return arithmetic_dtype(context, (lm_tensor *[]){a, b}, 2);
+    return lm_arithmetic_dtype(context, a, b);
+}
+
+lumet_dtype lm_comparing_dtype(const lm_context *context, const lm_tensor *a, const lm_tensor *b) {
+    const lumet_dtype dtype = chosen_dtype(context, a, b);
+    /* Beside integers, 1.000000001 must not round to 1. */
+    const bool has_precision =
+        (!a->weak && lm_is_float(a->view.dtype)) || (!b->weak && lm_is_float(b->view.dtype));
+    return lm_is_float(dtype) && !has_precision ? LUMET_FLOAT64 : dtype;
+}
+
+bool lm_differ_in_sign(const lm_tensor *a, const lm_tensor *b, lumet_dtype compared_as) {
+    return lm_is_float(compared_as) && !lm_is_float(a->view.dtype) && !lm_is_float(b->view.dtype);
 }
 
 static bool refuse_shapes(lm_context *context, const lumet_view *a, const lumet_view *b) {
@@ -78,7 +90,7 @@ static bool result_shape(lm_context *context, lm_tensor *const *operands, int co
 
 static lm_tensor *make_map(lm_context *context, lm_op op, lm_tensor *const *operands,
                            lumet_dtype lane, lumet_dtype dtype) {
-    const int arity = lm_ops[op].arity;
+    const int arity = (int)lm_min(lm_ops[op].arity, 3);
     lm_shape shape = {0};
     if (!result_shape(context, operands, arity, &shape))
         return NULL;
@@ -122,11 +134,11 @@ static bool expand_power(lm_context *context, lm_tensor *base, double exponent,
 
 static lm_tensor *compare(lm_context *context, lm_op op, lm_tensor *const *operands) {
     lm_tensor *a = operands[0], *b = operands[1];
-    if (!b)
+    if (lm_ops[op].arity == 1)
         return make_map(context, op, operands, lm_lane(lm_held_as(a)), LUMET_BOOL);
-    const lumet_dtype dtype = lm_exact_dtype(context, a, b);
+    const lumet_dtype dtype = lm_comparing_dtype(context, a, b);
     lm_tensor *result = make_map(context, op, operands, lm_lane(dtype), LUMET_BOOL);
-    if (dtype != LUMET_FLOAT64 || lm_is_float(a->view.dtype) || lm_is_float(b->view.dtype))
+    if (!lm_differ_in_sign(a, b, dtype))
         return result;
     /* uint64 beside a signed integer: float64 can only be trusted where that is negative. */
     lm_tensor *negative =
@@ -137,13 +149,15 @@ static lm_tensor *compare(lm_context *context, lm_op op, lm_tensor *const *opera
 
 lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_tensor *c) {
     const lm_op_info *info = &lm_ops[op];
-    lm_tensor *operands[] = {a, b, c};
-    for (int i = 0; i < info->arity; i++) {
-        if (info->kind == LM_KIND_LOGIC || i == 2)
-            operands[i] = lm_cast(context, operands[i], LUMET_BOOL);
-        if (!operands[i])
-            return NULL;
+    if (info->kind == LM_KIND_LOGIC) {
+        a = lm_cast(context, a, LUMET_BOOL);
+        b = lm_cast(context, b, LUMET_BOOL);
     }
+    b = info->arity > 1 ? b : a; /* so that no operand is absent */
+    c = info->arity > 2 ? lm_cast(context, c, LUMET_BOOL) : a;
+    if (!a || !b || !c)
+        return NULL;
+    lm_tensor *const operands[] = {a, b, c};
     lm_tensor *result;
     if (op == LM_OP_power && b->weak &&
         expand_power(context, a, lm_read_real(context, b, 0), &result))
@@ -151,12 +165,11 @@ lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_
     lumet_dtype dtype;
     switch (info->kind) {
     case LM_KIND_TEST: return compare(context, op, operands);
-    case LM_KIND_LOGIC:
-        return make_map(context, op, operands, lm_lane(lm_held_as(operands[0])), LUMET_BOOL);
+    case LM_KIND_LOGIC: return make_map(context, op, operands, lm_lane(lm_held_as(a)), LUMET_BOOL);
     case LM_KIND_CHOICE:
-        dtype = a->weak && b->weak && c && !c->weak ? LUMET_FLOAT64 : lm_exact_dtype(context, a, b);
+        dtype = a->weak && b->weak && !c->weak ? LUMET_FLOAT64 : chosen_dtype(context, a, b);
         break;
-    default: dtype = arithmetic_dtype(context, operands, info->arity); break;
+    default: dtype = lm_arithmetic_dtype(context, a, b); break;
     }
     return make_map(context, op, operands, lm_lane(dtype), dtype);
 }

@@ -76,7 +76,7 @@ lm_tensor *lm_correlate(lm_context *context, lm_tensor *x, lm_tensor *taps, int 
         return LM_REFUSE(context, LUMET_ESHAPE,
                          "the taps must be a list of one number or more, not shape %s",
                          LM_SHAPE_TEXT(taps->view));
-    const lumet_dtype dtype = lm_real_dtype(lm_common_dtype(x->view.dtype, taps->view.dtype));
+    const lumet_dtype dtype = lm_arithmetic_dtype(context, x, taps);
     lm_recipe recipe = lm_recipe_along(LM_OP_CORRELATE, x, axis, dtype, dtype);
     recipe.inputs[1] = taps;
     recipe.whole = 2;

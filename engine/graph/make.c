@@ -22,7 +22,7 @@ static uint16_t recent_slot(const lm_recipe *recipe, const uint64_t *ids, int ra
     const uint64_t *words = recipe->parameters.words;
     uint64_t hash = stir(recipe->op + (ids[0] << 8), ids[1] + (ids[2] << 20));
     hash = stir(hash, words[0] + 3 * words[1] + 5 * words[2] + 7 * words[3] +
-                          (rank ? (uint64_t)(shape[rank - 1] * 8 + rank) : 0));
+                          (rank ? (uint64_t)shape[rank - 1] * 8 + (uint64_t)rank : 0));
     return (uint16_t)((hash >> 48) % LM_RECENT_NODES);
 }
 

@@ -23,6 +23,13 @@ static entry *entry_of(const planner *plan, const lm_tensor *node) {
     return node->view.data ? NULL : &plan->entries.items[node->slot];
 }
 
+static bool add_entry(planner *plan, entry added) {
+    if (!LM_LIST_ROOM(&plan->context->heap, plan->entries))
+        return false;
+    plan->entries.items[plan->entries.count++] = added;
+    return true;
+}
+
 /* Takes `input` into the expression of `user`. */
 static void absorb(entry *user, entry *input) {
     input->awaited |= input->stored;
@@ -96,28 +103,24 @@ static bool visit(planner *plan, lm_tensor *node) {
     for (int i = 0; i < lm_ops[node->recipe.op].arity; i++)
         if (!visit(plan, node->recipe.inputs[i]))
             return false;
-    if (!LM_LIST_ROOM(&plan->context->heap, plan->entries))
-        return false;
-    const entry decided = decide(plan, node);
     node->mark = plan->mark;
     node->slot = (uint32_t)plan->entries.count;
-    plan->entries.items[plan->entries.count++] = decided;
-    return true;
+    return add_entry(plan, decide(plan, node));
 }
 
 static bool add_request(planner *plan, lm_request request) {
     lm_tensor *node = request.tensor;
-    if (!visit(plan, node) || !LM_LIST_ROOM(&plan->context->heap, plan->entries))
+    if (!visit(plan, node))
         return false;
     entry *source = entry_of(plan, node);
     if (request.into && node->count > 0) {
         entry copy = {.sink = {node, request.into, {node->count, node->count}}, .stored = true};
         if (source)
             absorb(&copy, source);
-        plan->entries.items[plan->entries.count++] = copy;
-    } else if (source) {
-        source->stored = true;
+        return add_entry(plan, copy);
     }
+    if (source)
+        source->stored = true;
     return true;
 }
 

@@ -35,10 +35,8 @@ LM_INLINE lane row_extreme(bool greatest, const lane *row, int64_t count, lm_ahe
         other = v_better(greatest, v_load(row + i), other);
         nan |= v_isnan(v_load(row + i));
     }
-#ifdef REAL_LANE
     if (v_bits(nan))
-        return NAN;
-#endif
+        return ((vec)(ZERO == 0))[0]; /* a lane of all ones is NaN */
     best = v_better(greatest, best, other);
     for (int half = LANES / 2; half > 0; half /= 2) {
         for (int k = 0; k < LANES; k++)

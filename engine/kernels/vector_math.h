@@ -55,13 +55,14 @@ LM_INLINE vec v_lgamma(vec v) {
     return v_bits(awkward) ? v_select(awkward, libm_lgamma(v), result) : result;
 }
 
-/* The remainder with the sign of the divisor, as in Lua and NumPy. */
+/* The remainder with the sign of the divisor, as in NumPy. */
 LM_INLINE vec v_mod(vec a, vec b) {
     vec rest = SLEEF_NAME(fmod, _)(a, b);
     if (v_bits((v_abs(a) > v_abs(b) * sleef_limit) | (v_abs(a) > sleef_limit)))
         for (int i = 0; i < LANES; i++)
             rest[i] = (lane)fmod(a[i], b[i]);
-    return v_select((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
+    rest = v_select((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
+    return (vec)((mask)v_abs(rest) | ((mask)b & (mask)v_splat((lane)-0.0))); /* a zero's sign too */
 }
 
 LM_INLINE vec v_sigmoid(vec v) {

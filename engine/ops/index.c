@@ -30,6 +30,7 @@ LM_INLINE void copy(char *indexed, char *listed, int64_t count, int64_t size) {
     memcpy(listed, indexed, (size_t)(count * size));
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): it must be a visitor */
 LM_INLINE void add(char *indexed, char *listed, int64_t count, int64_t size) {
     for (int64_t i = 0; i < count; i++) {
         if (size == sizeof(float))

@@ -96,6 +96,8 @@ function composite.quantile(x, q, axis)
   local sorted = axis and ops.sort(x, axis) or ops.reshape(x, -1):sort()
   if type(q) ~= "table" and type(q) ~= "userdata" then
     return interpolate(sorted, q, axis or 0)
+  elseif ops.ndim(q) == 0 then
+    return interpolate(sorted, ops.item(q), axis or 0)
   end
   local values = {}
   for i, each in ipairs(ops.reshape(q, -1):totable()) do

@@ -50,7 +50,7 @@ function makers.arange(start, stop, step)
   if type(start) ~= "number" or type(stop) ~= "number" or type(step) ~= "number" or step == 0 then
     core.fail("start, stop and step must be numbers, and the step not 0")
   end
-  local count = math.ceil((stop - start) / step)
+  local count = math.ceil((stop * 1.0 - start) / step)
   return start + step * core.iota(count < 0 and 0 or count, 0)
 end
 

@@ -136,7 +136,8 @@ end)
 describe("the references", function()
   it("cover every operation", function()
     local calls = require("tests.lua.naive.calls")
-    local checked_by_hand = "where clip astype eigh shape size ndim dtype item totable rows tostring"
+    local checked_by_hand =
+      "where clip astype eigh shape size ndim dtype item totable rows tostring"
     for name in pairs(require("lumet.core").methods) do
       local is_compared = naive.operations[name] and (UNARY[name] or BINARY[name] or calls[name])
       assert(

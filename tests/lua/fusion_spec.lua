@@ -93,7 +93,8 @@ local function try_expression(seed, shapes, steps)
   end
   for _ = 1, steps do
     local name, arguments = random_call(values)
-    local expected = arguments[1] and naive.operations[name](table.unpack(arguments, 1, arguments.n))
+    local expected = arguments[1]
+      and naive.operations[name](table.unpack(arguments, 1, arguments.n))
     if expected then
       story[#story + 1] = name .. naive.describe(arguments)
       local given = naive.realise(arguments, tensor_of)
@@ -106,7 +107,12 @@ local function try_expression(seed, shapes, steps)
     end
   end
   for i = #values, 2, -1 do -- the deepest first, while the others are still unread
-    naive.assert_agrees(values[i], tensors[values[i]], {}, table.concat(story, "\n") .. "\nvalue " .. i)
+    naive.assert_agrees(
+      values[i],
+      tensors[values[i]],
+      {},
+      table.concat(story, "\n") .. "\nvalue " .. i
+    )
   end
 end
 
@@ -115,7 +121,8 @@ local EFFORT = tonumber(os.getenv("LUMET_FUZZ")) or 1
 
 describe("a random expression", function()
   it("agrees with the references on small tensors", function()
-    local shapes = { { 5, 7 }, { 131 }, { 3, 50 }, { 67, 3 }, { 6, 6, 6 }, { 4, 1, 9, 5 }, { 35, 33 } }
+    local shapes =
+      { { 5, 7 }, { 131 }, { 3, 50 }, { 67, 3 }, { 6, 6, 6 }, { 4, 1, 9, 5 }, { 35, 33 } }
     for seed = 1, 250 * EFFORT do
       try_expression(seed, shapes, 14)
     end

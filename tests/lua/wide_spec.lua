@@ -1,6 +1,7 @@
 -- Rows too long for a tile. Past 4096 elements a reduction streams; past 131072 no operation along
 -- the row is fused; and from 65536 elements the work is shared among threads.
 local calls = require("tests.lua.naive.calls")
+local lumet = require("lumet")
 local samples = require("tests.lua.naive.samples")
 local sweep = require("tests.lua.naive.sweep")
 
@@ -22,6 +23,13 @@ describe("operations on wide rows", function()
       sweep(name, { 2, 131073 }, "float32", 1)
     end)
   end
+
+  it("finds the first extreme of a row that is never stored", function()
+    local distance = ((lumet.arange(400000) % 150000) - 140000):abs()
+    assert.are.same({ 140000, 90000 }, distance:reshape(2, 200000):argmin(1):totable())
+    assert.are.equal(0, distance:argmax())
+    assert.are.equal(140000, (distance / distance):argmax()) -- the first NaN
+  end)
 
   for name in ("sum min argmin rank pick correlate"):gmatch("%S+") do
     it(name .. " agrees with its reference across threads", function()

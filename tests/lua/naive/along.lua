@@ -50,7 +50,8 @@ local function reduce(x, axes, keepdims, dtype, total)
   local rows = 1
   for at, length in ipairs(x.shape) do
     if is_reduced[at] or axes == nil then
-      reduced[#reduced + 1], shape[#shape + 1], extent = at - 1, keepdims and 1 or nil, extent * length
+      reduced[#reduced + 1], shape[#shape + 1], extent =
+        at - 1, keepdims and 1 or nil, extent * length
     else
       order[#order + 1], shape[#shape + 1], rows = at - 1, length, rows * length
     end

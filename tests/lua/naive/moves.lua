@@ -141,9 +141,12 @@ end
 
 function naive.concat(list, axis)
   local at, dtype, length, lines = array.axis(list[1], axis or 0), "bool", 0, {}
+  local filled = "bool"
   for _, part in ipairs(list) do
+    filled = #part.data > 0 and dtypes.common(filled, part.dtype) or filled
     dtype, length = dtypes.common(dtype, part.dtype), length + part.shape[at]
   end
+  dtype = filled:find("int64") and filled or dtype
   for i, part in ipairs(list) do
     lines[i] = array.lines(array.convert(part, dtype), at)
   end

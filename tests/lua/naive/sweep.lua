@@ -27,7 +27,9 @@ end
 local function sample_for(name, shape, dtype)
   if name == "prod" then -- mostly ones, so that no order of multiplying overflows
     local x = samples.whole(shape, dtype, 1, 1)
-    for _, factor in ipairs(#x.data > 0 and samples.tame({ 20 }, dtype, math.random(3) == 1).data or {}) do
+    for _, factor in
+      ipairs(#x.data > 0 and samples.tame({ 20 }, dtype, math.random(3) == 1).data or {})
+    do
       x.data[math.random(#x.data)] = factor ~= 0 and factor or 1
     end
     return x
