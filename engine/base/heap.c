@@ -43,6 +43,7 @@ void *lm_allocate(lm_heap *heap, size_t size) {
         return NULL;
     }
     heap->used += size;
+    heap->peak = heap->used > heap->peak ? heap->used : heap->peak;
     return block;
 }
 

@@ -15,7 +15,7 @@ enum { LM_CACHE_LINE = 64, LM_SIZE_CLASSES = 20 };
 #endif
 
 typedef struct lm_heap {
-    size_t used;
+    size_t used, peak;
     lm_error *error;
     size_t spare_bytes;
     void *spare[LM_SIZE_CLASSES]; /* freed blocks by size, linked through their first word */

@@ -1,10 +1,8 @@
 #include "io/safetensors.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <string.h>
+#include "testing.h"
 
-#include <cmocka.h>
+#include <string.h>
 
 /* Headers are written with apostrophes here, for quotes. */
 static bool parse(const char *header, size_t data_size, lm_safetensors *parsed, lm_error *error) {

@@ -133,16 +133,20 @@ describe("elementwise operations", function()
   end)
 end)
 
+-- Operations whose references or expected values are in a test of their own.
+local TESTED_APART = [[
+  where clip astype eigh count_dominated shape size ndim dtype item totable rows tostring
+]]
+
 describe("the references", function()
   it("cover every operation", function()
     local calls = require("tests.lua.naive.calls")
-    local checked_by_hand =
-      "where clip astype eigh shape size ndim dtype item totable rows tostring"
     for name in pairs(require("lumet.core").methods) do
       local is_compared = naive.operations[name] and (UNARY[name] or BINARY[name] or calls[name])
       assert(
-        is_compared or (" " .. checked_by_hand .. " "):find(" " .. name .. " ", 1, true),
-        name .. " needs a reference in tests/lua/naive/, and a row here or in calls.lua"
+        is_compared or TESTED_APART:find("%s" .. name .. "%s"),
+        name
+          .. " needs a reference in tests/lua/naive/ and a row here or in calls.lua, or a test of its own"
       )
       assert.is_function(lumet[name])
     end

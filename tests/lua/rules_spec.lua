@@ -4,7 +4,7 @@ local support = require("tests.lua.support")
 
 local tensor, assert_close = lumet.tensor, support.assert_close
 
-local BIG = (1 << 53) + 1 -- the first whole number that float64 cannot hold
+local BIG = 9007199254740993 -- the first whole number that float64 cannot hold
 
 local function assert_holds(expected, x, dtype)
   assert.are.same(expected, x:totable())
@@ -73,7 +73,10 @@ describe("looking at a tensor", function()
 
   it("prints values, shape and dtype, cut short when large", function()
     assert.are.equal("tensor([[1, 2, 3],\n        [4, 5, 6]], shape=(2, 3), float64)", tostring(x))
-    assert.are.equal("tensor([0.1, nan], shape=(2), float32)", tensor({ 0.1, 0 / 0 }, "float32"):tostring())
+    assert.are.equal(
+      "tensor([0.1, nan], shape=(2), float32)",
+      tensor({ 0.1, 0 / 0 }, "float32"):tostring()
+    )
     assert.are.equal("= tensor([], shape=(0, 2), float64)", "= " .. lumet.zeros({ 0, 2 }))
     local long = "tensor([0, 1, 2, ..., 997, 998, 999], shape=(1000), float64)"
     assert.are.equal(long, tostring(lumet.arange(1000)))
@@ -82,10 +85,10 @@ end)
 
 describe("arithmetic", function()
   it("has Lua's operators, with a number or table on either side", function()
-    local x = tensor({ -3, 4 })
+    local x, floor_divide = tensor({ -3, 4 }), load("local a, b = ... return a // b")
     assert.are.same(
       { { -2, 5 }, { 4, -3 }, { -6, 12 }, { -4, 3 }, { 0.125, 16 }, { 0, 1 }, { -2, 2 }, { 3, -4 } },
-      support.plain({ x + 1, 1 - x, { 2, 3 } * x, 12 / x, 2 ^ x, x % 3, x // 2, -x })
+      support.plain({ x + 1, 1 - x, { 2, 3 } * x, 12 / x, 2 ^ x, x % 3, floor_divide(x, 2), -x })
     )
   end)
 
@@ -94,7 +97,7 @@ describe("arithmetic", function()
     assert_holds({ 40000, 9 }, x * x, "float32")
     assert_holds({ -197, 197 }, x:flip() - x, "float32")
     assert_holds({ 2 ^ 63 }, -tensor({ math.mininteger }, "int64"))
-    assert_holds({ 2 ^ 31 }, tensor({ (1 << 31) - 1 }, "int32") + 1)
+    assert_holds({ 2 ^ 31 }, tensor({ 2 ^ 31 - 1 }, "int32") + 1)
   end)
 
   it("keeps totals in float64", function()

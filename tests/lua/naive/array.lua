@@ -113,7 +113,7 @@ function array.along(x, at, dtype, length, change)
   local inner, data = array.count(x.shape, at + 1), {}
   for number, line in ipairs(array.lines(x, at)) do
     local changed = change(line, number)
-    local start = ((number - 1) // inner * length - 1) * inner + (number - 1) % inner + 1
+    local start = (math.floor((number - 1) / inner) * length - 1) * inner + (number - 1) % inner + 1
     for k = 1, length do
       data[start + k * inner] = changed[k]
     end

@@ -54,9 +54,12 @@ define("argmin argmax", function(x, axis)
   return #x.data > 0 and x, random(4) > 1 and axis or nil, random(2) == 1
 end)
 
-define("softmax log_softmax cumsum cummax logcumsumexp sort argsort rank diff flip", function(x, axis)
-  return x, axis ~= -1 and axis or nil
-end)
+define(
+  "softmax log_softmax cumsum cummax logcumsumexp sort argsort rank diff flip",
+  function(x, axis)
+    return x, axis ~= -1 and axis or nil
+  end
+)
 
 define("flatten squeeze unique", function(x)
   return x
@@ -74,7 +77,7 @@ function calls.reshape(x)
   local shape, rest = {}, #x.data
   for _, factor in ipairs({ random(7), random(7), random(37) }) do
     if rest % factor == 0 then
-      rest = rest // factor
+      rest = math.floor(rest / factor)
       shape[#shape + 1] = factor
     end
   end
@@ -100,12 +103,16 @@ end
 
 function calls.slice(x, axis)
   local reach = length_of(x, axis) + 1
-  return x, axis, any_of({ 0, 1, random(-reach, reach) }), ({ -1, random(-reach, reach) })[random(3)]
+  return x,
+    axis,
+    any_of({ 0, 1, random(-reach, reach) }),
+    ({ -1, random(-reach, reach) })[random(3)]
 end
 
 function calls.concat(x, axis)
   local shape = array.splice(x.shape, array.axis(x, axis), random(3))
-  return length_of(x, axis) > 0 and any_of({ { x }, { x, other(shape) }, { other(shape), x, x } }), axis
+  return length_of(x, axis) > 0 and any_of({ { x }, { x, other(shape) }, { other(shape), x, x } }),
+    axis
 end
 
 function calls.stack(x, axis)
@@ -132,7 +139,8 @@ end
 
 function calls.take_along_axis(x, axis)
   local length = length_of(x, axis)
-  local shape = array.splice(x.shape, array.axis(x, axis), length > 0 and any_of({ 2, length }) or 0)
+  local shape =
+    array.splice(x.shape, array.axis(x, axis), length > 0 and any_of({ 2, length }) or 0)
   shape = random(3) == 1 and length > 0 and array.splice(shape, random(#shape), 1) or shape
   return x, positions(shape, -length, length), axis
 end

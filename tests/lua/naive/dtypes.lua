@@ -14,11 +14,11 @@ dtypes.ranges = {
   bool = { 0, 1 },
   int8 = { -128, 127 },
   int16 = { -32768, 32767 },
-  int32 = { -(1 << 31), (1 << 31) - 1 },
+  int32 = { -0x80000000, 0x7fffffff },
   int64 = { math.mininteger, math.maxinteger },
   uint8 = { 0, 255 },
   uint16 = { 0, 65535 },
-  uint32 = { 0, (1 << 32) - 1 },
+  uint32 = { 0, 0xffffffff },
   uint64 = { 0, math.maxinteger },
 }
 local ranges = dtypes.ranges
@@ -29,7 +29,7 @@ end
 
 local function rounding_to(fraction_bits, least_exponent, greatest)
   return function(x)
-    local exponent = (string.unpack("i8", string.pack("d", x)) >> 52 & 0x7ff) - 1023
+    local exponent = math.floor(string.unpack(">I2", string.pack(">d", x)) / 16) % 2048 - 1023
     local unit = 2.0 ^ (math.max(exponent, least_exponent) - fraction_bits)
     local rounded = scalar.round(x / unit) * unit
     return math.abs(rounded) > greatest and rounded * math.huge or rounded
@@ -44,7 +44,7 @@ end
 local CONVERSIONS = {
   bool = function(x) return x ~= 0 and 1 or 0 end,
   float16 = rounding_to(10, -14, 65504),
-  bfloat16 = rounding_to(7, -126, 0x1.fep127),
+  bfloat16 = rounding_to(7, -126, 255 * 2 ^ 120),
   float32 = function(x) return (string.unpack("f", string.pack("f", x))) end,
   float64 = function(x) return x * 1.0 end,
 }
@@ -58,7 +58,7 @@ function dtypes.arithmetic(...)
   for _, operand in ipairs({ ... }) do
     if type(operand) == "number" then
       local size = math.abs(operand * 1.0)
-      wide = wide or size > 0 and size < 0x1p-126 or size > 0x1.fffffep127 and size < math.huge
+      wide = wide or size > 0 and size < 2 ^ -126 or size > 2 ^ 128 - 2 ^ 104 and size < math.huge
     elseif operand.dtype ~= "bool" then
       narrow, wide = true, wide or not fits_float32(operand.dtype)
     end

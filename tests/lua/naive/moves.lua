@@ -97,13 +97,19 @@ function naive.pick(x, labels, axis)
 end
 
 function naive.one_hot(labels, classes)
-  return array.along(naive.expand_dims(labels, -1), #labels.shape + 1, "bool", classes, function(line)
-    local row = {}
-    for class = 1, classes do
-      row[class] = line[1] == class - 1 and 1 or 0
+  return array.along(
+    naive.expand_dims(labels, -1),
+    #labels.shape + 1,
+    "bool",
+    classes,
+    function(line)
+      local row = {}
+      for class = 1, classes do
+        row[class] = line[1] == class - 1 and 1 or 0
+      end
+      return row
     end
-    return row
-  end)
+  )
 end
 
 local function rows_by(x, keys)
@@ -211,7 +217,7 @@ function naive.matmul(a, b)
   local rank = #b.shape
   local columns, width = array.lines(b, math.max(1, rank - 1)), rank > 1 and b.shape[rank] or 1
   local product = array.along(a, #a.shape, "float64", width, function(row, number)
-    local sums, matrix = {}, rank > 2 and (number - 1) // a.shape[rank - 1] or 0
+    local sums, matrix = {}, rank > 2 and math.floor((number - 1) / a.shape[rank - 1]) or 0
     for j = 1, width do
       sums[j] = dot(row, columns[matrix * width + j], 0)
     end

@@ -1,0 +1,76 @@
+/* What fusing promises: no full-size temporary, and the same bits on any number of threads. */
+#include "graph/build.h"
+#include "graph/evaluate.h"
+
+#include "with_context.h"
+
+#include <math.h>
+
+enum { ROWS = 20011, COLUMNS = 101, EXPRESSIONS = 7 };
+
+static lm_tensor *noise(lm_context *context, double frequency) {
+    lm_tensor *x = lm_empty(context, LUMET_FLOAT32, 2, (int64_t[]){ROWS, COLUMNS});
+    for (int64_t i = 0; x && i < x->count; i++)
+        ((float *)x->view.data)[i] = (float)sin((double)i * frequency);
+    return x;
+}
+
+/* Reductions of an expression that is as large as `a` and `b`. */
+static lm_tensor *expression(lm_context *context, int which, lm_tensor *a, lm_tensor *b) {
+    lm_tensor *error =
+        LM_MAP(context, square, LM_MAP(context, subtract, a, lm_flip(context, b, 0)));
+    switch (which) {
+    case 0: return lm_mean(context, error, 3, false);
+    case 1: return lm_mean(context, error, 1, false);
+    case 2: return lm_mean(context, error, 2, false);
+    case 3: return lm_logsumexp(context, error, 3, false);
+    case 4:
+        return lm_find_extreme(context, LM_OP_ARGMAX, lm_reshape(context, error, 1, &a->count), 0);
+    case 5: /* the mean of each column goes back into every row */
+        error = LM_MAP(context, subtract, error, lm_mean(context, error, 1, true));
+        return lm_mean(context, LM_MAP(context, abs, error), 3, false);
+    default:
+        error = LM_MAP(context, multiply, a, lm_log_softmax(context, error, 1));
+        return lm_mean(context, error, 3, false);
+    }
+}
+
+static void no_temporary_is_full_size(void **state) {
+    lm_context *context = *state;
+    context->threads = 4;
+    lm_tensor *a = noise(context, 1.1), *b = noise(context, 2.3);
+    const size_t mark = context->lent.count, inputs = context->heap.used;
+    for (int which = 0; which < EXPRESSIONS; which++) {
+        context->heap.peak = 0;
+        assert_true(lm_compute(context, expression(context, which, a, b)));
+        assert_in_range(context->heap.peak, inputs + 1, inputs + ROWS * COLUMNS / 2);
+        lm_drain(context, mark);
+    }
+}
+
+static void the_thread_count_changes_no_bit(void **state) {
+    lm_context *context = *state;
+    lm_tensor *a = noise(context, 1.1), *b = noise(context, 2.3);
+    const size_t mark = context->lent.count;
+    for (int which = 0; which < EXPRESSIONS; which++) {
+        const lm_tensor *alone = NULL;
+        for (context->threads = 1; context->threads < 9; context->threads += context->threads + 1) {
+            /* A new view of `a`, or the earlier result would simply be found again. */
+            lm_tensor *result = expression(context, which, lm_watch(context, a), b);
+            assert_true(lm_compute(context, result));
+            assert_ptr_not_equal(result, alone);
+            alone = alone ? alone : result;
+            assert_memory_equal(result->view.data, alone->view.data,
+                                (size_t)result->count * sizeof(double));
+        }
+        lm_drain(context, mark);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST_WITH_CONTEXT(no_temporary_is_full_size),
+        TEST_WITH_CONTEXT(the_thread_count_changes_no_bit),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
