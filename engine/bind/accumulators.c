@@ -23,14 +23,24 @@ static int new_accumulator(lm_call *call) {
     return 1;
 }
 
-static int add(lm_call *call) {
-    lm_accumulator *accumulator = self_argument(call, LM_ACCUMULATOR);
+static lm_tally tally_arguments(lm_call *call, const lm_accumulator *accumulator) {
     lm_tensor *values = lm_tensor_argument(call, 2), *weight = lm_optional_tensor(call, 3),
               *mask = lm_optional_tensor(call, 4);
+    return lm_tally_of(call->context, accumulator, values, weight, mask);
+}
+
+static int add(lm_call *call) {
+    lm_accumulator *accumulator = self_argument(call, LM_ACCUMULATOR);
     lm_check(call,
-             lm_accumulator_add(call->context, accumulator,
-                                lm_tally_of(call->context, accumulator, values, weight, mask)));
+             lm_accumulator_add(call->context, accumulator, tally_arguments(call, accumulator)));
     return 0;
+}
+
+/* core.tally(accumulator, values, weight, mask): the total and the weight that `add` would add. */
+static int tally(lm_call *call) {
+    const lm_tally made = tally_arguments(call, self_argument(call, LM_ACCUMULATOR));
+    lm_push_tensor(call, made.total);
+    return 1 + lm_push_tensor(call, made.weight);
 }
 
 static int value(lm_call *call) {
@@ -94,11 +104,8 @@ static int counts_value(lm_call *call) {
 }
 
 const lm_function lm_accumulator_functions[] = {
-    {"accumulator", new_accumulator},
-    {"pack_totals", pack_totals},
-    {"absorb_totals", absorb_totals},
-    {"counts", new_counts},
-    {NULL},
+    {"accumulator", new_accumulator}, {"tally", tally},       {"pack_totals", pack_totals},
+    {"absorb_totals", absorb_totals}, {"counts", new_counts}, {NULL},
 };
 
 const lm_function lm_accumulator_methods[] = {{"add", add}, {"value", value}, {NULL}};

@@ -36,6 +36,11 @@ static int own(lm_call *call) {
     return 0;
 }
 
+static int batch_rows(lm_call *call) {
+    lua_pushinteger(call->L, call->context->batches[call->context->depth].rows);
+    return 1;
+}
+
 /* core.line_up(weight, values) */
 static int line_up(lm_call *call) {
     lm_tensor *weight = lm_tensor_argument(call, 1);
@@ -44,9 +49,7 @@ static int line_up(lm_call *call) {
 }
 
 const lm_function lm_batch_functions[] = {
-    {"expect", expect},
-    {"expect_same_shape", expect_same_shape},
-    {"own", own},
-    {"line_up", line_up},
-    {NULL},
+    {"expect", expect},   {"expect_same_shape", expect_same_shape},
+    {"own", own},         {"batch_rows", batch_rows},
+    {"line_up", line_up}, {NULL},
 };

@@ -23,6 +23,7 @@ typedef enum lm_helper {
     LM_EXPLAIN_ERROR,
     LM_READ_EXTRA,
     LM_NO_EXTRA,
+    LM_NOTES,
     LM_HELPER_COUNT
 } lm_helper;
 
@@ -35,6 +36,8 @@ typedef struct lm_binding {
     int helpers[LM_HELPER_COUNT];   /* registry references */
     size_t collect_at;              /* see lm_end_call */
     bool in_loss;                   /* whether a tracked value with no axes stays a tensor */
+    bool hears_reading;             /* see gradients.c */
+    bool muted;                     /* whether messages are dropped */
     lumet_status raised;            /* the kind of the last error that lumet itself raised */
     uint64_t random_state;
     void (*on_message)(void *user, int is_warning, const char *text);
@@ -66,7 +69,7 @@ typedef struct lm_function {
 extern const lm_function lm_making_functions[], lm_looking_functions[], lm_tensor_operations[],
     lm_tensor_operators[], lm_tensor_metamethods[], lm_buffer_metamethods[],
     lm_accumulator_functions[], lm_accumulator_methods[], lm_counts_methods[], lm_batch_functions[],
-    lm_message_functions[], lm_file_functions[], lm_update_functions[];
+    lm_message_functions[], lm_file_functions[], lm_update_functions[], lm_gradient_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);
@@ -86,6 +89,13 @@ _Noreturn void lm_raise(lm_call *call, lumet_status status, const char *format, 
 _Noreturn void lm_raise_core_error(lm_call *call);
 /* Pushes "script.lua:7: ", or "". Gives the name of the library function that the script called. */
 const char *lm_push_place(lua_State *L);
+/* A function's name as a script writes it, or NULL if no script does. */
+const char *lm_spelling(const char *name);
+
+/* gradients.c. To be called when a script reads numbers from `x`, and while tracing, before each
+ * call. */
+void lm_note_reading(lm_call *call, const lm_tensor *x);
+void lm_note_site(lm_call *call);
 
 /* boxes.c. The first two give NULL for a value of another class. */
 void *lm_to_object(const lm_call *call, int index, lm_class class);

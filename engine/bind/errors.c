@@ -37,7 +37,7 @@ const char *lm_push_place(lua_State *L) {
     return called;
 }
 
-static const char *spelling(const char *name) {
+const char *lm_spelling(const char *name) {
     static const char *const operators[][2] = {{"__add", "+"}, {"__sub", "-"},  {"__mul", "*"},
                                                {"__div", "/"}, {"__pow", "^"},  {"__mod", "%"},
                                                {"__unm", "-"}, {"__idiv", "//"}};
@@ -51,7 +51,7 @@ _Noreturn static void raise_message(lm_call *call, lumet_status status, const ch
     lua_State *L = call->L;
     lm_drain(call->context, call->mark);
     call->binding->raised = status;
-    const char *called = lm_push_place(L), *name = called ? called : spelling(call->name);
+    const char *called = lm_push_place(L), *name = called ? called : lm_spelling(call->name);
     if (name)
         lua_pushfstring(L, "in '%s': %s", name, message);
     else
@@ -96,9 +96,19 @@ static int place(lm_call *call) {
 }
 
 static int send_message(lm_call *call) {
-    call->binding->on_message(call->binding->user, call->variant,
-                              lm_string_argument(call, 1, "the message"));
+    const char *message = lm_string_argument(call, 1, "the message");
+    if (!call->binding->muted)
+        call->binding->on_message(call->binding->user, call->variant, message);
     return 0;
+}
+
+/* core.mute(on), or with nothing only asks. Gives whether it was. */
+static int mute(lm_call *call) {
+    const bool was = call->binding->muted;
+    if (!lua_isnoneornil(call->L, 1))
+        call->binding->muted = lua_toboolean(call->L, 1);
+    lua_pushboolean(call->L, was);
+    return 1;
 }
 
 /* core.public(name, fn) */
@@ -114,6 +124,7 @@ static int set_helper(lm_call *call) {
                                         [LM_EXPLAIN_ERROR] = "explain_error",
                                         [LM_READ_EXTRA] = "read_extra",
                                         [LM_NO_EXTRA] = "no_extra",
+                                        [LM_NOTES] = "notes",
                                         [LM_HELPER_COUNT] = NULL};
     const int helper = luaL_checkoption(call->L, 1, NULL, names);
     lua_settop(call->L, 2);
@@ -122,11 +133,6 @@ static int set_helper(lm_call *call) {
 }
 
 const lm_function lm_message_functions[] = {
-    {"fail", fail},
-    {"place", place},
-    {"print", send_message, 0},
-    {"warn", send_message, 1},
-    {"public", make_public},
-    {"set_helper", set_helper},
-    {NULL},
+    {"fail", fail}, {"place", place},        {"print", send_message, 0}, {"warn", send_message, 1},
+    {"mute", mute}, {"public", make_public}, {"set_helper", set_helper}, {NULL},
 };

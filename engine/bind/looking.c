@@ -6,7 +6,9 @@
 #include <inttypes.h>
 
 static lm_tensor *to_be_read(lm_call *call) {
-    return lm_tensor_argument(call, 1);
+    lm_tensor *x = lm_tensor_argument(call, 1);
+    lm_note_reading(call, x);
+    return x;
 }
 
 static int shape(lm_call *call) {

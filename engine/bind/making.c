@@ -73,6 +73,8 @@ static int buffer(lm_call *call) {
         lm_raise(call, LUMET_ESHAPE, "a buffer's length must be from 0 to %d, not %" PRId64,
                  INT32_MAX, count);
     lm_check(call, !source || lm_compute(call->context, source));
+    if (source)
+        lm_note_reading(call, source);
     lm_buffer *made =
         lm_push_object(call, LM_BUFFER, sizeof *made + (size_t)count * sizeof(double));
     made->count = count;

@@ -31,6 +31,8 @@ static int enter(lua_State *L) {
     const bound_function *bound = lua_touserdata(L, lua_upvalueindex(1));
     lm_call call = lm_begin_call(L, bound->binding, bound->function.name);
     call.variant = bound->function.variant;
+    if (call.context->site)
+        lm_note_site(&call);
     const int results = bound->function.body(&call);
     lm_end_call(&call);
     return results;
@@ -126,6 +128,7 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_message_functions);
     add_functions(L, binding, lm_file_functions);
     add_functions(L, binding, lm_update_functions);
+    add_functions(L, binding, lm_gradient_functions);
 
     lua_newtable(L);
     const int methods = lua_gettop(L);

@@ -254,6 +254,7 @@ void lm_update(lm_call *call) {
     lua_pushlightuserdata(L, &batch);
     const int status = lua_pcall(L, TRANSACTION, 0, AROUND + 1);
     call->binding->in_loss = was_in_loss;
+    call->binding->hears_reading &= call->context->depth > 1;
     if (status == LUA_ERRMEM)
         call->binding->raised = LUMET_ENOMEM;
     if (status != LUA_OK)

@@ -17,10 +17,11 @@ enum {
     INPUT,
     DATA,
     CLASSES,
-    BATCH,
     THREADS,
     JSON,
-    TRUSTED
+    TRUSTED,
+    BATCH, /* from here on, only some commands take them */
+    HESSIAN
 };
 
 static const struct option flags[] = {
@@ -34,6 +35,7 @@ static const struct option flags[] = {
     {"threads", required_argument, NULL, THREADS},
     {"json", no_argument, NULL, JSON},
     {"trusted", no_argument, NULL, TRUSTED},
+    {"hessian", no_argument, NULL, HESSIAN},
     {"expression", required_argument, NULL, 'e'},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -92,6 +94,7 @@ static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
     }
     case JSON: return arguments->json = true;
     case TRUSTED: return arguments->trusted = true;
+    case HESSIAN: return arguments->hessian = true;
     case 'h': return arguments->help = true;
     case ':':
         return lm_complain("%s needs a value; see lumet %s --help", typed, arguments->command);
@@ -119,7 +122,7 @@ static bool settle_inputs(lm_arguments *arguments) {
     return any || lm_complain("there is no data; give --data FILE, or --true FILE and --pred FILE");
 }
 
-bool lm_parse_arguments(int argc, char **argv, lm_arguments *arguments) {
+bool lm_parse_arguments(int argc, char **argv, const char *own_flags, lm_arguments *arguments) {
     *arguments = (lm_arguments){
         .command = argv[0],
         .metrics = calloc((size_t)argc, sizeof *arguments->metrics),
@@ -133,9 +136,10 @@ bool lm_parse_arguments(int argc, char **argv, lm_arguments *arguments) {
     arguments->wanted[2] = (lm_wanted){"sample_weight", "--weight", .use = LM_NUMBERS};
     arguments->data = (lm_data_request){
         .files = arguments->files, .wanted = arguments->wanted, .wanted_count = 3, .tell = lm_tell};
-    for (int flag, at = 1; (flag = getopt_long(argc, argv, "-:e:h", flags, NULL)) != -1;
-         at = optind)
-        if (!take_flag(arguments, flag, argv[at]))
+    for (int flag, index = 0, at = 1;
+         (flag = getopt_long(argc, argv, "-:e:h", flags, &index)) != -1; at = optind)
+        if (!take_flag(arguments, flag < BATCH || strstr(own_flags, flags[index].name) ? flag : '?',
+                       argv[at]))
             return false;
     for (; optind < argc; optind++) /* after "--" */
         arguments->metrics[arguments->metric_count++] = (lm_metric_argument){argv[optind], false};

@@ -20,11 +20,11 @@ typedef struct lm_arguments {
     lm_data_request data;
     int64_t batch; /* 0 if not given */
     int threads;
-    bool json, trusted, help;
+    bool json, hessian, trusted, help;
 } lm_arguments;
 
 /* argv[0] is the command. Gives false after printing what is wrong. Free them in either case. */
-bool lm_parse_arguments(int argc, char **argv, lm_arguments *arguments);
+bool lm_parse_arguments(int argc, char **argv, const char *own_flags, lm_arguments *arguments);
 void lm_free_arguments(lm_arguments *arguments);
 
 #endif

@@ -20,10 +20,12 @@ int lm_with_job(lm_arguments *arguments, int (*command)(lm_job *job));
 
 /* These give 0, or an exit status. */
 int lm_read_batch(lm_job *job, int64_t rows);
+int lm_report_error(const lm_job *job); /* its `error` */
 int lm_check_status(const lm_job *job, lumet_status status);
 
 int lm_run_command(lm_job *job);
-extern const char lm_run_help[], lm_data_help[];
+int lm_grad_command(lm_job *job);
+extern const char lm_run_help[], lm_grad_help[], lm_data_help[];
 
 /* These need no data. argv[0] is the command. */
 int lm_list_command(int argc, char **argv);

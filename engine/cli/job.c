@@ -25,6 +25,10 @@ static int fail(const char *message, lumet_status status) {
     return status == LUMET_EUSAGE ? LM_EXIT_USAGE : LM_EXIT_FAULT;
 }
 
+int lm_report_error(const lm_job *job) {
+    return fail(job->error.message, job->error.status);
+}
+
 int lm_check_status(const lm_job *job, lumet_status status) {
     return status == LUMET_OK ? 0 : fail(lumet_last_error(job->engine), status);
 }
@@ -37,8 +41,10 @@ static int load_metrics(lm_job *job) {
     lumet_status status = LUMET_OK;
     for (size_t i = 0; status == LUMET_OK && i < arguments->metric_count; i++) {
         const lm_metric_argument named = arguments->metrics[i];
-        status = (named.is_expression ? lumet_metric_load_expression
-                                      : lumet_metric_load)(job->engine, named.text, &members[i]);
+        status = (!named.is_expression ? lumet_metric_load
+                  : strcmp(arguments->command, "grad") == 0
+                      ? lumet_loss_load_expression
+                      : lumet_metric_load_expression)(job->engine, named.text, &members[i]);
     }
     if (status == LUMET_OK)
         status = lumet_metric_collect(job->engine, members, arguments->metric_count, &job->metric);
@@ -49,14 +55,14 @@ static int load_metrics(lm_job *job) {
 static int open_data(lm_job *job) {
     job->arguments->data.others = lumet_metric_reads_extra(job->metric);
     job->data = lm_dataset_open(&job->arguments->data, lm_choose_kernels(), &job->error);
-    return job->data ? 0 : fail(job->error.message, job->error.status);
+    return job->data ? 0 : lm_report_error(job);
 }
 
 int lm_read_batch(lm_job *job, int64_t rows) {
     const lm_field *fields;
     if (!lm_dataset_read(job->data, rows, &fields, &job->input_count) ||
         !lm_resize(&job->error, &job->inputs, job->input_count, sizeof *job->inputs))
-        return fail(job->error.message, job->error.status);
+        return lm_report_error(job);
     for (size_t i = 0; i < job->input_count; i++)
         job->inputs[i] = (lumet_input){fields[i].name, fields[i].view, fields[i].texts};
     return 0;

@@ -8,11 +8,13 @@
 typedef struct command {
     const char *name, *summary, *help;
     int (*run)(lm_job *job);
+    const char *own_flags; /* beyond those that all commands with data take */
     int (*run_without_data)(int argc, char **argv);
 } command;
 
 static const command commands[] = {
-    {"run", "compute metrics on data files", lm_run_help, lm_run_command},
+    {"run", "compute metrics on data files", lm_run_help, lm_run_command, "batch"},
+    {"grad", "print a loss's gradient", lm_grad_help, lm_grad_command, "hessian"},
     {"list", "find stock metrics and losses", lm_list_help, .run_without_data = lm_list_command},
     {"show", "print a stock metric's source", lm_show_help, .run_without_data = lm_show_command},
 };
@@ -38,7 +40,7 @@ static int print_version(void) {
 
 static int run_command(const command *chosen, int argc, char **argv) {
     lm_arguments arguments;
-    int status = lm_parse_arguments(argc, argv, &arguments) ? 0 : LM_EXIT_USAGE;
+    int status = lm_parse_arguments(argc, argv, chosen->own_flags, &arguments) ? 0 : LM_EXIT_USAGE;
     if (!status && arguments.help)
         printf("%s\n%s", chosen->help, lm_data_help);
     else if (!status)

@@ -196,7 +196,11 @@ static void commit_tally(lm_context *context, lm_errand *errand) {
         const double total = lm_read_real(context, totals, i),
                      weight = lm_read_real(context, weights, weights->count > 1 ? i : 0);
         add_to_column(accumulator->statistic, &accumulator->state->items[i], total, weight);
-        context->batches[context->depth].finite &= isfinite(total) || weight == 0;
+        if (isfinite(total) || weight == 0)
+            continue;
+        context->batches[context->depth].finite = false;
+        if (context->site && !context->suspect)
+            context->suspect = lm_retain(errand->needs[0]);
     }
 }
 

@@ -21,6 +21,7 @@ void lm_context_close(lm_context *context) {
     while (context->depth > 0)
         lm_batch_abandon(context);
     lm_drain(context, 0);
+    lm_release(context, context->suspect);
     for (size_t i = 0; i < LM_RECENT_NUMBERS; i++)
         lm_release(context, context->numbers[i]);
     LM_LIST_FREE(&context->heap, context->lent);

@@ -37,8 +37,9 @@ typedef struct lm_context {
 
     lm_tensor *numbers[LM_RECENT_NUMBERS]; /* by hash, owned */
 
-    uint64_t tape; /* tensors with this tape carry a gradient; 0 for none */
-    uint32_t site; /* if not 0, new nodes record it and keep their inputs, to be examined */
+    uint64_t tape;      /* tensors with this tape carry a gradient; 0 for none */
+    uint32_t site;      /* if not 0, new nodes record it and keep their inputs, to be examined */
+    lm_tensor *suspect; /* meanwhile, the first total that was not finite; owned */
 
     int depth; /* batches[depth] is the current one; there is none at 0 */
     lm_batch batches[LM_MAX_NESTED_BATCHES + 1];

@@ -71,7 +71,7 @@ lm_tensor *lm_make(lm_context *context, const lm_recipe *recipe, lumet_dtype dty
     }
     const uint16_t slot = recent_slot(recipe, ids, rank, shape);
     lm_tensor *node = context->recent[slot];
-    if (node && node->tape == tape &&
+    if (node && node->tape == tape && !context->site &&
         is_same(node, recipe, ids, &(lumet_view){NULL, dtype, rank, shape, NULL}))
         return lm_lend(context, node);
 

@@ -107,3 +107,9 @@ void lm_push_host_function(const lumet_engine *engine, const char *name) {
     lua_getfield(engine->L, -1, name);
     lua_remove(engine->L, -2);
 }
+
+/* This allocates nothing, and so cannot raise. */
+void lm_let_go(const lumet_engine *engine, const int references[3]) {
+    for (int i = 0; i < 3; i++)
+        luaL_unref(engine->L, LUA_REGISTRYINDEX, references[i]);
+}

@@ -37,10 +37,26 @@ typedef void lm_action(lm_call *call, void *argument);
 /* Runs `action` so that no Lua error can escape. It starts with an empty stack. */
 lumet_status lm_protect(lumet_engine *engine, lm_action *action, void *argument);
 
+/* Frees a handle's registry references. */
+void lm_let_go(const lumet_engine *engine, const int references[3]);
+
 /* Pushes a function of the module lumet.host. */
 void lm_push_host_function(const lumet_engine *engine, const char *name);
 
-/* Converts the result on top of the stack. The metric keeps it until the next. */
-const lumet_value *lm_export_value(lm_call *call, lumet_metric *metric);
+typedef struct lm_host_batch {
+    const lumet_input *inputs;
+    size_t count;
+    lm_storage *loan;
+} lm_host_batch;
+
+/* Pushes y_true, y_pred, weight and extra, each perhaps nil. */
+void lm_push_batch(lm_call *call, lm_host_batch *batch);
+
+/* lm_protect for an action that pushes `batch`. It then takes the host's memory away from Lua. */
+lumet_status lm_with_batch(lumet_engine *engine, lm_host_batch *batch, lm_action *action,
+                           void *argument);
+
+/* Pops and converts a result. A registry reference keeps it, in place of what that kept before. */
+const lumet_value *lm_export_value(lm_call *call, int *keeper);
 
 #endif

@@ -2,8 +2,6 @@
 
 #include "bind/member.h"
 
-#include <string.h>
-
 typedef struct loading {
     lumet_engine *engine;
     const char *function; /* of lumet.host */
@@ -57,7 +55,12 @@ lumet_status lumet_metric_load_source(lumet_engine *engine, const char *name, co
 
 lumet_status lumet_metric_load_expression(lumet_engine *engine, const char *expression,
                                           lumet_metric **metric) {
-    return load(engine, "load_expression", expression, NULL, metric);
+    return load(engine, "load_expression", expression, "metric", metric);
+}
+
+lumet_status lumet_loss_load_expression(lumet_engine *engine, const char *expression,
+                                        lumet_metric **loss) {
+    return load(engine, "load_expression", expression, "loss", loss);
 }
 
 static void run_collect(lm_call *call, void *argument) {
@@ -82,16 +85,9 @@ lumet_status lumet_metric_collect(lumet_engine *engine, lumet_metric *const *mem
                       &(loading){engine, .members = members, .count = count, .out = collection});
 }
 
-static void run_free(lm_call *call, void *argument) {
-    const lumet_metric metric = *(lumet_metric *)argument;
-    const int references[] = {metric.result, metric.runner, metric.anchor};
-    for (size_t i = 0; i < LM_LENGTH(references); i++)
-        luaL_unref(call->L, LUA_REGISTRYINDEX, references[i]);
-}
-
 void lumet_metric_free(lumet_metric *metric) {
     if (metric)
-        lm_protect(metric->engine, run_free, metric);
+        lm_let_go(metric->engine, (int[]){metric->result, metric->runner, metric->anchor});
 }
 
 int lumet_metric_reads_extra(const lumet_metric *metric) {
@@ -100,73 +96,20 @@ int lumet_metric_reads_extra(const lumet_metric *metric) {
 
 typedef struct request {
     lumet_metric *metric;
-    const lumet_input *inputs;
-    size_t count;
-    lm_storage *loan;
+    lm_host_batch batch;
     const lumet_value **result;
 } request;
 
-static void push_input(lm_call *call, const lumet_input *input, lm_storage *loan) {
-    if (!input->texts) {
-        lm_tensor *tensor = lm_borrow(call->context, &input->view, loan);
-        if (!tensor)
-            lm_raise(call, call->context->error.status, "%s: %s", input->name,
-                     call->context->error.message);
-        lm_push_tensor(call, tensor);
-        return;
-    }
-    lua_newtable(call->L);
-    for (int64_t i = 0; input->view.rank > 0 && i < input->view.shape[0]; i++) {
-        lua_pushstring(call->L, input->texts[i]);
-        lua_rawseti(call->L, -2, i + 1);
-    }
-}
-
-/* Pushes y_true, y_pred, weight and extra, each perhaps nil. */
-static void push_batch(lm_call *call, request *task) {
-    static const char *const arguments[] = {"y_true", "y_pred", "sample_weight"};
-    lua_State *L = call->L;
-    lm_check(call, (task->loan = lm_storage_borrow(&call->context->heap)) != NULL);
-    const int first = lua_gettop(L) + 1, extra = first + 3;
-    lua_settop(L, extra);
-    for (const lumet_input *input = task->inputs; input < task->inputs + task->count; input++) {
-        int slot = first;
-        while (slot < extra && strcmp(input->name, arguments[slot - first]) != 0)
-            slot++;
-        if (slot == extra && lua_isnil(L, extra)) {
-            lua_newtable(L);
-            lua_replace(L, extra);
-        }
-        push_input(call, input, task->loan);
-        if (slot == extra)
-            lua_setfield(L, extra, input->name);
-        else
-            lua_replace(L, slot);
-    }
-}
-
-/* Runs an action that calls push_batch, and then takes the host's memory away from its tensors. */
-static lumet_status with_batch(lm_action *action, request task) {
-    lumet_engine *engine = task.metric->engine;
-    lm_begin_lease(engine->binding);
-    const lumet_status status = lm_protect(engine, action, &task);
-    lm_end_lease(engine->binding);
-    if (task.loan)
-        task.loan->tenure = LM_RETURNED;
-    lm_storage_release(&engine->binding->context.heap, task.loan);
-    return status;
-}
-
 static void run_update(lm_call *call, void *argument) {
     request *task = argument;
-
     lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
-    push_batch(call, task);
+    lm_push_batch(call, &task->batch);
     lm_update(call);
 }
 
 lumet_status lumet_metric_update(lumet_metric *metric, const lumet_input *inputs, size_t count) {
-    return with_batch(run_update, (request){metric, inputs, count});
+    request task = {metric, {inputs, count}};
+    return lm_with_batch(metric->engine, &task.batch, run_update, &task);
 }
 
 static void run_result(lm_call *call, void *argument) {
@@ -174,7 +117,7 @@ static void run_result(lm_call *call, void *argument) {
     lm_push_host_function(task->metric->engine, "result");
     lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
     lua_call(call->L, 1, 1);
-    *task->result = lm_export_value(call, task->metric);
+    *task->result = lm_export_value(call, &task->metric->result);
 }
 
 lumet_status lumet_metric_result(lumet_metric *metric, const lumet_value **result) {

@@ -44,7 +44,7 @@ static lumet_value pop_value(lm_call *call, int anchors, const char *name) {
     return value;
 }
 
-const lumet_value *lm_export_value(lm_call *call, lumet_metric *metric) {
+const lumet_value *lm_export_value(lm_call *call, int *keeper) {
     lua_State *L = call->L;
     lua_newtable(L);
     lua_insert(L, -2);
@@ -52,7 +52,7 @@ const lumet_value *lm_export_value(lm_call *call, lumet_metric *metric) {
     lumet_value *value = new_values(L, anchors, 1);
     *value = pop_value(call, anchors, NULL);
     const int reference = luaL_ref(L, LUA_REGISTRYINDEX);
-    luaL_unref(L, LUA_REGISTRYINDEX, metric->result);
-    metric->result = reference;
+    luaL_unref(L, LUA_REGISTRYINDEX, *keeper);
+    *keeper = reference;
     return value;
 }

@@ -56,6 +56,10 @@ LUMET_API lumet_status lumet_metric_load_source(lumet_engine *engine, const char
 LUMET_API lumet_status lumet_metric_load_expression(lumet_engine *engine, const char *expression,
                                                     lumet_metric **metric);
 
+/* The same, as a loss. */
+LUMET_API lumet_status lumet_loss_load_expression(lumet_engine *engine, const char *expression,
+                                                  lumet_metric **loss);
+
 /* Makes one metric that updates all of `members` in one pass, and has their results by label. It
  * shares their state, and they may be freed before it. Equal labels are LUMET_EUSAGE. */
 LUMET_API lumet_status lumet_metric_collect(lumet_engine *engine, lumet_metric *const *members,
@@ -109,6 +113,41 @@ LUMET_API lumet_status lumet_stock_search(lumet_engine *engine, const char *word
 /* A stock metric's Lua source, kept for as long. An unknown name is LUMET_EUSAGE. */
 LUMET_API lumet_status lumet_stock_source(lumet_engine *engine, const char *name,
                                           const char **source);
+
+/* A derivative that is wanted, and where to write it. */
+typedef struct lumet_derivative {
+    const char *name; /* "y_pred", or an extra input */
+    int order;        /* 1 for the gradient; 2, with y_pred, for the diagonal of the Hessian */
+    lumet_view into;  /* floats, in the input's shape; it must not overlap any input */
+} lumet_derivative;
+
+/* Like lumet_metric_update, and also gives the batch's loss and its derivatives. The state changes
+ * once, however many are wanted. A batch with no weight gives zeros. Fails with LUMET_EUSAGE for a
+ * metric that is not a loss, and LUMET_ESCRIPT if the loss has no gradient. After a failure the
+ * buffers hold nothing of use. */
+LUMET_API lumet_status lumet_loss_derive(lumet_metric *loss, const lumet_input *inputs,
+                                         size_t count, const lumet_derivative *wanted,
+                                         size_t wanted_count, double *value);
+
+typedef struct lumet_pullback lumet_pullback;
+
+/* For a host that weights and reduces a loss itself. Like lumet_metric_update, but the inputs are
+ * copied, for a pullback with respect to y_pred and the extra inputs in `names`. */
+LUMET_API lumet_status lumet_loss_forward(lumet_metric *loss, const lumet_input *inputs,
+                                          size_t count, const char *const *names, size_t name_count,
+                                          lumet_pullback **pullback);
+
+/* A table, which the pullback owns. Its first field is "values": what `update` returned, before
+ * weights, with 0 wherever its mask is. If there is a mask or factor, "mask" follows, in that
+ * shape. */
+LUMET_API const lumet_value *lumet_pullback_values(const lumet_pullback *pullback);
+
+/* Writes gradients of sum(cotangent * values). It changes no state, and may be called again. */
+LUMET_API lumet_status lumet_pullback_apply(lumet_pullback *pullback, const lumet_view *cotangent,
+                                            const lumet_derivative *wanted, size_t wanted_count);
+
+/* Takes NULL. Closing the engine also frees its pullbacks. */
+LUMET_API void lumet_pullback_free(lumet_pullback *pullback);
 
 #ifdef __cplusplus
 }

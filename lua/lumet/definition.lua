@@ -9,6 +9,8 @@ local suggest = require("lumet.suggest")
 ---@field [string] any
 
 ---@class lumet.Loss: lumet.Metric
+---@field gradient? "numeric"|function
+---@field hessian? number|function
 
 ---@alias lumet.Formula fun(y_true: lumet.Tensor, y_pred: lumet.Tensor, weight: lumet.Tensor?, extra: table<string, any>): any, any
 
@@ -19,6 +21,7 @@ local suggest = require("lumet.suggest")
 ---@field is_formula boolean Whether `update` is a bare function, which takes no `self`.
 ---@field inputs integer How many of y_true, y_pred, weight and extra `update` has parameters for.
 ---@field place string Where `update` is defined, as the start of a message.
+---@field places table<string, string> The same for each hook.
 
 local HOOKS = { "reset", "update", "result", "merge", "gradient", "hessian" }
 local FIELDS = { "options", "better", "batch_dependent" }
@@ -88,6 +91,19 @@ end
 
 ---@param fields table
 ---@return string? fault
+local function find_fault_in_derivatives(fields)
+  local gradient, hessian = fields.gradient, fields.hessian
+  if not losses[fields] then
+    return gradient == "numeric" and "only a loss has a gradient: make it with lumet.loss" or nil
+  elseif gradient ~= nil and gradient ~= "numeric" and type(gradient) ~= "function" then
+    return [['gradient' must be a hook, or "numeric"]]
+  elseif hessian ~= nil and type(hessian) ~= "number" and type(hessian) ~= "function" then
+    return "'hessian' must be a hook, or a number"
+  end
+end
+
+---@param fields table
+---@return string? fault
 local function find_fault(fields)
   for _, hook in ipairs({ "reset", "update", "result", "merge" }) do
     if fields[hook] ~= nil and type(fields[hook]) ~= "function" then
@@ -116,19 +132,24 @@ function definition.check(returned, name)
     error(name .. ": the script must end by returning its metric, as in `return Metric`", 0)
   end
   refuse_near_misses(fields, name)
-  local fault = find_fault(fields)
+  local fault = find_fault(fields) or find_fault_in_derivatives(fields)
   if fault then
     error(("%s: %s"):format(name, fault), 0)
   end
   local is_formula = formulas[fields.update] or false
   local info = debug.getinfo(fields.update, "u")
+  local places = {}
+  for _, hook in ipairs(HOOKS) do
+    places[hook] = type(fields[hook]) == "function" and place_of(fields[hook]) or nil
+  end
   return {
     fields = fields,
     update = fields.update,
     is_loss = losses[fields] or false,
     is_formula = is_formula,
     inputs = info.isvararg and 4 or info.nparams - (is_formula and 0 or 1),
-    place = place_of(fields.update),
+    place = places.update,
+    places = places,
   }
 end
 

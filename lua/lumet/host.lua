@@ -4,6 +4,7 @@ local definition = require("lumet.definition")
 local loader = require("lumet.loader")
 local naming = require("lumet.naming")
 local runner = require("lumet.runner")
+local suggest = require("lumet.suggest")
 
 local host = { collect = runner.collection }
 
@@ -26,8 +27,9 @@ end
 
 ---@param trusted boolean
 ---@param text string An expression in y_true, y_pred, weight and extra, perhaps after `label=`.
+---@param kind "metric"|"loss"
 ---@return lumet.Runner
-function host.load_expression(trusted, text)
+function host.load_expression(trusted, text, kind)
   local label, expression = naming.split_label(text)
   local parameters = "y_true, y_pred, weight"
     .. (expression:find("%f[%w_]extra%f[^%w_]") and ", extra" or "")
@@ -40,7 +42,7 @@ function host.load_expression(trusted, text)
     { name = "expression", source = failure and "return " .. expression or source },
     trusted
   )
-  return runner.of(definition.metric(formula), {}, label or expression, label or expression)
+  return runner.of(definition[kind](formula), {}, label or expression, label or expression)
 end
 
 ---@param word string
@@ -102,6 +104,44 @@ local function ordered(result)
     fields[i] = { name, ordered(result[key]) }
   end
   return fields
+end
+
+---@param wanted table<string, lightuserdata>[]|string[] Buffers by order and name, or just names.
+---@return string[]
+local function extra_names(wanted)
+  local names = {}
+  for _, name in ipairs(type(wanted[1]) == "table" and suggest.names(wanted[1]) or wanted) do
+    names[#names + 1] = name ~= "y_pred" and name or nil
+  end
+  return names
+end
+
+---@param into table<string, lightuserdata>[] The host's buffers, by order and then by name.
+---@param loss lumet.Runner
+---@return number
+function host.derive(into, loss, y_true, y_pred, weight, extra)
+  local settings = { into = into, inputs = extra_names(into), hessian = into[2].y_pred ~= nil }
+  return loss:derive(y_true, y_pred, weight, extra, settings).loss
+end
+
+---@param names string[]
+---@param loss lumet.Runner
+---@return fun(into: table<string, lightuserdata>[], cotangent: lumet.Tensor)
+---@return any
+function host.forward(names, loss, y_true, y_pred, weight, extra)
+  local values, pullback, mask =
+    loss:forward(y_true, y_pred, weight, extra, { inputs = extra_names(names) })
+  return function(into, cotangent)
+    if next(into[2]) then
+      core.fail("a pullback gives only first derivatives", "usage")
+    end
+    local _, others = pullback(cotangent, into[1])
+    for _, name in ipairs(extra_names(into)) do
+      if not others[name] then
+        core.fail(("'%s' was not named in the forward call"):format(name), "usage")
+      end
+    end
+  end, { { "values", values }, mask and { "mask", mask } }
 end
 
 ---@param metric lumet.Runner

@@ -1,5 +1,6 @@
 ---One script at work: its state, and the calls to its hooks.
 local accumulators = require("lumet.accumulators")
+local copy = require("lumet.state.copy")
 local core = require("lumet.core")
 local explain = require("lumet.explain")
 local options = require("lumet.options")
@@ -19,6 +20,14 @@ local DEEPEST_RESULT = 16
 local Member = {}
 Member.__index = Member
 
+---@param owner table
+---@param definition lumet.Definition
+---@return userdata
+local function new_native(owner, definition)
+  local is_formula, is_loss = definition.is_formula, definition.is_loss
+  return core.member(owner, definition.update, is_formula, is_loss, definition.inputs >= 3)
+end
+
 ---@param definition lumet.Definition
 ---@param given table<string, any> Options.
 ---@param name string
@@ -34,13 +43,7 @@ function Member.new(definition, given, name)
     class = { __index = methods },
     warned = {},
   }
-  self.native = core.member(
-    self,
-    definition.update,
-    definition.is_formula,
-    definition.is_loss,
-    definition.inputs >= 3
-  )
+  self.native = new_native(self, definition)
   setmetatable(self, Member):reset()
   return self
 end
@@ -48,7 +51,7 @@ end
 ---@param topic string
 ---@param message string
 function Member:warn_once(topic, message)
-  if not self.warned[topic] then
+  if not self.warned[topic] and not core.mute() then
     self.warned[topic] = true
     core.warn(message)
   end
@@ -151,6 +154,57 @@ function Member:absorb(values, mask, weight, rows)
   end
 end
 
+---Calls `update` from inside a batch.
+---@param state table
+---@param batch lumet.Batch
+---@return lumet.Tensor values Checked, if the engine has a use for them.
+---@return lumet.Tensor? mask
+function Member:call_update(state, batch)
+  local definition, values, mask = self.definition, nil, nil
+  if definition.is_formula then
+    values, mask = definition.update(batch.y_true, batch.y_pred, batch.weight, batch.extra)
+  else
+    values, mask = definition.update(state, batch.y_true, batch.y_pred, batch.weight, batch.extra)
+  end
+  if self.mean or definition.is_loss then
+    return self:check_values(values, mask, core.batch_rows())
+  end
+  return values, mask
+end
+
+local function ignore() end
+
+---Runs a batch on a copy of some state, with the script's messages muted. Nothing is counted.
+---@param state table
+---@param batch lumet.Batch
+---@param action? fun(state: table, batch: lumet.Batch): any, any In place of `call_update`.
+---@return lumet.Tensor values With no gradient.
+---@return lumet.Tensor? mask
+function Member:rehearse(state, batch, action)
+  local owner = setmetatable({ absorb = ignore }, { __index = self })
+  local runner, values, mask =
+    { new_native(owner, self.definition), explain_nan = ignore }, nil, nil
+  state = copy(state)
+  core.install_state(runner[1], {}, nil, (core.progress(self.native)))
+  local function around(_, y_true, y_pred, weight, extra)
+    local given = { y_true = y_true, y_pred = y_pred, weight = weight, extra = extra }
+    if action then
+      return action(state, given)
+    end
+    values, mask = self:call_update(state, given)
+    values, mask = core.deliver(values), mask and core.deliver(mask)
+  end
+  local was_muted = core.mute(true)
+  local ok, failure =
+    pcall(core.update_around, runner, batch.y_true, batch.y_pred, batch.weight, batch.extra, around)
+  core.mute(was_muted)
+  if not ok then
+    error(failure, 0)
+  end
+  return values, --[[@as lumet.Tensor]]
+    mask
+end
+
 ---A copy of a result that later updates cannot change.
 ---@param value any
 ---@param path string
@@ -163,11 +217,11 @@ function Member:checked_result(value, path, depth)
   elseif class == "lumet.Tensor" or class == "lumet.Buffer" then
     return value:ndim() == 0 and value:detach():item() or value:detach()
   elseif type(value) == "table" and not accumulators.is_one(value) and depth < DEEPEST_RESULT then
-    local copy = {}
+    local checked = {}
     for key, item in pairs(value) do
-      copy[key] = self:checked_result(item, ("%s.%s"):format(path, tostring(key)), depth + 1)
+      checked[key] = self:checked_result(item, ("%s.%s"):format(path, tostring(key)), depth + 1)
     end
-    return copy
+    return checked
   end
   local found = accumulators.is_one(value) and "an accumulator; read it with :value()"
     or ("%s; it must be a number, a tensor, or a table of those"):format(

@@ -2,12 +2,14 @@
 local Member = require("lumet.member")
 local core = require("lumet.core")
 local definition = require("lumet.definition")
-local inputs = require("lumet.inputs")
+
 local loader = require("lumet.loader")
 local naming = require("lumet.naming")
 local suggest = require("lumet.suggest")
 
----@class lumet.Runner
+require("lumet.inputs") -- it gives the engine its way of reading `extra`
+
+---@class lumet.Runner: lumet.Differentiable
 ---@field [integer] userdata The native part of each member.
 ---@field members lumet.Member[]
 ---@field label string? The name of a single metric in reports.
@@ -25,19 +27,31 @@ Runner.update = core.update
 ---@param y_true lumet.Tensor?
 ---@param y_pred lumet.Tensor?
 ---@param weight lumet.Tensor?
----@param _ table<string, any>
+---@param extra table<string, any>
 ---@param first_row integer
-function Runner:explain_nan(y_true, y_pred, weight, _, first_row)
+function Runner:explain_nan(y_true, y_pred, weight, extra, first_row)
   for _, member in ipairs(self.members) do
     local value = not member.warned.nan
       and (member.mean and member.mean:value() or #self == 1 and 0 / 0)
     if value and value * 0 ~= 0 then
-      local cause = inputs.first_not_finite(y_true, y_pred, weight, first_row)
-        or "it came from the formula, as the inputs are finite"
-      member:warn_once("nan", ("%s met NaN or infinity: %s"):format(member.name, cause))
+      local batch = { y_true = y_true, y_pred = y_pred, weight = weight, extra = extra }
+      require("lumet.blame").warn(member, "", batch, first_row)
     end
   end
 end
+
+---Gives runners a module's functions as methods. It loads when one is called, as most runs need none.
+---@param module string
+---@param names string
+local function borrow_methods(module, names)
+  for name in names:gmatch("%S+") do
+    Runner[name] = function(...)
+      return require(module)[name](...)
+    end
+  end
+end
+
+borrow_methods("lumet.gradients", "derive value_and_grad forward")
 
 ---A metric's result, or a collection's results by label.
 ---@return any

@@ -7,6 +7,7 @@
 ---@field methods lumet.Operations What tensors and buffers index into.
 ---@field array_metatables table[]
 ---@field accumulator_metatable table
+---@field counts_metatable table
 local core = {}
 
 ---A tensor of the values: float64 if they come from Lua, unless a dtype is given.

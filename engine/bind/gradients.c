@@ -1,0 +1,150 @@
+/* What lua/lumet/gradients.lua and blame.lua need from the core. */
+#include "bind/member.h"
+
+#include "graph/batch.h"
+#include "graph/blame.h"
+#include "graph/build.h"
+#include "graph/gradient.h"
+#include "graph/read.h"
+
+enum { MOST_SOURCES = 64 };
+
+void lm_note_reading(lm_call *call, const lm_tensor *x) {
+    if (!call->binding->hears_reading || !lm_is_tracked(call->context, x))
+        return;
+    call->binding->hears_reading = false;
+    lm_push_helper(call, LM_NOTES);
+    lm_push_place(call->L);
+    lua_setfield(call->L, -2, "read_at");
+    lua_pop(call->L, 1);
+}
+
+/* core.hear_reading(on): notes.read_at gets the place of the next number read from the tape. */
+static int hear_reading(lm_call *call) {
+    call->binding->hears_reading = lua_toboolean(call->L, 1);
+    return 0;
+}
+
+static int watch(lm_call *call) {
+    lm_tensor *x = lm_tensor_argument(call, 1);
+    return lm_push_tensor(
+        call, lm_watch(call->context, x->weak ? lm_cast(call->context, x, LUMET_FLOAT64) : x));
+}
+
+/* core.is_tracked(x) */
+static int is_tracked(lm_call *call) {
+    lua_pushboolean(call->L, lm_is_tracked(call->context, lm_tensor_argument(call, 1)));
+    return 1;
+}
+
+/* core.times(a, b), in which an exact zero beats NaN. */
+static int times(lm_call *call) {
+    lm_tensor *a = lm_tensor_argument(call, 1), *b = lm_tensor_argument(call, 2);
+    return lm_push_tensor(call, LM_MAP(call->context, times, a, b));
+}
+
+/* core.backward(output, seed, again, source...): a gradient or nil for each source. */
+static int backward(lm_call *call) {
+    call->name = NULL;
+    lm_tensor *sources[MOST_SOURCES], *gradients[MOST_SOURCES];
+    const int count = lua_gettop(call->L) - 3;
+    if (count > MOST_SOURCES || !lua_checkstack(call->L, count + LUA_MINSTACK))
+        lm_raise(call, LUMET_EUSAGE, "ask for at most %d gradients at once", MOST_SOURCES);
+    for (int i = 0; i < count; i++)
+        sources[i] = lm_tensor_argument(call, i + 4);
+    lm_tensor *output = lm_tensor_argument(call, 1), *seed = lm_tensor_argument(call, 2);
+    if (!lm_same_shape(&output->view, &seed->view))
+        lm_raise(call, LUMET_ESHAPE, "the cotangent has shape %s, but the values have shape %s",
+                 LM_SHAPE_TEXT(seed->view), LM_SHAPE_TEXT(output->view));
+    lm_check(call, lm_backward(call->context, output, seed, lua_toboolean(call->L, 3),
+                               (size_t)count, sources, gradients));
+    for (int i = 0; i < count; i++) {
+        if (gradients[i])
+            lm_push_tensor(call, gradients[i]);
+        else
+            lua_pushnil(call->L);
+    }
+    return count;
+}
+
+/* core.jacobian_diagonal(gradient, source) */
+static int jacobian_diagonal(lm_call *call) {
+    call->name = NULL;
+    lm_tensor *gradient = lm_tensor_argument(call, 1), *source = lm_tensor_argument(call, 2);
+    return lm_push_tensor(call, lm_jacobian_diagonal(call->context, gradient, source));
+}
+
+/* core.deliver(x, into): writes x to a host's lumet_view, or with `into` nil gives it a value that
+ * outlasts the batch. Both wait for the batch's end. Gives x with no gradient, and its sum. */
+static int deliver(lm_call *call) {
+    static const lm_errand_type writing = {0};
+    lm_context *context = call->context;
+    call->name = NULL;
+    const lumet_view *into = lua_islightuserdata(call->L, 2) ? lua_touserdata(call->L, 2) : NULL;
+    lm_tensor *x = lm_detach(context, lm_tensor_argument(call, 1));
+    lm_check(call, x);
+    if (into && !lm_same_shape(into, &x->view))
+        lm_raise(call, LUMET_EUSAGE, "the buffer for a derivative has shape %s, but its input %s",
+                 LM_SHAPE_TEXT(*into), LM_SHAPE_TEXT(x->view));
+    lm_tensor *sum = lm_reduce(context, LM_OP_SUM, x, lm_all_axes(x), false);
+    lm_check(call, sum && lm_batch_defer(context, (lm_errand){&writing, {x, sum}, into}) &&
+                       (into || lm_keep(context, x)));
+    lm_push_tensor(call, x);
+    lm_buy_out(call, lua_gettop(call->L));
+    return 1 + lm_push_tensor(call, sum);
+}
+
+void lm_note_site(lm_call *call) {
+    lua_State *L = call->L;
+    lm_push_helper(call, LM_NOTES);
+    lua_getfield(L, -1, "sites");
+    const lua_Integer site = (lua_Integer)lua_rawlen(L, -1) + 1;
+    const char *called = lm_push_place(L), *name = called ? called : lm_spelling(call->name);
+    lua_rawseti(L, -2, site);
+    lua_pushstring(L, name ? name : "");
+    lua_rawseti(L, -2, site + 1);
+    lua_pop(L, 2);
+    call->context->site = (uint32_t)site;
+}
+
+/* core.trace(on): each operation adds its place and its name to the list notes.sites. */
+static int trace(lm_call *call) {
+    call->context->site = (uint32_t)lua_toboolean(call->L, 1);
+    lm_release(call->context, call->context->suspect);
+    call->context->suspect = NULL;
+    return 0;
+}
+
+/* core.blame(x), by default the first total that was not finite. Gives nothing, or the site,
+ * whether it was that operation's derivative, the value, and the row or nil. */
+static int blame(lm_call *call) {
+    lm_context *context = call->context;
+    lm_tensor *x = lm_optional_tensor(call, 1);
+    lm_check(call, x || lm_batch_flush(context));
+    x = x ? x : context->suspect;
+    lm_blame found = {0};
+    lm_check(call, !x || lm_find_blame(context, x, &found));
+    if (!found.node)
+        return 0;
+    lua_pushinteger(call->L, found.node->site & ~LM_DERIVATIVE_SITE);
+    lua_pushboolean(call->L, (found.node->site & LM_DERIVATIVE_SITE) != 0);
+    lua_pushstring(call->L,
+                   lm_describe_element(context->kernels, &found.node->view, found.position).text);
+    if (found.row < 0)
+        return 3;
+    lua_pushinteger(call->L, found.row);
+    return 4;
+}
+
+const lm_function lm_gradient_functions[] = {
+    {"hear_reading", hear_reading},
+    {"watch", watch},
+    {"is_tracked", is_tracked},
+    {"times", times},
+    {"backward", backward},
+    {"jacobian_diagonal", jacobian_diagonal},
+    {"deliver", deliver},
+    {"trace", trace},
+    {"blame", blame},
+    {NULL},
+};

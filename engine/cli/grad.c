@@ -1,0 +1,50 @@
+#include "cli/commands.h"
+
+#include "cli/report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char lm_grad_help[] =
+    "usage: lumet grad LOSS DATA [--hessian] [FLAGS]\n"
+    "\n"
+    "Takes all the data as one batch, and prints the loss and its gradient with respect to "
+    "y_pred.\n"
+    "\n"
+    "  lumet grad 'huber(delta=2)' --data diabetes.csv --hessian --json\n"
+    "  lumet grad -e '(y_pred - y_true):abs()' --true y.npy --pred p.npy\n"
+    "\n"
+    "  -e EXPRESSION                    the mean of an expression in y_true, y_pred and extra\n"
+    "  --hessian                        also print the diagonal of the Hessian\n";
+
+static lumet_view shape_of_predictions(const lm_job *job) {
+    for (const lumet_input *input = job->inputs; input < job->inputs + job->input_count; input++)
+        if (strcmp(input->name, "y_pred") == 0)
+            return (lumet_view){NULL, LUMET_FLOAT64, input->view.rank, input->view.shape, NULL};
+    return (lumet_view){.dtype = LUMET_FLOAT64};
+}
+
+int lm_grad_command(lm_job *job) {
+    int status = lm_read_batch(job, lm_dataset_rows(job->data));
+    if (status)
+        return status;
+    const lumet_view shape = shape_of_predictions(job);
+    const size_t orders = job->arguments->hessian ? 2 : 1,
+                 count = (size_t)lm_product(shape.shape, 0, shape.rank);
+    double loss, *buffer = NULL;
+    if (!lm_resize(&job->error, &buffer, orders * count, sizeof *buffer))
+        return lm_report_error(job);
+    lumet_derivative wanted[] = {{"y_pred", 1, shape}, {"y_pred", 2, shape}};
+    for (size_t i = 0; i < orders; i++)
+        wanted[i].into.data = buffer + i * count;
+    status = lm_check_status(
+        job, lumet_loss_derive(job->metric, job->inputs, job->input_count, wanted, orders, &loss));
+    const lumet_value fields[] = {{"loss", {&loss, LUMET_FLOAT64}},
+                                  {"gradient", wanted[0].into},
+                                  {"hessian", wanted[1].into}};
+    if (!status)
+        (job->arguments->json ? lm_print_json : lm_print_table)(
+            &(lumet_value){.is_table = true, .fields = fields, .field_count = 1 + orders});
+    free(buffer);
+    return status;
+}

@@ -1,0 +1,130 @@
+/* The calls of lumet.h that differentiate. */
+#include "host/engine.h"
+
+#include <string.h>
+
+/* A userdata, anchored in the registry with the values that it refers to. */
+struct lumet_pullback {
+    lumet_engine *engine;
+    int anchor, function, keeper; /* registry references */
+    const lumet_value *values;
+};
+
+typedef struct request {
+    lumet_metric *loss;
+    lm_host_batch batch;
+    const lumet_derivative *wanted;
+    const char *const *names;
+    size_t count; /* of either */
+    double value;
+    lumet_pullback *pullback;
+} request;
+
+static void check_wanted(lm_call *call, const lumet_derivative *wanted) {
+    const lumet_view *into = &wanted->into;
+    if (wanted->order != 1 && (wanted->order != 2 || strcmp(wanted->name, "y_pred") != 0))
+        lm_raise(call, LUMET_EUSAGE, "the order of a derivative is 1, or for y_pred 2");
+    if (into->dtype < LUMET_FLOAT16 || into->dtype > LUMET_FLOAT64)
+        lm_raise(call, LUMET_EUSAGE, "the buffer for a derivative must hold floats");
+}
+
+/* Pushes the buffers, by order and then by name. Their views last until the call ends. */
+static void push_buffers(lm_call *call, const request *task, lm_storage *loan) {
+    lua_State *L = call->L;
+    lua_createtable(L, 2, 0);
+    for (int order = 1; order <= 2; order++) {
+        lua_newtable(L);
+        lua_rawseti(L, -2, order);
+    }
+    for (const lumet_derivative *wanted = task->wanted; wanted < task->wanted + task->count;
+         wanted++) {
+        check_wanted(call, wanted);
+        lm_tensor *buffer = lm_borrow(call->context, &wanted->into, loan);
+        lm_check(call, buffer);
+        lua_rawgeti(L, -1, wanted->order);
+        if (lua_getfield(L, -1, wanted->name) != LUA_TNIL)
+            lm_raise(call, LUMET_EUSAGE, "a derivative for %s is wanted twice", wanted->name);
+        lua_pushlightuserdata(L, &buffer->view);
+        lua_setfield(L, -3, wanted->name);
+        lua_pop(L, 2);
+    }
+}
+
+static void run_derive(lm_call *call, void *argument) {
+    request *task = argument;
+    lua_State *L = call->L;
+    lm_push_host_function(task->loss->engine, "derive");
+    lua_rawgeti(L, LUA_REGISTRYINDEX, task->loss->runner);
+    lm_push_batch(call, &task->batch);
+    push_buffers(call, task, task->batch.loan);
+    lua_insert(L, 2);
+    lua_call(L, 6, 1);
+    task->value = lua_tonumber(L, -1);
+}
+
+lumet_status lumet_loss_derive(lumet_metric *loss, const lumet_input *inputs, size_t count,
+                               const lumet_derivative *wanted, size_t wanted_count, double *value) {
+    request task = {loss, {inputs, count}, wanted, .count = wanted_count};
+    const lumet_status status = lm_with_batch(loss->engine, &task.batch, run_derive, &task);
+    *value = task.value;
+    return status;
+}
+
+static void run_forward(lm_call *call, void *argument) {
+    request *task = argument;
+    lua_State *L = call->L;
+    lumet_pullback *pullback = lua_newuserdata(L, sizeof *pullback);
+    *pullback = (lumet_pullback){task->loss->engine, LUA_NOREF, LUA_NOREF, LUA_NOREF};
+    pullback->anchor = luaL_ref(L, LUA_REGISTRYINDEX);
+    task->pullback = pullback;
+    lm_push_host_function(pullback->engine, "forward");
+    lua_newtable(L);
+    for (size_t i = 0; i < task->count; i++) {
+        lua_pushstring(L, task->names[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_rawgeti(L, LUA_REGISTRYINDEX, task->loss->runner);
+    lm_push_batch(call, &task->batch);
+    lua_call(L, 6, 2);
+    pullback->values = lm_export_value(call, &pullback->keeper);
+    pullback->function = luaL_ref(L, LUA_REGISTRYINDEX);
+}
+
+lumet_status lumet_loss_forward(lumet_metric *loss, const lumet_input *inputs, size_t count,
+                                const char *const *names, size_t name_count,
+                                lumet_pullback **pullback) {
+    request task = {loss, {inputs, count}, .names = names, .count = name_count};
+    const lumet_status status = lm_with_batch(loss->engine, &task.batch, run_forward, &task);
+    if (status != LUMET_OK)
+        lumet_pullback_free(task.pullback);
+    *pullback = status == LUMET_OK ? task.pullback : NULL;
+    return status;
+}
+
+const lumet_value *lumet_pullback_values(const lumet_pullback *pullback) {
+    return pullback->values;
+}
+
+static void run_apply(lm_call *call, void *argument) {
+    request *task = argument;
+    lua_State *L = call->L;
+    lua_rawgeti(L, LUA_REGISTRYINDEX, task->pullback->function);
+    lm_push_batch(call, &task->batch);
+    lua_settop(L, 2);
+    push_buffers(call, task, task->batch.loan);
+    lua_insert(L, 2);
+    lua_call(L, 2, 0);
+}
+
+lumet_status lumet_pullback_apply(lumet_pullback *pullback, const lumet_view *cotangent,
+                                  const lumet_derivative *wanted, size_t wanted_count) {
+    const lumet_input first = {"y_true", *cotangent}; /* the name only makes it come first */
+    request task = {NULL, {&first, 1}, wanted, .count = wanted_count, .pullback = pullback};
+    return lm_with_batch(pullback->engine, &task.batch, run_apply, &task);
+}
+
+void lumet_pullback_free(lumet_pullback *pullback) {
+    if (pullback)
+        lm_let_go(pullback->engine,
+                  (int[]){pullback->function, pullback->keeper, pullback->anchor});
+}

@@ -1,0 +1,230 @@
+---The methods of a runner that differentiate a loss. Each also counts the batch, exactly once.
+local Pass = require("lumet.gradients.pass")
+local blame = require("lumet.blame")
+local core = require("lumet.core")
+
+local ops = core.methods
+
+---@class lumet.DeriveSettings
+---@field hessian? boolean Whether to give the diagonal of the Hessian with respect to y_pred.
+---@field inputs? string[] Extra inputs to give gradients for, too.
+---@field package into? table<string, lightuserdata>[] A host's buffers, by order and then by name.
+
+---@class lumet.Derivatives
+---@field loss number
+---@field gradient lumet.Tensor
+---@field hessian lumet.Tensor?
+---@field gradients table<string, lumet.Tensor> Those of the extra inputs.
+
+---@class lumet.Differentiable
+local gradients = {}
+
+---@param runner lumet.Runner
+---@param y_pred any
+---@param settings any
+---@return lumet.Member
+---@return string[] names
+local function check_request(runner, y_pred, settings)
+  local member = type(runner) == "table" and runner.members and runner.members[1]
+  if not member then
+    core.fail("call it with a colon, as in loss:value_and_grad(y_true, y_pred)", "usage")
+  elseif #runner.members > 1 then
+    core.fail("a gradient is of one loss; add several up in a script of their own", "usage")
+  elseif not member.definition.is_loss then
+    core.fail(
+      member.name .. " is a metric, which has no gradient; a loss is made with lumet.loss",
+      "usage"
+    )
+  elseif y_pred == nil then
+    core.fail("a gradient needs y_pred; on the command line, name it with --pred", "usage")
+  end
+  for key in pairs(settings) do
+    if key ~= "hessian" and key ~= "inputs" and key ~= "into" then
+      core.fail(
+        ("there is no setting '%s'; they are hessian and inputs"):format(tostring(key)),
+        "usage"
+      )
+    end
+  end
+  local names = { "y_pred" }
+  for i, name in ipairs(settings.inputs or {}) do
+    names[i + 1] = name
+  end
+  return member, names
+end
+
+---Gives derivatives the shapes of their inputs as given, and has them computed.
+---@param result table
+---@param names string[]
+---@param found lumet.Tensor[]
+---@param y_pred lumet.Tensor
+---@param into table<string, lightuserdata>?
+---@return lumet.Tensor[] sums
+local function deliver(result, names, found, y_pred, into)
+  local sums = {}
+  result.gradients = {}
+  result.gradient, sums[1] =
+    core.deliver(found[1]:reshape({ y_pred:shape() }), into and into.y_pred)
+  for i = 2, #names do
+    result.gradients[names[i]], sums[i] = core.deliver(found[i], into and into[names[i]])
+  end
+  return sums
+end
+
+---@param sums lumet.Tensor[]
+---@return integer?
+local function first_not_finite(sums)
+  for i, sum in ipairs(sums) do
+    if sum:item() * 0 ~= 0 then
+      return i
+    end
+  end
+end
+
+---@param names string[]
+---@param y_pred lumet.Tensor
+---@param extra table<string, any>?
+---@return lumet.Tensor[]
+local function zeros(names, y_pred, extra)
+  local found = {}
+  for i, name in ipairs(names) do
+    local source = i == 1 and y_pred or core.tensor(extra and extra[name])
+    found[i] = core.full({ source:shape() }, 0, (source * 1):dtype())
+  end
+  return found
+end
+
+---The batch's loss, its gradient, and whatever else the settings ask for.
+---@param self lumet.Runner
+---@param y_true? lumet.Operand
+---@param y_pred lumet.Operand
+---@param weight? lumet.Operand
+---@param extra? table<string, any>
+---@param settings? lumet.DeriveSettings
+---@return lumet.Derivatives
+function gradients.derive(self, y_true, y_pred, weight, extra, settings)
+  settings = settings or {}
+  local member, names = check_request(self, y_pred, settings)
+  local given, into, first_row =
+    core.tensor(y_pred), settings.into or {}, core.progress(member.native)
+  local result, sums, batch, total, count = { loss = 0 }, {}, nil, nil, nil
+  local function finish(found, hessian)
+    sums = deliver(result, names, found, given, into[1])
+    if settings.hessian then
+      result.hessian, sums[#sums + 1] =
+        core.deliver(hessian:reshape({ given:shape() }), into[2] and into[2].y_pred)
+    end
+  end
+  core.update_around(
+    self,
+    y_true,
+    given,
+    weight,
+    extra,
+    function(state, labels, predictions, weights, others)
+      batch = { y_true = labels, y_pred = predictions, weight = weights, extra = others }
+      local pass = Pass.new(member, state, batch, names, settings.hessian)
+      total, count = pass:tally()
+      core.own(total) -- and not their quotient, which would hold the gradient back for a second pass
+      core.own(count)
+      finish(pass:derivatives(total, count, settings.hessian))
+      return pass.values, pass.mask
+    end
+  )
+  if not batch then
+    local found = zeros(names, given, extra)
+    finish(found, found[1])
+    return result
+  end
+  ---@cast total lumet.Tensor
+  result.loss = ops.item(ops.where(count, total / count, 0))
+  local fault = first_not_finite(sums)
+  if result.loss * 0 ~= 0 then
+    blame.warn(member, "", batch, first_row)
+  elseif fault then
+    blame.warn(
+      member,
+      names[fault] and "'s gradient" or "'s Hessian",
+      batch,
+      first_row,
+      function(state, again)
+        local pass = Pass.new(member, state, again, names, settings.hessian)
+        local traced_total, traced_count = pass:tally()
+        local found, hessian = pass:derivatives(traced_total, traced_count, not names[fault])
+        return found[fault] or hessian
+      end
+    )
+  end
+  return result
+end
+
+---@param self lumet.Runner
+---@param y_true? lumet.Operand
+---@param y_pred lumet.Operand
+---@param weight? lumet.Operand
+---@param extra? table<string, any>
+---@return number loss
+---@return lumet.Tensor gradient
+function gradients.value_and_grad(self, y_true, y_pred, weight, extra)
+  local result = gradients.derive(self, y_true, y_pred, weight, extra)
+  return result.loss, result.gradient
+end
+
+---@alias lumet.Pullback fun(cotangent: lumet.Operand, into?: table<string, lightuserdata>): lumet.Tensor, table<string, lumet.Tensor>
+
+---For a host that weights and reduces the values itself. The pullback may be called any number of
+---times, even after other batches. It gives the gradient of `sum(cotangent * values)` with respect to
+---y_pred, then those for `settings.inputs` by name.
+---@param self lumet.Runner
+---@param y_true? lumet.Operand
+---@param y_pred lumet.Operand
+---@param weight? lumet.Operand For the script and its result; the values are not multiplied by it.
+---@param extra? table<string, any>
+---@param settings? lumet.DeriveSettings
+---@return lumet.Tensor values What `update` returned, with 0 wherever its mask is.
+---@return lumet.Pullback pullback
+---@return lumet.Tensor? mask Its mask or factor, in the values' shape.
+function gradients.forward(self, y_true, y_pred, weight, extra, settings)
+  local member, names = check_request(self, y_pred, settings or {})
+  local given, first_row = core.tensor(y_pred), core.progress(member.native)
+  for _, group in ipairs({ { y_true, given, weight }, type(extra) == "table" and extra or {} }) do
+    for _, input in pairs(group) do
+      core.own(input)
+    end
+  end
+  local pass, tracked, values, mask = nil, nil, core.full(0, 0), nil
+  core.update_around(
+    self,
+    y_true,
+    given,
+    weight,
+    extra,
+    function(state, labels, predictions, weights, others)
+      local batch = { y_true = labels, y_pred = predictions, weight = weights, extra = others }
+      pass = Pass.new(member, state, batch, names)
+      tracked = Pass.masked(pass.values, pass.mask)
+      values = core.deliver(tracked)
+      mask = pass.mask
+        and core.deliver(
+          core.line_up(pass.mask, tracked)
+            * core.full({ tracked:shape() }, 1, (tracked * 1):dtype())
+        )
+      return pass.values, pass.mask
+    end
+  )
+  local function pullback(cotangent, into)
+    local result, seed = {}, core.tensor(cotangent)
+    local found = pass and pass:pull_back(tracked, seed) or zeros(names, given, extra)
+    local fault = first_not_finite(deliver(result, names, found, given, into))
+    if pass and fault and seed:isfinite():all() == 1 then
+      blame.warn(member, "'s gradient", pass.batch, first_row, function(state, again)
+        local traced = Pass.new(member, state, again, names)
+        return traced:pull_back(Pass.masked(traced.values, traced.mask), seed)[fault]
+      end)
+    end
+    return result.gradient, result.gradients
+  end
+  return values, pullback, mask
+end
+
+return gradients
