@@ -26,11 +26,12 @@ target_link_libraries(lumet_io PUBLIC lumet_core PRIVATE PkgConfig::ZIP PkgConfi
 
 # The binding, with the Lua library and stock scripts inside. Whoever loads it supplies Lua.
 file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS ../lua/*.lua ../scripts/*.lua)
+file(GENERATE OUTPUT lua_files.txt CONTENT "${lua_files}") # so that removing a file counts too
 add_custom_command(
   OUTPUT sources.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=sources.c -P
           ${CMAKE_CURRENT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${lua_files} cmake/embed.cmake)
+  DEPENDS ${lua_files} ${CMAKE_CURRENT_BINARY_DIR}/lua_files.txt cmake/embed.cmake)
 lumet_sources(bind_sources bind)
 add_library(lumet_bind OBJECT ${bind_sources} ${CMAKE_CURRENT_BINARY_DIR}/sources.c)
 target_include_directories(lumet_bind SYSTEM PUBLIC ${LUA_INCLUDE_DIRS})
