@@ -83,9 +83,13 @@ lm_tensor *lm_searchsorted(lm_context *context, lm_tensor *sorted, lm_tensor *va
         return search(context, sorted, values, right, dtype);
     /* A value that the sorted ones' dtype cannot hold goes at one end. */
     const bool is_unsigned = sorted->view.dtype == LUMET_UINT64;
-    lm_tensor *outside = is_unsigned ? LM_MAP(context, lt, values, lm_integer(context, 0))
-                                     : LM_MAP(context, gt, values, lm_integer(context, INT64_MAX));
-    return LM_MAP(context, select, lm_integer(context, is_unsigned ? 0 : sorted->count),
-                  search(context, sorted, values, right, is_unsigned ? LUMET_UINT64 : LUMET_INT64),
-                  outside);
+    lm_tensor *end = lm_integer(context, is_unsigned ? 0 : INT64_MAX);
+    lm_tensor *held =
+        lm_map(context, is_unsigned ? LM_OP_maximum : LM_OP_minimum, values, end, NULL);
+    if (!held)
+        return NULL;
+    return LM_MAP(context, select,
+                  search(context, sorted, held, right, is_unsigned ? LUMET_UINT64 : LUMET_INT64),
+                  lm_integer(context, is_unsigned ? 0 : sorted->count),
+                  LM_MAP(context, eq, held, values));
 }

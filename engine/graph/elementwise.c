@@ -141,10 +141,14 @@ static lm_tensor *compare(lm_context *context, lm_op op, lm_tensor *const *opera
     if (!lm_differ_in_sign(a, b, dtype))
         return result;
     /* uint64 beside a signed integer: float64 can only be trusted where that is negative. */
-    lm_tensor *negative =
-        LM_MAP(context, lt, a->view.dtype == LUMET_UINT64 ? b : a, lm_integer(context, 0));
+    const int signed_one = a->view.dtype == LUMET_UINT64;
+    lm_tensor *zero = lm_integer(context, 0), *both_unsigned[] = {a, b, a};
+    both_unsigned[signed_one] = LM_MAP(context, maximum, operands[signed_one], zero);
+    if (!both_unsigned[signed_one])
+        return NULL;
     return LM_MAP(context, select, result,
-                  make_map(context, op, operands, LUMET_UINT64, LUMET_BOOL), negative);
+                  make_map(context, op, both_unsigned, LUMET_UINT64, LUMET_BOOL),
+                  LM_MAP(context, lt, operands[signed_one], zero));
 }
 
 lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_tensor *c) {

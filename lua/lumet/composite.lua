@@ -81,8 +81,9 @@ local function interpolate(sorted, q, axis)
   local share = q * (count - 1) - below
   local value = ops.astype(sorted:take(below, axis), "float64")
   if share > 0 then
-    local above = sorted:take(below + 1, axis)
-    value = ops.where(ops.isfinite(value), value + share * (above - value), value + above)
+    local above = ops.astype(sorted:take(below + 1, axis), "float64")
+    local gap = above - value -- exact at ties, but it can overflow
+    value = ops.where(ops.isfinite(gap), value + share * gap, (1 - share) * value + share * above)
   end
   return ops.where(ops.isnan(sorted:take(-1, axis)), 0 / 0, value) -- NaN sorts last
 end

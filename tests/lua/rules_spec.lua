@@ -160,6 +160,10 @@ describe("quantile", function()
     assert_holds({ { 1, 1 }, { 4, 5 } }, x:quantile({ 0.25, 1 }, 1))
     assert.are.equal(1.5, x:quantile(tensor(0.5)))
   end)
+
+  it("does not overflow between far values", function()
+    assert.are.equal(0, lumet.quantile({ -1e308, 1e308 }, 0.5))
+  end)
 end)
 
 describe("eigh", function()
