@@ -238,6 +238,12 @@ static int count_dominated(lm_call *call) {
                           lm_count_dominated(call->context, x, y, lm_optional_tensor(call, 3)));
 }
 
+static int edit_distance(lm_call *call) {
+    lm_tensor *a = lm_tensor_argument(call, 1), *b = lm_tensor_argument(call, 2),
+              *a_mask = lm_optional_tensor(call, 3), *b_mask = lm_optional_tensor(call, 4);
+    return lm_push_result(call, lm_edit_distance(call->context, a, b, a_mask, b_mask));
+}
+
 static int of_two_tensors(lm_call *call) {
     lm_tensor *a = lm_tensor_argument(call, 1), *b = lm_tensor_argument(call, 2);
     return lm_push_result(
@@ -288,7 +294,7 @@ const lm_function lm_tensor_operations[] = {
     {"concat", join, false}, {"stack", join, true},
     {"take", take}, {"take_along_axis", take_along_axis}, {"pick", pick}, {"one_hot", one_hot},
     {"filter", of_two_tensors, LM_OP_TAKE}, {"segment_sum", segment_sum},
-    {"count_dominated", count_dominated},
+    {"count_dominated", count_dominated}, {"edit_distance", edit_distance},
     {"searchsorted", searchsorted}, {"matmul", of_two_tensors, LM_OP_MATMUL},
     {"correlate", correlate}, {"eigh", eigh},
     {NULL},

@@ -79,6 +79,11 @@ lm_tensor *lm_argtop(lm_context *context, lm_tensor *x, int axis, int64_t k);
 lm_tensor *lm_rank(lm_context *context, lm_tensor *x, int axis);
 lm_tensor *lm_searchsorted(lm_context *context, lm_tensor *sorted, lm_tensor *values, bool right);
 
+/* edit_distance.c. Between the rows along the last axis, without what a mask (or NULL) leaves out.
+ */
+lm_tensor *lm_edit_distance(lm_context *context, lm_tensor *a, lm_tensor *b, lm_tensor *a_mask,
+                            lm_tensor *b_mask);
+
 /* dominance.c. For each point, the weight of those with a lower x and a lower y; NULL weights are
  * 1 each. It has no gradient. */
 lm_tensor *lm_count_dominated(lm_context *context, lm_tensor *x, lm_tensor *y, lm_tensor *weights);

@@ -97,6 +97,7 @@
 ---@field filter fun(x: lumet.Operand, mask: lumet.Operand): lumet.Tensor # The rows where the mask is other than 0.
 ---@field segment_sum fun(values: lumet.Operand, ids: lumet.Operand, length?: integer): lumet.Tensor # The total of the rows with each id from 0.
 ---@field searchsorted fun(sorted: lumet.Operand, values: lumet.Operand, side?: "left"|"right"): lumet.Value # Where each value would go to keep the order.
+---@field edit_distance fun(a: lumet.Operand, b: lumet.Operand, a_mask?: lumet.Operand, b_mask?: lumet.Operand): any # The fewest insertions, deletions and substitutions between sequences along the last axis, skipping what the masks leave out.
 ---@field count_dominated fun(x: lumet.Operand, y: lumet.Operand, weights?: lumet.Operand): lumet.Tensor # For each point (x, y), the number or weight of points that are lower in both. It takes n log n steps.
 ---@field matmul lumet.Binary # The matrix product, in float64.
 ---@field correlate fun(x: lumet.Operand, taps: lumet.Operand, axis?: integer): lumet.Tensor # Sliding sums weighted by the taps, only where all of them fit.

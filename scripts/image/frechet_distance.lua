@@ -1,0 +1,66 @@
+---The squared Frechet distance between normal fits to two sets of features; on Inception's, the FID.
+---
+---Formula: `|m1 - m2|^2 + trace(C1 + C2 - 2 * sqrt(C1 C2))`, with means `m` and covariances `C`.
+---Inputs: features of real samples in y_true and of generated ones in y_pred, each (samples, features).
+---Rows are not paired, and an update may give just one of the two. Weights count as repeats.
+---Elsewhere:
+---  torchmetrics FrechetInceptionDistance
+---Differences: it takes the features, and runs no network.
+local lumet = require("lumet")
+
+---@class lumet.FrechetDistance: lumet.Metric
+local Frechet = lumet.metric({ better = "lower" })
+
+function Frechet:reset()
+  self.real, self.generated = lumet.Moments(), lumet.Moments()
+end
+
+---@param moments lumet.Moments
+---@param features lumet.Tensor?
+---@param weight lumet.Tensor?
+local function add(moments, features, weight)
+  if features then
+    assert(features:ndim() <= 2, "features must have shape (samples, features)")
+    moments:add(features:reshape(#features, -1), weight)
+  end
+end
+
+---@param y_true lumet.Tensor?
+---@param y_pred lumet.Tensor?
+---@param weight lumet.Tensor?
+function Frechet:update(y_true, y_pred, weight)
+  add(self.real, y_true, weight)
+  add(self.generated, y_pred, weight)
+end
+
+---A matrix H with H H' = covariance.
+---@param covariance lumet.Tensor
+---@return lumet.Tensor
+local function root(covariance)
+  local values, vectors = covariance:eigh()
+  local is_real = values:gt(values:max() * 2 ^ -50) -- the root of a rounding error would show
+  return vectors * lumet.where(is_real, values, 0):sqrt():expand_dims(0)
+end
+
+---@return number
+function Frechet:result()
+  local a, b = self.real:value(), self.generated:value()
+  if not (a.weight > 1 and b.weight > 1) then
+    return lumet.undefined("y_true and y_pred each need more than one sample")
+  end
+  assert(#a.mean == #b.mean, "y_true and y_pred must have the same number of features")
+  local a_spread = a.covariance * (a.weight / (a.weight - 1))
+  local b_spread = b.covariance * (b.weight / (b.weight - 1))
+  local traces = (a_spread + b_spread):diagonal():sum()
+  if lumet.isfinite(traces) == 0 then
+    return lumet.undefined("a feature is NaN or infinite")
+  end
+  -- The trace of sqrt(C1 C2) is the sum of the singular values of H1' H2. Taken as lengths, not as
+  -- roots of eigenvalues, the small ones keep their digits.
+  local product = root(a_spread):transpose():matmul(root(b_spread))
+  local _, directions = product:transpose():matmul(product):eigh()
+  local shared = product:matmul(directions):norm(0):sum()
+  return math.max(0, ((a.mean - b.mean) ^ 2):sum() + traces - 2 * shared)
+end
+
+return Frechet
