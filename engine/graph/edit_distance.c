@@ -59,7 +59,7 @@ lm_tensor *lm_edit_distance(lm_context *context, lm_tensor *a, lm_tensor *b, lm_
                          "shapes %s and %s are too long: the two lengths may multiply to 2^40 at "
                          "most; split the sequences",
                          LM_SHAPE_TEXT(a->view), LM_SHAPE_TEXT(b->view));
-    const lumet_dtype dtype = lm_exact_dtype(context, a, b);
+    const lumet_dtype dtype = lm_comparing_dtype(context, a, b);
     sequences first, second;
     if (!read_sequences(context, a, a_mask, dtype, &first) ||
         !read_sequences(context, b, b_mask, dtype, &second))

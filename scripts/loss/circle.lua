@@ -35,7 +35,7 @@ function Circle:update(y_true, y_pred, weight)
   losses.expect_both(y_true, y_pred)
   local gamma, m = self.options.gamma, self.options.margin
   local units, counts = losses.unit_rows(y_pred, weight), losses.row_weights(weight, #y_pred)
-  local ids = losses.input({ y_true = y_true }, "y_true", counts)
+  local ids = losses.input(y_true, "y_true", counts)
   losses.expect(weight, ids:eq(ids:floor()), "y_true is %s, but a class id is a whole number", ids)
 
   local is_same = ids:expand_dims(1):eq(ids:expand_dims(0))

@@ -26,9 +26,9 @@ end
 ---@return lumet.Tensor
 function CosineEmbedding:update(y_true, y_pred, weight, extra)
   losses.expect_both(y_true, y_pred)
-  local other = losses.input(extra, "other", y_pred)
+  local other = losses.input(extra.other, "other", y_pred)
   local cosines = losses.cosines(losses.vectors(y_pred, -1), losses.vectors(other, -1))
-  local labels = losses.input({ y_true = y_true }, "y_true", cosines)
+  local labels = losses.input(y_true, "y_true", cosines)
   local is_similar = losses.signs(labels, weight):gt(0)
   return lumet.where(is_similar, 1 - cosines, (cosines - self.options.margin):relu())
 end

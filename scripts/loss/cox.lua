@@ -20,7 +20,8 @@ function Cox:update(y_true, y_pred, weight, extra)
   lumet.expect_same_shape(y_true, y_pred)
   assert(y_pred:size() == #y_pred, "y_true and y_pred must hold one number for each sample")
   local times, risks = y_true:flatten(), y_pred:flatten():astype("float64")
-  local event, counts = losses.input(extra, "event", times), losses.row_weights(weight, #times)
+  local event, counts =
+    losses.input(extra.event, "event", times), losses.row_weights(weight, #times)
   losses.expect(
     weight,
     times:eq(times),

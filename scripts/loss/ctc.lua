@@ -70,7 +70,7 @@ function Ctc:update(y_true, y_pred, weight, extra)
   local sequences, frames, classes = y_pred:shape()
   local counts = losses.row_weights(weight, sequences)
   local states, labels = self:states(y_true, counts, classes)
-  local lengths = extra.lengths and losses.input(extra, "lengths", labels)
+  local lengths = extra.lengths and losses.input(extra.lengths, "lengths", labels)
   if lengths then
     local message = ("lengths is %%s, but must be a whole number from 0 to %d"):format(frames)
     losses.expect(counts, lengths:eq(lengths:floor():clip(0, frames)), message, lengths)

@@ -25,7 +25,7 @@ end
 ---@return lumet.Tensor
 function GaussianNll:update(y_true, y_pred, weight, extra)
   lumet.expect_same_shape(y_true, y_pred)
-  local given = lumet.losses.input(extra, "variance", y_pred, true)
+  local given = lumet.losses.input(extra.variance, "variance", y_pred, true)
   local message = "variance is %s, but must be 0 or more"
   lumet.losses.expect(given:ndim() > 0 and weight or nil, given:ge(0), message, given)
   local variance = given + lumet.detach(lumet.relu(self.options.min_variance - given))

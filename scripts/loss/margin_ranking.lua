@@ -24,7 +24,7 @@ end
 ---@return lumet.Tensor
 function MarginRanking:update(y_true, y_pred, weight, extra)
   lumet.expect_same_shape(y_true, y_pred)
-  local lead = y_pred - lumet.losses.input(extra, "other", y_pred)
+  local lead = y_pred - lumet.losses.input(extra.other, "other", y_pred)
   return (self.options.margin - lumet.losses.signs(y_true, weight) * lead):relu()
 end
 

@@ -24,7 +24,7 @@ function Pinball:update(y_true, y_pred)
   lumet.losses.expect_both(y_true, y_pred)
   local alpha = lumet.losses.by_column(self.options, "alpha", y_pred)
   if type(alpha) ~= "number" and y_true:size() < y_pred:size() then
-    y_true = lumet.losses.input({ y_true = y_true }, "y_true", y_pred, true)
+    y_true = lumet.losses.input(y_true, "y_true", y_pred, true)
   else
     lumet.expect_same_shape(y_true, y_pred)
   end

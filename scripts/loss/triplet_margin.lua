@@ -48,7 +48,7 @@ end
 function Triplet:update(y_true, y_pred, _, extra)
   lumet.expect_same_shape(y_true, y_pred)
   local anchor, positive = losses.vectors(y_pred, -1), losses.vectors(y_true, -1)
-  local negative = losses.vectors(losses.input(extra, "negative", y_pred), -1)
+  local negative = losses.vectors(losses.input(extra.negative, "negative", y_pred), -1)
   local apart = self:between(anchor, negative)
   if self.options.swap then
     apart = apart:minimum(self:between(positive, negative))

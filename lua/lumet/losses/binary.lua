@@ -1,5 +1,6 @@
 ---Losses in which each element is its own yes-or-no question.
 local checks = require("lumet.losses.checks")
+local classification = require("lumet.classification")
 local core = require("lumet.core")
 
 local ops = core.methods
@@ -25,10 +26,8 @@ function binary.binary_targets(y_true, y_pred, weight, options)
   local kept, counted = checks.masks(y_true, weight, options.ignore_index)
   local message =
     "y_true is %s, but a binary label is from 0 to 1; to leave a label out, set ignore_index"
-  checks.expect_fractions(counted, y_true, message)
-  if not options.from_logits then
-    checks.expect_probabilities(counted, y_pred)
-  end
+  checks.expect(counted, y_true:ge(0):logical_and(y_true:le(1)), message, y_true)
+  classification.expect_probabilities(counted, y_pred, nil, options.from_logits)
   local dtype = y_pred:dtype() == "float64" and "float64" or "float32"
   local targets = y_true:dtype():find("float") and y_true or y_true:astype(dtype)
   local smoothing = options.label_smoothing or 0

@@ -83,7 +83,7 @@ function categorical.classes(y_true, y_pred, weight, options)
       scores
     )
   elseif options.from_logits == false then
-    checks.expect_probabilities(counted, scores)
+    classification.expect_probabilities(counted, scores, nil, false)
     expect_sums_of_one(
       counted,
       scores,

@@ -95,29 +95,31 @@ function checks.by_column(options, name, x)
   return ops.reshape(value, shape)
 end
 
----An extra input that must be there, in the shape of `like`.
----@param extra table<string, any>
+---An input other than y_pred, which must be there, in the shape of `like`.
+---@param input any
 ---@param name string
 ---@param like lumet.Tensor
 ---@param stretches? boolean Whether it may be one number, or have only the leading axes.
 ---@return lumet.Tensor
-function checks.input(extra, name, like, stretches)
-  if extra[name] == nil then
+function checks.input(input, name, like, stretches)
+  if input == nil then
     local message =
       "the extra input '%s' is needed; on the command line, name it with --input %s=..."
     core.fail(message:format(name, name))
   end
-  local given = core.tensor(extra[name])
-  local shape, wanted = table.concat({ given:shape() }, ", "), table.concat({ like:shape() }, ", ")
-  local fits = shape == wanted or shape == wanted .. ", 1" or shape .. ", 1" == wanted
-  if stretches then
-    local leading = shape:gsub(", 1$", "") .. ","
-    fits = fits or shape == "" or wanted:sub(1, #leading) == leading
+  local given = core.tensor(input)
+  local shape, wanted = { given:shape() }, { like:shape() }
+  local spanned = #shape > 1 and shape[#shape] == 1 and #shape - 1 or #shape
+  for axis = 1, stretches and spanned or math.max(#shape, #wanted) do
+    if (shape[axis] or 1) ~= (wanted[axis] or 1) then
+      local message = "%s has shape (%s), but (%s) is needed"
+      core.fail(
+        message:format(name, table.concat(shape, ", "), table.concat(wanted, ", ")),
+        "shape"
+      )
+    end
   end
-  if not fits then
-    core.fail(("%s has shape (%s), but (%s) is needed"):format(name, shape, wanted), "shape")
-  end
-  return core.line_up(given, like)
+  return given:ndim() == 0 and not stretches and given:reshape(wanted) or core.line_up(given, like)
 end
 
 ---@param y_true lumet.Tensor?
@@ -141,20 +143,6 @@ end
 
 ---Like `lumet.expect`, but not for what has weight 0.
 checks.expect = classification.expect
-
----@param counted lumet.Tensor?
----@param x lumet.Tensor
----@param message string
-function checks.expect_fractions(counted, x, message)
-  checks.expect(counted, x:ge(0):logical_and(x:le(1)), message, x)
-end
-
----@param counted lumet.Tensor?
----@param y_pred lumet.Tensor
-function checks.expect_probabilities(counted, y_pred)
-  local message = "y_pred is %s, which is not a probability; for logits, set from_logits=true"
-  checks.expect_fractions(counted, y_pred, message)
-end
 
 ---A product in which a factor of 0 beats infinity, as 0 log 0 is 0.
 ---@param factor lumet.Operand Carries no gradient where it is 0.
