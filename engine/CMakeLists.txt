@@ -2,6 +2,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET GLOBAL sleef)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET GLOBAL lua5.4 lua-5.4 lua54)
 find_library(CSV_LIBRARY csv REQUIRED) # libcsv has no pkg-config file
@@ -22,7 +23,8 @@ include(cmake/kernels.cmake)
 
 lumet_sources(io_sources io)
 add_library(lumet_io STATIC ${io_sources})
-target_link_libraries(lumet_io PUBLIC lumet_core PRIVATE PkgConfig::ZIP PkgConfig::JANSSON ${CSV_LIBRARY})
+target_link_libraries(lumet_io PUBLIC lumet_core
+                      PRIVATE PkgConfig::ZIP PkgConfig::ZLIB PkgConfig::JANSSON ${CSV_LIBRARY})
 
 # The binding, with the Lua library and stock scripts inside. Whoever loads it supplies Lua.
 file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS ../lua/*.lua ../scripts/*.lua)

@@ -17,6 +17,7 @@ enum {
     INPUT,
     DATA,
     CLASSES,
+    SKIP_MISSING,
     THREADS,
     JSON,
     TRUSTED,
@@ -31,6 +32,7 @@ static const struct option flags[] = {
     {"input", required_argument, NULL, INPUT},
     {"data", required_argument, NULL, DATA},
     {"classes", required_argument, NULL, CLASSES},
+    {"skip-missing", no_argument, NULL, SKIP_MISSING},
     {"batch", required_argument, NULL, BATCH},
     {"threads", required_argument, NULL, THREADS},
     {"json", no_argument, NULL, JSON},
@@ -86,6 +88,7 @@ static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
     case INPUT: return add_input(arguments, optarg);
     case DATA: arguments->files[arguments->data.file_count++] = optarg; return true;
     case CLASSES: arguments->data.classes = optarg; return true;
+    case SKIP_MISSING: return arguments->data.skip_missing = true;
     case BATCH: return parse_count("--batch", optarg, LM_MAX_COUNT, &arguments->batch);
     case THREADS: {
         const bool ok = parse_count("--threads", optarg, LM_MAX_THREADS, &threads);

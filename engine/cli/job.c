@@ -7,13 +7,14 @@
 #include <string.h>
 
 const char lm_data_help[] =
-    "Data (.npy, .npz or CSV):\n"
+    "Data (.npy, .npz, safetensors, CSV, TSV or JSON Lines, perhaps gzipped):\n"
     "  --true X, --pred X, --weight X   files; with --data, its columns or arrays\n"
     "  --input NAME=X                   the same, for extra.NAME\n"
     "  --data FILE                      repeatable; - is standard input. The columns default to\n"
     "                                   y_true, y_pred and sample_weight, and others go to extra.\n"
     "                                   A comma list or a glob stacks columns: --pred 'p*'\n"
     "  --classes A,B,...                the order of labels that are text (default: sorted)\n"
+    "  --skip-missing                   drop and count rows with a missing or unclear cell\n"
     "\n"
     "Other flags:\n"
     "  --json                           one JSON object, with every digit\n"

@@ -1,5 +1,5 @@
 /* Reads a dataset's batches. One column of one file is handed on as it was read; stacked columns,
- * and a batch that spans files, are put together in the input's own buffer. */
+ * and a batch that spans files or gaps, are put together in the input's own buffer. */
 #include "io/dataset_parts.h"
 
 #include "tensor/layout.h"
@@ -23,9 +23,17 @@ int64_t lm_dataset_row_bytes(const lm_dataset *data) {
     return bytes;
 }
 
-void lm_free_texts(lm_input *input) {
+static void free_texts(lm_input *input) {
     while (input->owned_texts > 0)
         free(((char **)input->buffer)[--input->owned_texts]);
+}
+
+void lm_free_input(lm_input *input) {
+    free_texts(input);
+    for (size_t i = 0; input->selections && i < input->chain->count; i++)
+        free(input->selections[i].columns);
+    free(input->selections);
+    free(input->buffer);
 }
 
 static bool copy_texts(lm_dataset *data, lm_input *input, const lm_column *column, int64_t rows) {
@@ -62,7 +70,7 @@ static bool take_rows(lm_dataset *data, size_t index, int64_t first, int64_t row
     } else if (rows < total || selection->count > 1 ||
                (!input->is_text && only->dtype != input->dtype)) {
         if (first == 0)
-            lm_free_texts(input);
+            free_texts(input);
         if ((first == 0 &&
              !lm_resize(data->error, &input->buffer, (size_t)total, (size_t)row_bytes(input))) ||
             (input->is_text && !copy_texts(data, input, only, rows)))
@@ -83,6 +91,22 @@ static bool take_rows(lm_dataset *data, size_t index, int64_t first, int64_t row
     return true;
 }
 
+/* How many of the next `most` rows are all kept, or all dropped. */
+static int64_t next_run(const lm_dataset *data, lm_chain *chain, int64_t most, bool *dropped) {
+    const lm_row_list *gaps = &data->gaps;
+    int64_t run = 0;
+    for (; run < most && chain->gaps_passed < gaps->count &&
+           gaps->rows[chain->gaps_passed] == chain->position + run;
+         run++)
+        chain->gaps_passed++;
+    *dropped = run > 0;
+    if (*dropped)
+        return run;
+    return chain->gaps_passed < gaps->count
+               ? lm_min(most, gaps->rows[chain->gaps_passed] - chain->position)
+               : most;
+}
+
 static bool read_chain(lm_dataset *data, lm_chain *chain, int64_t total) {
     int64_t done = 0;
     do {
@@ -91,15 +115,17 @@ static bool read_chain(lm_dataset *data, lm_chain *chain, int64_t total) {
             chain->rows_read = 0;
         lm_reader *reader = &chain->readers[chain->current];
         const int64_t available = chain->rows[chain->current],
-                      rows = available < 0 ? total
-                                           : lm_min(total - done, available - chain->rows_read);
+                      most = lm_min(total - done, available - chain->rows_read);
+        bool dropped = false;
+        const int64_t rows = available < 0 ? total : next_run(data, chain, most, &dropped);
         if (!reader->format->read(reader, rows))
             return false;
-        for (size_t i = 0; i < data->input_count; i++)
+        for (size_t i = 0; !dropped && i < data->input_count; i++)
             if (data->inputs[i].chain == chain && !take_rows(data, i, done, rows, total))
                 return false;
         chain->rows_read += rows;
-        done += rows;
+        chain->position += rows;
+        done += dropped ? 0 : rows;
     } while (done < total);
     return true;
 }

@@ -6,7 +6,9 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_DIGITS = 400, EXACT_DIGITS = 19 };
+enum { MOST_DIGITS = 1200, EXACT_DIGITS = 19, MOST_EXPONENT = 99999 };
+
+__extension__ typedef unsigned __int128 uint128;
 
 static bool is_digit(char c) {
     return c >= '0' && c <= '9';
@@ -15,90 +17,159 @@ static bool is_digit(char c) {
 static lm_cell parse_word(const char *text) {
     static const struct {
         const char *word;
-        lm_cell_kind kind;
-        double value;
+        lm_cell cell;
     } words[] = {
-        {"true", LM_CELL_BOOL, 1},
-        {"false", LM_CELL_BOOL, 0},
-        {"nan", LM_CELL_REAL, NAN},
-        {"-nan", LM_CELL_REAL, NAN},
-        {"inf", LM_CELL_REAL, INFINITY},
-        {"+inf", LM_CELL_REAL, INFINITY},
-        {"-inf", LM_CELL_REAL, -INFINITY},
-        {"infinity", LM_CELL_REAL, INFINITY},
-        {"-infinity", LM_CELL_REAL, -INFINITY},
+        {"true", {LM_CELL_BOOL, .integer = 1}},
+        {"false", {LM_CELL_BOOL, .integer = 0}},
+        {"nan", {LM_CELL_REAL, .real = NAN}},
+        {"-nan", {LM_CELL_REAL, .real = NAN}},
+        {"inf", {LM_CELL_REAL, .real = INFINITY}},
+        {"+inf", {LM_CELL_REAL, .real = INFINITY}},
+        {"-inf", {LM_CELL_REAL, .real = -INFINITY}},
+        {"infinity", {LM_CELL_REAL, .real = INFINITY}},
+        {"-infinity", {LM_CELL_REAL, .real = -INFINITY}},
     };
     static const char *const missing[] = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"};
     for (size_t i = 0; i < LM_LENGTH(words); i++)
         if ((text[0] | ' ') == words[i].word[0] && strcasecmp(text, words[i].word) == 0)
-            return (lm_cell){words[i].kind, LM_NO_MARK, words[i].value == 1, words[i].value};
+            return words[i].cell;
     for (size_t i = 0; i < LM_LENGTH(missing); i++)
         if (text[0] == missing[i][0] && strcmp(text, missing[i]) == 0)
-            return (lm_cell){.kind = LM_CELL_MISSING, .real = NAN};
-    return (lm_cell){.kind = LM_CELL_TEXT, .real = NAN};
+            return (lm_cell){LM_CELL_MISSING, .real = NAN};
+    return (lm_cell){LM_CELL_TEXT, .real = NAN};
 }
 
+/* The value is the digits from `first` to `past`, less any mark, times ten to the `exponent`. */
 typedef struct decimal {
-    const char *whole, *fraction;
-    int whole_digits, fraction_digits;
-    int significant_digits;
-    uint64_t digits; /* all of them as one integer, if there are no more than EXACT_DIGITS */
-    int exponent;    /* of that integer */
+    const char *first, *past;
+    int64_t count;
+    uint64_t digits; /* as one integer, which wraps if there are more than EXACT_DIGITS */
+    int exponent;
 } decimal;
 
-static int scan_digits(const char **at, decimal *number) {
-    int count = 0;
-    for (; is_digit(**at) && count <= MOST_DIGITS; (*at)++, count++) {
-        number->significant_digits += number->significant_digits > 0 || **at != '0';
-        number->digits = number->digits * 10 + (uint64_t)(**at - '0');
-    }
-    return count;
+LM_INLINE int64_t scan_digits(const char **at, uint64_t *digits) {
+    const char *first = *at;
+    for (unsigned digit; (digit = (unsigned char)**at - (unsigned)'0') <= 9; ++*at)
+        *digits = *digits * 10 + digit;
+    return *at - first;
 }
 
-static double value_of(const decimal *number) {
-    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    /* With both factors exact, one operation rounds correctly, and strtod can be spared. */
-    if (number->significant_digits <= EXACT_DIGITS && number->digits >> 53 == 0 &&
-        abs(number->exponent) < (int)LM_LENGTH(powers))
-        return number->exponent < 0 ? (double)number->digits / powers[-number->exponent]
-                                    : (double)number->digits * powers[number->exponent];
-    char text[2 * MOST_DIGITS + 16]; /* with no decimal mark, the locale does not matter */
-    snprintf(text, sizeof text, "%.*s%.*se%d", number->whole_digits, number->whole,
-             number->fraction_digits, number->fraction, number->exponent);
+static bool digits_are_exact(const decimal *number) {
+    int64_t count = number->count;
+    for (const char *at = number->first; count > EXACT_DIGITS && (*at == '0' || !is_digit(*at));)
+        count -= *at++ == '0';
+    return count <= EXACT_DIGITS;
+}
+
+static double value_by_strtod(const decimal *number) {
+    char text[MOST_DIGITS + 16], *end = text; /* with no decimal mark, no locale matters */
+    for (const char *at = number->first; at < number->past; at++)
+        if (is_digit(*at))
+            *end++ = *at;
+    snprintf(end, 16, "e%d", number->exponent);
     return strtod(text, NULL);
 }
 
-lm_cell lm_parse_cell(const char *text, bool exactly) {
+static double power_of_two(int exponent) {
+    const uint64_t bits = (uint64_t)(exponent + 1023) << 52;
+    double power;
+    memcpy(&power, &bits, sizeof power);
+    return power;
+}
+
+/* The nearest float64, as strtod gives it. A power of ten is a power of five times one of two. */
+LM_INLINE double value_of(const decimal *number) {
+    static const uint64_t fives[] = {1,
+                                     5,
+                                     25,
+                                     125,
+                                     625,
+                                     3125,
+                                     15625,
+                                     78125,
+                                     390625,
+                                     1953125,
+                                     9765625,
+                                     48828125,
+                                     244140625,
+                                     1220703125,
+                                     6103515625,
+                                     30517578125,
+                                     152587890625,
+                                     762939453125,
+                                     3814697265625,
+                                     19073486328125,
+                                     95367431640625,
+                                     476837158203125,
+                                     2384185791015625,
+                                     11920928955078125,
+                                     59604644775390625,
+                                     298023223876953125,
+                                     1490116119384765625,
+                                     7450580596923828125};
+    const int places = abs(number->exponent);
+    if (places >= (int)LM_LENGTH(fives) || !digits_are_exact(number))
+        return value_by_strtod(number);
+    const uint64_t digits = number->digits, five = fives[places];
+    const double two = power_of_two(number->exponent);
+    if ((digits | five) >> 53 == 0 || digits == 0) { /* exact operands, so only one rounding */
+        const double a = (double)(int64_t)digits, b = (double)(int64_t)five;
+        return (number->exponent < 0 ? a / b : a * b) * two;
+    }
+    if (number->exponent >= 0)
+        return (double)((uint128)digits * five) * two;
+    /* The quotient gets 62 or 63 bits. Its last stands for any remainder, which breaks ties. */
+    const int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(five);
+    const uint128 scaled = (uint128)digits << shift;
+    const uint64_t quotient = (uint64_t)(scaled / five);
+    const bool inexact = quotient * five != (uint64_t)scaled;
+    return (double)(int64_t)(quotient | inexact) * power_of_two(number->exponent - shift);
+}
+
+/* Gives the end of an exponent such as e-05, or `at` if there is none. */
+static const char *scan_exponent(const char *at, int *exponent) {
+    const bool negative = at[1] == '-';
+    const char *digit = at + 1 + (negative || at[1] == '+');
+    if (!is_digit(*digit))
+        return at;
+    int size = 0;
+    for (; is_digit(*digit); digit++)
+        size = (int)lm_min(size * 10 + (*digit - '0'), MOST_EXPONENT);
+    *exponent += negative ? -size : size;
+    return digit;
+}
+
+lm_cell lm_parse_cell(const char *text) {
     const bool negative = text[0] == '-';
     const char *at = text + (negative || text[0] == '+');
-    decimal number = {.whole = at, .fraction = ""};
+    decimal number = {.first = at};
     lm_cell cell = {.kind = LM_CELL_INTEGER};
-    number.whole_digits = scan_digits(&at, &number);
+    number.count = scan_digits(&at, &number.digits);
     if (*at == '.' || *at == ',') {
-        cell = (lm_cell){LM_CELL_REAL, *at == '.' ? LM_POINT : LM_COMMA};
-        number.fraction = ++at;
-        number.fraction_digits = scan_digits(&at, &number);
-        number.exponent = -number.fraction_digits;
-        if (cell.mark == LM_COMMA && !*at && number.fraction_digits == 3 &&
-            number.whole_digits <= 3 && is_digit(*number.whole) && *number.whole != '0')
+        cell = (lm_cell){LM_CELL_REAL, *at++ == '.' ? LM_POINT : LM_COMMA};
+        const int64_t whole = number.count, places = scan_digits(&at, &number.digits);
+        number.count += places;
+        number.exponent = (int)-places;
+        if (cell.mark == LM_COMMA && !*at && places == 3 && whole >= 1 && whole <= 3 &&
+            *number.first != '0')
             cell.mark = LM_COMMA_OR_THOUSANDS;
     }
-    if ((*at == 'e' || *at == 'E') && is_digit(at[1 + (at[1] == '-' || at[1] == '+')])) {
-        char *end;
-        number.exponent += (int)lm_max(-99999, lm_min(strtol(at + 1, &end, 10), 99999));
+    number.past = at;
+    if (*at == 'e' || *at == 'E') {
         cell.kind = LM_CELL_REAL;
-        at = end;
+        at = scan_exponent(at, &number.exponent);
     }
-    if (*at || number.whole_digits + number.fraction_digits == 0)
+    if (*at || number.count == 0 || number.count > MOST_DIGITS)
         return parse_word(text);
-    if (cell.kind == LM_CELL_INTEGER && (number.significant_digits > EXACT_DIGITS ||
-                                         number.digits > (uint64_t)INT64_MAX + negative))
+    if (cell.kind == LM_CELL_INTEGER &&
+        (!digits_are_exact(&number) || number.digits > (uint64_t)INT64_MAX + negative))
         cell.kind = LM_CELL_LONG_INTEGER;
-    cell.integer = (int64_t)(negative ? 0 - number.digits : number.digits);
-    if (exactly)
-        cell.real = negative ? -value_of(&number) : value_of(&number);
+    if (cell.kind == LM_CELL_INTEGER) {
+        cell.integer = (int64_t)(negative ? 0 - number.digits : number.digits);
+    } else {
+        const double size = value_of(&number);
+        cell.real = negative ? -size : size;
+    }
     return cell;
 }
 

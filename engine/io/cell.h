@@ -10,8 +10,7 @@ typedef enum lm_cell_kind {
     LM_CELL_INTEGER,
     LM_CELL_LONG_INTEGER, /* too long for int64 */
     LM_CELL_REAL,
-    LM_CELL_TEXT,
-    LM_CELL_KINDS
+    LM_CELL_TEXT
 } lm_cell_kind;
 
 typedef enum lm_decimal_mark {
@@ -25,11 +24,17 @@ typedef enum lm_decimal_mark {
 typedef struct lm_cell {
     lm_cell_kind kind;
     lm_decimal_mark mark;
-    int64_t integer; /* of a bool or an integer */
-    double real;     /* of any number, if `exactly` was asked for; NaN if it is missing */
+    union {
+        int64_t integer; /* of a bool or an integer */
+        double real;     /* of any other cell; NaN unless it is a number */
+    };
 } lm_cell;
 
-lm_cell lm_parse_cell(const char *text, bool exactly);
+lm_cell lm_parse_cell(const char *text);
+
+static inline bool lm_holds_integer(lm_cell cell) {
+    return cell.kind == LM_CELL_INTEGER || cell.kind == LM_CELL_BOOL;
+}
 
 /* Whether text is a number in a display format, such as 12%, $5 or 1,234.5. */
 bool lm_looks_formatted(const char *text);

@@ -2,6 +2,7 @@
 
 #include "io/reader.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

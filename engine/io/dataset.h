@@ -22,6 +22,7 @@ typedef struct lm_data_request {
     bool others;                       /* whether the remaining columns are inputs too */
     const char *classes;               /* the text labels in order, or NULL to sort them */
     void (*tell)(const char *message); /* of things that the user should know; may be NULL */
+    bool skip_missing; /* whether rows with a missing or unclear cell are dropped, and counted */
 } lm_data_request;
 
 /* One input's rows. */

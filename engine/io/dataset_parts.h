@@ -1,4 +1,5 @@
-/* What dataset.c, which opens a dataset, shares with batching.c, which reads it. */
+/* What the parts of a dataset share: choosing.c finds its inputs' columns, dataset.c checks that
+ * they fit together, and batching.c reads them. */
 #ifndef LM_DATASET_PARTS_H
 #define LM_DATASET_PARTS_H
 
@@ -12,6 +13,8 @@ typedef struct lm_chain {
     size_t count;
     size_t current;
     int64_t rows_read; /* of the current one */
+    int64_t position;  /* rows read of them all */
+    size_t gaps_passed;
 } lm_chain;
 
 typedef struct lm_input {
@@ -30,15 +33,20 @@ struct lm_dataset {
     const lm_data_request *request;
     const lm_kernels *kernels;
     lm_error *error;
+    lm_reading reading;
     lm_classes classes;
     lm_chain *chains; /* the first is the data files */
     size_t chain_count;
     lm_input *inputs;
     lm_field *fields;
     size_t input_count;
-    int64_t rows;
+    int64_t rows;     /* not counting the gaps */
+    lm_row_list gaps; /* the rows that are dropped from every input */
 };
 
-void lm_free_texts(lm_input *input);
+/* Opens the files, and makes the inputs. */
+bool lm_choose_columns(lm_dataset *data);
+
+void lm_free_input(lm_input *input);
 
 #endif

@@ -1,11 +1,7 @@
 #include "io/reader.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-enum { MOST_COLUMNS = 1 << 20 };
 
 bool lm_resize(lm_error *error, void *block_address, size_t count, size_t size) {
     void *block;
@@ -20,83 +16,101 @@ bool lm_resize(lm_error *error, void *block_address, size_t count, size_t size) 
     return true;
 }
 
-bool lm_reader_add_column(lm_reader *reader, const char *name, size_t length) {
-    if (reader->count == MOST_COLUMNS)
-        return LM_BAD_FILE(
-            reader, "there are more than %d columns; save so many as one array in a .npy file",
-            MOST_COLUMNS);
-    const bool full =
-        (reader->count & (reader->count - 1)) == 0; /* room doubles at powers of two */
-    char *copy = NULL;
-    if ((full && !lm_resize(reader->error, &reader->columns, 2 * reader->count + 1,
-                            sizeof *reader->columns)) ||
-        !lm_resize(reader->error, &copy, length + 1, 1))
+bool lm_allocate_zeros(lm_error *error, void *block_address, size_t count, size_t size) {
+    void *block = calloc(count ? count : 1, size);
+    memcpy(block_address, &block, sizeof block);
+    return block || LM_FAIL(error, LUMET_ENOMEM, "out of memory while opening the data");
+}
+
+bool lm_reader_start(lm_reader *reader, const lm_format *format, size_t state_size) {
+    if (!lm_allocate_zeros(reader->error, &reader->state, 1, state_size))
         return false;
-    memcpy(copy, name, length);
-    copy[length] = '\0';
-    reader->columns[reader->count++] = (lm_column){.name = copy};
+    reader->format = format;
     return true;
 }
 
-/* Formats read parts of a file twice, which a pipe cannot do. */
-static bool spool(lm_reader *reader) {
-    FILE *pipe = reader->file, *copy = tmpfile();
-    char block[1 << 16];
-    bool ok = copy != NULL;
-    for (size_t got; ok && (got = fread(block, 1, sizeof block, pipe)) > 0;)
-        ok = fwrite(block, 1, got, copy) == got;
-    ok = (ok && !ferror(pipe) && fflush(copy) == 0) ||
-         LM_BAD_FILE(reader, "cannot copy it to a temporary file: %s", strerror(errno));
-    if (pipe != stdin)
-        fclose(pipe);
-    reader->file = copy;
-    return ok;
+bool lm_reader_add_column(lm_reader *reader, const char *name, size_t length) {
+    if (reader->count == LM_MOST_COLUMNS)
+        return LM_BAD_FILE(
+            reader, "there are more than %d columns; save so many as one array in a .npy file",
+            LM_MOST_COLUMNS);
+    char *copy = NULL;
+    if (!lm_make_room(reader->error, &reader->columns, &reader->capacity, reader->count + 1,
+                      sizeof *reader->columns) ||
+        !lm_allocate_zeros(reader->error, &copy, length + 1, 1))
+        return false;
+    reader->columns[reader->count++] =
+        (lm_column){.name = memcpy(copy, name, length), .shape.rank = 1};
+    return true;
 }
 
 static bool starts_with(const char *bytes, const char *magic) {
-    return memcmp(bytes, magic, strlen(magic)) == 0;
+    return strncmp(bytes, magic, strlen(magic)) == 0;
+}
+
+/* It has no magic number, but text would not have this byte before a brace. */
+static bool looks_like_safetensors(const char *head) {
+    const unsigned char top_of_length = (unsigned char)head[7];
+    return head[8] == '{' && (top_of_length < '\t' || top_of_length > '~');
+}
+
+static bool looks_like_json(const char *head) {
+    head += starts_with(head, "\xef\xbb\xbf") ? 3 : 0;
+    head += strspn(head, " \t\r\n");
+    return head[0] == '{' || (head[0] == '[' && strspn(head + 1, " \r\n{[\"-0123456789") > 0);
 }
 
 static bool open_by_content(lm_reader *reader) {
+    static const char utf16[] = "it is UTF-16 text; save it as UTF-8",
+                      packed[] = "it is compressed, but not with gzip; unpack it, or pipe it in",
+                      pickled[] = "it holds pickled Python objects, which are never loaded; save "
+                                  "the arrays with numpy.savez";
     static const char *const unreadable[][2] = {
-        {"\x1f\x8b", "it is compressed with gzip; unpack it, or pipe it in: zcat FILE | lumet run "
-                     "... --data -"},
-        {"\xff\xfe", "it is UTF-16 text; save it as UTF-8"},
-        {"\xfe\xff", "it is UTF-16 text; save it as UTF-8"},
-        {"PAR1", "it is a Parquet file; save it as CSV, .npy or .npz"},
+        {"\xff\xfe", utf16},
+        {"\xfe\xff", utf16},
+        {"\x28\xb5\x2f\xfd", packed},
+        {"\xfd\x37zXZ", packed},
+        {"BZh91AY", packed},
+        {"\x80\2", pickled},
+        {"\x80\3", pickled},
+        {"\x80\4", pickled},
+        {"\x80\5", pickled},
+        {"PAR1\x15", "it is a Parquet file; save it as CSV, .npy or .npz"},
+        {"\x89HDF", "it is an HDF5 file; save the arrays with numpy.savez"},
     };
-    char start[8] = {0};
-    rewind(reader->file);
-    if (fread(start, 1, sizeof start, reader->file) == 0)
-        return LM_BAD_FILE(reader, "%s", "the file is empty");
-    rewind(reader->file);
-    for (size_t i = 0; i < LM_LENGTH(unreadable); i++)
-        if (starts_with(start, unreadable[i][0]))
-            return LM_BAD_FILE(reader, "%s", unreadable[i][1]);
-    if (starts_with(start, "PK\3\4") || starts_with(start, "PK\5\6"))
+    const char *head = reader->stream.head;
+    if (reader->stream.head_length == 0)
+        return LM_BAD_FILE(reader, "%s", "it is empty; check the step that wrote it");
+    if (starts_with(head, "\x93NUM"))
+        return lm_open_npy(reader);
+    if (starts_with(head, "PK\3\4") || starts_with(head, "PK\5\6"))
         return lm_open_npz(reader);
-    return starts_with(start, "\x93") ? lm_open_npy(reader) : lm_open_csv(reader);
+    if (looks_like_safetensors(head))
+        return lm_open_safetensors(reader);
+    for (size_t i = 0; i < LM_LENGTH(unreadable); i++)
+        if (starts_with(head, unreadable[i][0]))
+            return LM_BAD_FILE(reader, "%s", unreadable[i][1]);
+    return looks_like_json(head) ? lm_open_json_lines(reader) : lm_open_csv(reader);
 }
 
-bool lm_reader_open(lm_reader *reader, const char *path, lm_error *error) {
-    const bool standard = strcmp(path, "-") == 0;
-    *reader = (lm_reader){.path = standard ? "standard input" : path,
-                          .error = error,
-                          .file = standard ? stdin : fopen(path, "rb")};
-    struct stat status;
-    if (!reader->file || fstat(fileno(reader->file), &status) != 0)
-        return LM_BAD_FILE(reader, "%s; check the path", strerror(errno));
-    if (S_ISDIR(status.st_mode))
-        return LM_BAD_FILE(reader, "%s", "it is a folder; name a .csv, .npy or .npz file");
-    return ((S_ISREG(status.st_mode) && !standard) || spool(reader)) && open_by_content(reader);
+bool lm_reader_open(lm_reader *reader, const char *path, const lm_reading *reading,
+                    lm_error *error) {
+    *reader = (lm_reader){.reading = reading, .error = error};
+    const bool opened = lm_stream_open(&reader->stream, path, error);
+    reader->path = reader->stream.path;
+    return opened && open_by_content(reader);
 }
 
 void lm_reader_close(lm_reader *reader) {
     if (reader->format)
         reader->format->close(reader);
-    for (size_t i = 0; i < reader->count; i++)
+    for (size_t i = 0; i < reader->count; i++) {
         free(reader->columns[i].name);
+        free(reader->columns[i].data);
+    }
     free(reader->columns);
-    if (reader->file && reader->file != stdin)
-        fclose(reader->file);
+    free(reader->by_name);
+    free(reader->incomplete.rows);
+    free(reader->state);
+    lm_stream_close(&reader->stream);
 }

@@ -1,13 +1,15 @@
-/* What every file format offers: named columns, read a batch of rows at a time. A column is a CSV
- * column or an array. To add a format, write its opener and teach reader.c to recognise it. */
+/* What every file format offers: named columns, read a batch of rows at a time. A column is a
+ * table's column or an array. To add a format, write its opener and teach reader.c to recognise it.
+ */
 #ifndef LM_READER_H
 #define LM_READER_H
 
 #include "base/error.h"
 #include "io/classes.h"
+#include "io/stream.h"
 #include "tensor/shape.h"
 
-#include <stdio.h>
+enum { LM_MOST_COLUMNS = 1 << 20 };
 
 typedef enum lm_use {
     LM_UNUSED_COLUMN,
@@ -31,6 +33,19 @@ typedef struct lm_column {
     void *data;
 } lm_column;
 
+/* What the caller asks of every file. */
+typedef struct lm_reading {
+    const char **names; /* of columns that it will look for, which tell a header from a title */
+    size_t name_count;
+    bool skip_missing; /* whether a row with a missing cell is listed, and not an error */
+} lm_reading;
+
+/* Rows by number, ascending. */
+typedef struct lm_row_list {
+    int64_t *rows;
+    size_t count, capacity;
+} lm_row_list;
+
 typedef struct lm_reader lm_reader;
 
 typedef struct lm_format {
@@ -38,38 +53,55 @@ typedef struct lm_format {
     bool (*prepare)(lm_reader *reader, lm_classes *classes);
     /* Reads the next rows of each used column. One with no axes is the same each time. */
     bool (*read)(lm_reader *reader, int64_t rows);
-    /* Frees `state` and the columns' data. */
+    /* Frees what `state` holds. */
     void (*close)(lm_reader *reader);
 } lm_format;
 
 struct lm_reader {
     const lm_format *format;
+    const lm_reading *reading;
     const char *path; /* as messages show it */
-    FILE *file;       /* it can seek, even if the path was a pipe */
     lm_error *error;
+    lm_stream stream;
     const char *warning; /* about the file as a whole, or NULL */
     bool keeps_order;    /* whether the columns have an order of their own, as arrays do not */
     lm_column *columns;
-    size_t count;
+    size_t count, capacity;
+    lm_column **by_name;    /* made by the first search */
+    lm_row_list incomplete; /* set by `prepare`; these rows are read too, as any values */
     void *state;
 };
 
-/* "-" is standard input. The format is told from the first bytes, not from the name. Close the
+/* The format is told from the first bytes, not from the name. Close the
  * reader even after a failure. */
-bool lm_reader_open(lm_reader *reader, const char *path, lm_error *error);
+bool lm_reader_open(lm_reader *reader, const char *path, const lm_reading *reading,
+                    lm_error *error);
 void lm_reader_close(lm_reader *reader);
 
 /* For formats. Each opener lists the columns. */
 bool lm_open_npy(lm_reader *reader);
 bool lm_open_npz(lm_reader *reader);
+bool lm_open_safetensors(lm_reader *reader);
 bool lm_open_csv(lm_reader *reader);
+bool lm_open_json_lines(lm_reader *reader);
+bool lm_reader_start(lm_reader *reader, const lm_format *format, size_t state_size); /* zeroed */
 bool lm_reader_add_column(lm_reader *reader, const char *name, size_t length);
 
 /* realloc that sets the error. On failure the block stays as it was. */
 bool lm_resize(lm_error *error, void *block_address, size_t count, size_t size);
 
-/* Fails with a message that starts with the file's name. */
-#define LM_BAD_FILE(reader, format, ...)                                                           \
-    LM_FAIL((reader)->error, LUMET_EFILE, "%s: " format, (reader)->path, __VA_ARGS__)
+/* The same, if `capacity` is short of `needed`, with room to spare. */
+static inline bool lm_make_room(lm_error *error, void *block_address, size_t *capacity,
+                                size_t needed, size_t size) {
+    if (needed <= *capacity)
+        return true;
+    if (!lm_resize(error, block_address, 2 * needed, size))
+        return false;
+    *capacity = 2 * needed;
+    return true;
+}
+
+/* calloc that sets the error. */
+bool lm_allocate_zeros(lm_error *error, void *block_address, size_t count, size_t size);
 
 #endif

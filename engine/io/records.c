@@ -1,23 +1,19 @@
+/* libcsv tokenises records with quoted cells. Any other line only needs cutting at its delimiters,
+ * which is several times faster. */
 #include "io/records.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_INPUT = 1 << 16, LONGEST_RECORD = 1 << 26 };
-
 static bool refuse(lm_records *records, const char *fault) {
     records->failed = true;
-    return LM_BAD_FILE(records->reader, "line %" PRId64 ": %s", records->line, fault);
+    return LM_BAD_FILE(records->lines.reader, "line %" PRId64 ": %s", records->line, fault);
 }
 
-static bool make_room(lm_records *records, void *block_address, size_t *capacity, size_t needed,
-                      size_t size) {
-    if (needed > *capacity && !records->failed) {
-        records->failed = !lm_resize(records->reader->error, block_address, 2 * needed, size);
-        *capacity = records->failed ? *capacity : 2 * needed;
-    }
+static bool make_text_room(lm_records *records, size_t more) {
+    records->failed |= !lm_make_room(records->lines.reader->error, &records->text,
+                                     &records->text_capacity, records->text_length + more, 1);
     return !records->failed;
 }
 
@@ -25,24 +21,50 @@ static bool is_space(char c) {
     return c == ' ' || c == '\t';
 }
 
+/* Makes a cell of part of `text`. */
+LM_INLINE bool add_cell(lm_records *records, char *start, char *end) {
+    while (start < end && is_space(*start))
+        start++;
+    while (start < end && is_space(end[-1]))
+        end--;
+    *end = '\0';
+    if (start == end && records->delimiter == ' ')
+        return true;
+    if (records->count == LM_MOST_COLUMNS)
+        return refuse(records, "it has more than 1,048,576 cells; save so many in a .npy file");
+    if (!lm_make_room(records->lines.reader->error, &records->starts, &records->starts_capacity,
+                      records->count + 1, sizeof *records->starts))
+        return !(records->failed = true);
+    records->starts[records->count++] = (size_t)(start - records->text);
+    return true;
+}
+
+/* False if a cell starts with a quote, or after a fault. */
+static bool cut_line(lm_records *records, const char *line, size_t length) {
+    if (!make_text_room(records, length + 1))
+        return false;
+    char *cell = memcpy(records->text, line, length), *line_end = cell + length;
+    for (char *end; cell <= line_end; cell = end + 1) {
+        end = memchr(cell, records->delimiter, (size_t)(line_end - cell));
+        end = end ? end : line_end;
+        if (!add_cell(records, cell, end) ||
+            (records->count > 0 && lm_cell_text(records, records->count - 1)[0] == '"'))
+            return false;
+    }
+    if (records->count == 1 && !lm_cell_text(records, 0)[0])
+        records->count = 0;
+    return true;
+}
+
 static void on_cell(void *bytes, size_t length, void *user) {
     lm_records *records = user;
-    const char *cell = bytes;
-    for (; length > 0 && is_space(cell[0]); length--) /* the parser leaves spaces inside quotes */
-        cell++;
-    while (length > 0 && is_space(cell[length - 1]))
-        length--;
-    if ((length == 0 && records->delimiter == ' ') ||
-        !make_room(records, &records->text, &records->text_size, records->text_length + length + 1,
-                   1) ||
-        !make_room(records, &records->starts, &records->starts_size, records->count + 1,
-                   sizeof *records->starts))
+    if (!make_text_room(records, length + 1))
         return;
-    records->starts[records->count++] = records->text_length;
+    char *cell = records->text + records->text_length;
     if (length > 0)
-        memcpy(records->text + records->text_length, cell, length);
-    records->text_length += length;
-    records->text[records->text_length++] = '\0';
+        memcpy(cell, bytes, length);
+    records->text_length += length + 1;
+    add_cell(records, cell, cell + length);
 }
 
 static void on_record_end(int terminator LM_UNUSED, void *user) {
@@ -53,104 +75,58 @@ static int is_line_feed(unsigned char c) {
     return c == '\n';
 }
 
-/* Reads on, keeping what is unread and one spare byte. False if there is no more. */
-static bool fill(lm_records *records) {
-    const size_t kept = records->input_end - records->input_start;
-    if (kept > LONGEST_RECORD)
-        return refuse(records,
-                      "it is longer than 64 MB; save so many columns as one array in a .npy file");
-    if (kept > 0)
-        memmove(records->input, records->input + records->input_start, kept);
-    if (!make_room(records, &records->input, &records->input_size, kept + FIRST_INPUT, 1))
-        return false;
-    const size_t got =
-        fread(records->input + kept, 1, records->input_size - kept - 1, records->reader->file);
-    records->input_start = 0;
-    records->input_end = kept + got;
-    if (ferror(records->reader->file))
-        return refuse(records, strerror(errno));
-    if (memchr(records->input + kept, '\0', got))
-        return refuse(records,
-                      "this is not UTF-8 text, nor a .npy or .npz file; save it as one of those");
-    return got > 0;
+static bool parse(lm_records *records, const char *bytes, size_t length) {
+    return csv_parse(&records->parser, bytes, length, on_cell, on_record_end, records) == length;
 }
 
-bool lm_records_start(lm_records *records, lm_reader *reader, char delimiter) {
-    if (records->reader)
-        csv_free(&records->parser);
+static bool parse_quoted(lm_records *records, const char *line, size_t length) {
+    records->count = 0;
+    records->ended = false;
+    for (size_t total = 0; line && total <= LM_LONGEST_LINE; total += length + 1) {
+        if (memchr(line, '\r', length)) /* which the parser would take for the record's end */
+            csv_set_term_func(&records->parser, is_line_feed);
+        if (!parse(records, line, length) || !parse(records, "\n", 1))
+            return refuse(records, "a quote is out of place; put the whole cell in quotes, and "
+                                   "write any inside it twice");
+        if (records->ended || records->failed)
+            return !records->failed;
+        line = lm_lines_next(&records->lines, &length);
+    }
+    records->failed = records->lines.failed;
+    return !records->failed &&
+           refuse(records,
+                  "a quote is opened and never closed; close it, or write it twice inside quotes");
+}
+
+void lm_records_start(lm_records *records, char delimiter) {
+    enum { CELL_GROWTH = 1 << 16 };
+    csv_free(&records->parser);
     csv_init(&records->parser, CSV_STRICT | CSV_REPALL_NL);
     csv_set_delim(&records->parser, (unsigned char)delimiter);
-    csv_set_blk_size(&records->parser, FIRST_INPUT); /* it grows a cell by this much at a time */
-    records->reader = reader;
+    csv_set_blk_size(&records->parser, CELL_GROWTH);
     records->delimiter = delimiter;
     records->failed = false;
-    records->line = 1;
-    records->lines_read = 0;
-    records->input_start = records->input_end = 0;
-    rewind(reader->file);
-    if (!fill(records))
-        return !records->failed;
-    if (records->input_end >= 3 && memcmp(records->input, "\xef\xbb\xbf", 3) == 0)
-        records->input_start = 3;
-    const bool old_mac = memchr(records->input, '\r', records->input_end - 1) &&
-                         !memchr(records->input, '\n', records->input_end);
-    records->line_end = old_mac ? '\r' : '\n';
-    return true;
-}
-
-/* The next line, ending in one line feed. */
-static char *next_line(lm_records *records, size_t *length) {
-    char *end;
-    while (!(end = memchr(records->input + records->input_start, records->line_end,
-                          records->input_end - records->input_start))) {
-        if (fill(records))
-            continue;
-        if (records->failed || records->input_start == records->input_end)
-            return NULL;
-        records->input[records->input_end++] = records->line_end;
-    }
-    char *line = records->input + records->input_start;
-    records->input_start = (size_t)(end + 1 - records->input);
-    while (end > line && end[-1] == '\r')
-        end--;
-    *end = '\n';
-    *length = (size_t)(end + 1 - line);
-    records->lines_read++;
-    return line;
+    lm_lines_rewind(&records->lines);
 }
 
 bool lm_records_next(lm_records *records) {
+    size_t length;
+    const char *line = lm_lines_next(&records->lines, &length);
     records->count = records->text_length = 0;
-    records->line = records->lines_read + 1;
-    records->ended = false;
-    for (size_t length, total = 0; !records->ended && !records->failed; total += length) {
-        const char *line = next_line(records, &length);
-        if (!line && (records->failed || total == 0))
-            return false;
-        if (!line || total > LONGEST_RECORD)
-            return refuse(
-                records,
-                "a quote is opened and never closed; close it, or write it twice inside quotes");
-        if (memchr(line, '\r', length)) /* only the line feed may end this line's record */
-            csv_set_term_func(&records->parser, is_line_feed);
-        if (csv_parse(&records->parser, line, length, on_cell, on_record_end, records) != length)
-            return refuse(records, "a quote is out of place; put the whole cell in quotes, and "
-                                   "write any inside it twice");
+    records->line = records->lines.number;
+    if (!line) {
+        records->failed |= records->lines.failed;
+        return false;
     }
-    return !records->failed;
-}
-
-size_t lm_records_filled(const lm_records *records) {
-    size_t filled = records->count;
-    while (filled > 0 && !lm_cell_text(records, filled - 1)[0])
-        filled--;
-    return filled;
+    records->starts_quoted = line[0] == '"';
+    return (!records->starts_quoted && cut_line(records, line, length)) ||
+           (!records->failed && parse_quoted(records, line, length));
 }
 
 void lm_records_free(lm_records *records) {
-    if (records->reader)
-        csv_free(&records->parser);
-    free(records->input);
+    csv_free(&records->parser);
+    lm_lines_free(&records->lines);
     free(records->text);
     free(records->starts);
+    *records = (lm_records){0};
 }

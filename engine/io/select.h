@@ -6,15 +6,26 @@
 
 typedef struct lm_selection {
     lm_column **columns; /* the caller frees this */
-    size_t count;
+    size_t count, capacity;
 } lm_selection;
 
 bool lm_is_glob(const char *pattern);
 
+/* strcmp, but blind to letter case and to whether a space or an underscore joins words. */
+int lm_compare_loosely(const char *a, const char *b);
+
+bool lm_select_column(lm_reader *reader, lm_column *column, lm_selection *selection);
+
+/* Adds the columns of exactly this name, or if there are none, those that match it loosely. */
+bool lm_select_named(lm_reader *reader, const char *name, lm_selection *selection);
+
 /* Selects in the file's order, and for arrays with p2 before p10. A glob leaves out columns that
- * are in use. A name matches in any letter case, unless one matches exactly. If one is missing,
- * that is an error that names `flag`, or with `flag` NULL an empty selection. */
+ * are in use. If one is missing, that is an error that names `flag`, or with `flag` NULL an empty
+ * selection. */
 bool lm_select_columns(lm_reader *reader, const char *pattern, const char *flag,
                        lm_selection *selection);
+
+/* Is false, with a message that lists the columns that there are. */
+bool lm_refuse_missing_column(const lm_reader *reader, const char *pattern, const char *flag);
 
 #endif

@@ -1,0 +1,65 @@
+/* What CSV and JSON Lines share. A format hands over every used cell of the file, once, before any
+ * batch is read. That settles each column's type and finds any bad cell, so how a column is read
+ * never depends on the batch size. survey.c takes the cells in, and table.c gives the batches. */
+#ifndef LM_TABLE_H
+#define LM_TABLE_H
+
+#include "io/cell.h"
+#include "io/spool.h"
+
+/* The first cell of some kind. */
+typedef struct lm_example {
+    int64_t line; /* 0 if there is none */
+    const lm_column *column;
+    char text[44];
+} lm_example;
+
+typedef struct lm_label_survey {
+    lm_classes names;
+    lm_example text, number;
+    int64_t texts;
+    bool has_fractions;
+} lm_label_survey;
+
+/* What has been seen of a used column. */
+typedef struct lm_survey {
+    lm_column *column;
+    int64_t width;         /* cells in each row: more than one for lists */
+    unsigned kinds, marks; /* a bit for each lm_cell_kind and lm_decimal_mark */
+    bool beyond_float;
+    bool drops_text;
+    lm_label_survey *labels; /* only where text would name classes */
+} lm_survey;
+
+typedef struct lm_table {
+    lm_reader *reader;
+    int64_t line;        /* the format keeps this up, for messages */
+    bool decimal_commas; /* whether 1,234 is known to be a fraction */
+    lm_classes *classes;
+    lm_survey *used;
+    size_t used_count;
+    int64_t rows;
+    lm_example marks[LM_MARKS];
+    bool drops_rows, drops_doubtful;
+    lm_spool spool;
+    char *strings; /* the text cells of a batch */
+    size_t strings_capacity, strings_length;
+} lm_table;
+
+/* Lists the used columns, whose shapes already have any axes after the first. */
+bool lm_table_start(lm_table *table, lm_reader *reader, lm_classes *classes);
+
+/* A row is `width` cells for each used column in turn. `text` may be NULL for a number. */
+bool lm_table_add(lm_table *table, lm_survey *seen, const char *text, lm_cell cell);
+bool lm_table_add_absent(lm_table *table, lm_survey *seen); /* in place of all `width` */
+bool lm_table_end_row(lm_table *table);
+bool lm_table_finish(lm_table *table);
+
+/* Lists the rows that `drops_rows` says there are. */
+bool lm_table_list_incomplete(lm_table *table);
+
+/* For lm_format, where the reader's state starts with a table. */
+bool lm_table_read(lm_reader *reader, int64_t rows);
+void lm_table_free(lm_table *table);
+
+#endif

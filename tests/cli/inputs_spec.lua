@@ -1,0 +1,185 @@
+-- How flags choose a metric's inputs.
+local cli = require("tests.cli.support")
+local files = require("tests.cli.files")
+
+describe("columns", function()
+  local text = "p2,p10,py,w,group\n1,2,0,5,a\n3,4,1,6,b\n"
+
+  it("default to y_true, y_pred and sample_weight, with the others in extra", function()
+    local inputs = files.read("sample_weight,y_pred,age,y_true\n1,2,3,4\n")
+    assert.are.same({ weight = { 1 }, y_pred = { 2 }, age = { 3 }, y_true = { 4 } }, inputs)
+  end)
+
+  it("stack by a glob, in the file's order, less those that are named", function()
+    assert.are.same(
+      { y_pred = { { 1, 2 }, { 3, 4 } }, y_true = { 0, 1 }, weight = { 5, 6 }, site = "a|b" },
+      (files.read(text, "--pred", "p*", "--true", "py", "--weight", "w", "--input", "site=group"))
+    )
+  end)
+
+  it("stack by a list, in the file's order", function()
+    assert.are.same({ { 1, 5 }, { 3, 6 } }, files.read(text, "--pred", "w, p2").y_pred)
+  end)
+
+  it("match exactly before they match loosely, or as a list or a glob", function()
+    local inputs =
+      files.read('A,a,"a,b",b*,bb\n1,2,3,4,5\n', "--true", "a", "--pred", "a,b", "--weight", "b*")
+    assert.are.same(
+      { y_true = { 2 }, y_pred = { 3 }, weight = { 4 }, A = { 1 }, bb = { 5 } },
+      inputs
+    )
+  end)
+
+  it("may share a name if nobody asks for them", function()
+    assert.are.same({ y_true = { 1 } }, (files.read("x,y_true,x\n0,1,2\n")))
+  end)
+
+  it("may be tens of thousands, stacked or in extra", function()
+    local names, cells = {}, {}
+    for i = 1, 50000 do
+      names[i], cells[i] = "p" .. i - 1, i == 40001 and 1 or 0
+    end
+    local row = table.concat(cells, ",") .. "\n"
+    local wide = cli.file(
+      "wide.csv",
+      "y_true," .. table.concat(names, ",") .. "\n40000," .. row .. "7," .. row
+    )
+    assert.are.equal(0.5, cli.json({ "run", "accuracy", "--data", wide, "--pred", "p*" }).accuracy)
+    assert.are.equal(1, cli.json({ "run", "-e", "p=extra.p40000", "--data", wide }).p)
+  end)
+
+  it("that are missing are named, with those that there are", function()
+    local data = { "run", "mse", "--data", cli.file("data.csv", text) }
+    local listing = "It has: p2, p10, py, w, group"
+    cli.assert_refuses(1, { data, "--true", "label" }, "no column 'label'", "--true", listing)
+    cli.assert_refuses(1, { data, "--pred", "q*" }, "no column 'q*'", "--pred", listing)
+    cli.assert_refuses(1, { data, "--pred", "p2,p3" }, "no column 'p3'")
+    cli.assert_refuses(1, data, "data.csv: there is no column 'y_true'", "--true", listing)
+    cli.assert_refuses(1, { data, "--true", "py" }, "y_pred", "--pred")
+  end)
+end)
+
+describe("labels", function()
+  local text = "y_true,y_pred\npear,apple\nfig,fig\npear,pear\n"
+
+  it("that are text are numbered in sorted order over all inputs, which is shown", function()
+    local inputs, stderr = files.read(text)
+    assert.are.same({ y_true = { 2, 1, 2 }, y_pred = { 0, 1, 2 } }, inputs)
+    assert.are.equal("lumet: classes: 0 = apple, 1 = fig, 2 = pear\n", stderr)
+  end)
+
+  it("are numbered as --classes says", function()
+    local inputs, stderr = files.read(text, "--classes", "pear, plum,fig,apple")
+    assert.are.same({ y_true = { 0, 2, 0 }, y_pred = { 3, 2, 0 } }, inputs)
+    cli.assert_has(stderr, "0 = pear, 1 = plum, 2 = fig, 3 = apple")
+    assert.are.same({ 1, 0 }, files.read("y_true\nNA\n18-25\n", "--classes", "18-25,NA").y_true)
+  end)
+
+  it("that are numbers are renumbered by --classes, but scores are not", function()
+    local inputs = files.read("y_true,y_pred\n-1,1.0\n1,-1.0\n", "--classes", "-1,1")
+    assert.are.same({ y_true = { 0, 1 }, y_pred = { 1, 0 } }, inputs)
+    inputs = files.read("y_true,y_pred\n2,1\n1,0.25\n", "--classes", "1,2")
+    assert.are.same({ y_true = { 1, 0 }, y_pred = { 1, 0.25 } }, inputs)
+  end)
+
+  it("are refused if their numbering is unclear", function()
+    local function words(bytes, ...)
+      return { "run", "accuracy", "--data", cli.file("labels.csv", bytes), ... }
+    end
+    cli.assert_refuses(1, words(text, "--classes", "pear,fig"), "line 2", "'apple' is not one of")
+    cli.assert_refuses(1, words("y_true\n1\n3.0\n", "--classes", "1,2"), "line 3", "'3.0' is not")
+    cli.assert_refuses(1, words("y_true,y_pred\ncat,1\n"), "y_pred has class ids", "--classes")
+    cli.assert_refuses(2, words(text, "--classes", "fig,fig"), "each class once")
+  end)
+
+  it("cannot steer the terminal", function()
+    cli.assert_has(select(2, files.read("y_true\n\27[2J\n")), "0 = \\x1b[2J")
+  end)
+end)
+
+describe("several files", function()
+  it("are read as one, whatever their formats and their columns' order", function()
+    local inputs = files.inputs({
+      { "--data", cli.file("a.csv", "y_true,y_pred\n") },
+      { "--data", cli.file("b.csv", "y_pred,y_true\n1,2\n") },
+      {
+        "--data",
+        cli.file("c.npz", files.npz({ { "y_true", { 4, 6 } }, { "y_pred", { 3, 5.5 } } })),
+      },
+      { "--data", "-" },
+      stdin = '{"y_true": 8, "y_pred": 7}\n',
+    })
+    assert.are.same({ y_true = { 2, 4, 6, 8 }, y_pred = { 1, 3, 5.5, 7 } }, inputs)
+  end)
+
+  it("share one numbering of labels", function()
+    local inputs = files.inputs({
+      { "--data", cli.file("empty.csv", "y_true,site\n") },
+      { "--data", cli.file("a.csv", "y_true,site\ndog,x\n") },
+      { "--data", cli.file("b.csv", "y_true,site\ncat,y\ndog,z\n") },
+    })
+    assert.are.same({ y_true = { 1, 0, 1 }, site = "x|y|z" }, inputs)
+  end)
+
+  it("must agree in their columns", function()
+    local function words(second, ...)
+      local first = cli.file("a.csv", "y_true,p0,p1,sample_weight\n1,0,1,1\n")
+      return {
+        "run",
+        "accuracy",
+        "--pred",
+        "p*",
+        "--data",
+        first,
+        "--data",
+        cli.file("b.csv", second),
+        ...,
+      }
+    end
+    cli.assert_refuses(1, words("y_true,p0,p1\n1,0,1\n"), "b.csv: there is no 'sample_weight'")
+    cli.assert_refuses(1, words("y_true,p1,p0,sample_weight\n1,0,1,1\n"), "b.csv", "another order")
+    cli.assert_refuses(
+      1,
+      words("y_true,p0,p1,sample_weight\ncat,0,1,1\n"),
+      "b.csv",
+      "some are text"
+    )
+  end)
+end)
+
+describe("files of their own", function()
+  local three = cli.npy("three.npy", { 1, 2, 3 })
+
+  it("give each input", function()
+    local inputs, stderr = files.inputs({
+      { "--true", cli.file("true.csv", ",label\n0,7\n1,8\n2,9\n"), "--weight", three },
+      { "--pred", cli.file("pred.csv", "a,b\n1,2\n3,4\n5,6\n") },
+      { "--input", "limit=" .. cli.npy("limit.npy", 0.5) },
+    })
+    assert.are.same({
+      y_true = { 7, 8, 9 },
+      y_pred = { { 1, 2 }, { 3, 4 }, { 5, 6 } },
+      weight = { 1, 2, 3 },
+      limit = 0.5,
+    }, inputs)
+    cli.assert_has(stderr, "pred.csv: all its columns are stacked")
+  end)
+
+  it("are refused if they are missing or do not fit", function()
+    local function words(pred)
+      return { "run", "mse", "--true", three, "--pred", pred }
+    end
+    cli.assert_refuses(1, words("absent.npy"), "absent.npy: No such file", "check the path")
+    cli.assert_refuses(1, words(cli.folder), "it is a folder")
+    cli.assert_refuses(
+      1,
+      words(cli.npy("two.npy", { 1, 2 })),
+      "three.npy: it has 3 rows",
+      "two.npy has 2"
+    )
+    local wide = cli.npy("wide.npy", { { 1, 2 }, { 3, 4 }, { 5, 6 } })
+    cli.assert_refuses(1, words(wide), "mse.lua:", "shape (3)", "shape (3, 2)")
+    cli.assert_refuses(1, { "run", "mse", "--data", three }, "give it as --true FILE")
+    cli.assert_refuses(2, { "run", "mse", "--true", "-", "--pred", "-" }, "only once")
+  end)
+end)
