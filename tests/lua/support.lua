@@ -62,7 +62,9 @@ function support.warnings(action)
   end
   local ok, failure = pcall(action)
   core.warn = warn
-  assert(ok, failure)
+  if not ok then
+    error(failure, 0)
+  end
   return heard
 end
 
