@@ -42,11 +42,13 @@ void lm_free_chain(void *block);
 
 bool lm_list_grow(lm_heap *heap, void *items_address, size_t *capacity, size_t item_size);
 
+#define LM_ITEM_SIZE(list) sizeof *(list).items /* NOLINT(bugprone-sizeof-expression) */
+
 /* Makes room for one more item; false when there is no memory. */
 #define LM_LIST_ROOM(heap, list)                                                                   \
     ((list).count < (list).capacity ||                                                             \
-     lm_list_grow(heap, &(list).items, &(list).capacity, sizeof *(list).items))
+     lm_list_grow(heap, &(list).items, &(list).capacity, LM_ITEM_SIZE(list)))
 
-#define LM_LIST_FREE(heap, list) lm_free(heap, (list).items, (list).capacity * sizeof *(list).items)
+#define LM_LIST_FREE(heap, list) lm_free(heap, (list).items, (list).capacity *LM_ITEM_SIZE(list))
 
 #endif

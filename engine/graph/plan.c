@@ -112,15 +112,15 @@ static bool add_request(planner *plan, lm_request request) {
     lm_tensor *node = request.tensor;
     if (!visit(plan, node))
         return false;
-    entry *source = entry_of(plan, node);
+    const bool pending = !node->view.data;
     if (request.into && node->count > 0) {
         entry copy = {.sink = {node, request.into, {node->count, node->count}}, .stored = true};
-        if (source)
-            absorb(&copy, source);
+        if (pending)
+            absorb(&copy, entry_of(plan, node));
         return add_entry(plan, copy);
     }
-    if (source)
-        source->stored = true;
+    if (pending)
+        entry_of(plan, node)->stored = true;
     return true;
 }
 

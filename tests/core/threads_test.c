@@ -40,8 +40,9 @@ static void wait_for_all(void *arrived, int64_t index LM_UNUSED, int worker LM_U
 
 /* This returns only if every thread is really at work; otherwise the alarm ends the process. */
 static void meet_on_all_threads(void) {
+    atomic_int arrived = 0;
     alarm(SECONDS_BEFORE_GIVING_UP);
-    lm_parallel_for(THREADS, THREADS, wait_for_all, &(atomic_int){0});
+    lm_parallel_for(THREADS, THREADS, wait_for_all, &arrived);
     alarm(0);
 }
 
