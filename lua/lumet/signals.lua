@@ -23,7 +23,7 @@ local RULES = {
   sigma = "positive",
   k1 = "positive",
   k2 = "positive",
-  scale_weights = "weights",
+  scale_weights = "list",
 }
 
 ---@class lumet.Signals
@@ -205,10 +205,7 @@ end
 ---@return lumet.Tensor
 function signals.ms_ssim(y_true, y_pred, weight, options)
   signals.expect_images(y_true, y_pred, weight, options.max_value)
-  local powers = ops.reshape(options.scale_weights, -1):totable()
-  if #powers == 0 then
-    core.fail("the option scale_weights must list one scale or more", "usage")
-  end
+  local powers = ops.totable(options.scale_weights)
   local axes = spatial_axes(y_true, options, #powers)
   local sum, gap, product = y_pred + y_true, y_pred - y_true, core.full(#y_true, 1)
   for scale, power in ipairs(powers) do

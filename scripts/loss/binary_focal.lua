@@ -51,7 +51,8 @@ function BinaryFocal:update(y_true, y_pred, weight)
   local p_yes = options.from_logits and y_pred:sigmoid() or y_pred
   local p_no = options.from_logits and (-y_pred):sigmoid() or 1 - y_pred
   local p_wrong = y * p_no + (1 - y) * p_yes
-  local values = p_wrong ^ options.gamma * losses.binary_surprise(y, 1 - y, y_pred, options)
+  local values = losses.focus(p_wrong, options.gamma)
+    * losses.binary_surprise(y, 1 - y, y_pred, options)
   if options.balanced then
     local alpha = losses.by_column(options, "alpha", y_pred)
     values = (alpha * y + (1 - alpha) * (1 - y)) * values

@@ -47,7 +47,7 @@ function CategoricalFocal:update(y_true, y_pred, weight)
   local options = self.options
   local labels, scores, kept = losses.classes(y_true, y_pred, weight, options)
   local function cost(log_p)
-    return (-log_p:expm1()) ^ options.gamma * -log_p
+    return losses.focus(-log_p:expm1(), options.gamma) * -log_p
   end
   local alpha = losses.by_column(options, "alpha", scores)
   return losses.expected_cost(labels, scores, options, cost, alpha), kept

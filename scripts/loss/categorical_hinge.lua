@@ -4,6 +4,7 @@
 ---Inputs: class ids or one-hot rows, and a score for each class; weights.
 ---Options:
 ---  axis: the class axis.
+---  ignore_index: leave out the samples with this label.
 ---Elsewhere:
 ---  keras.losses CategoricalHinge
 ---  keras.metrics CategoricalHinge
@@ -11,16 +12,21 @@ local lumet = require("lumet")
 
 ---@class lumet.CategoricalHinge: lumet.Loss
 ---@field options lumet.CategoricalOptions
-local CategoricalHinge = lumet.loss({ options = { axis = -1 } })
+local CategoricalHinge = lumet.loss({ options = { axis = -1, ignore_index = lumet.optional } })
+
+function CategoricalHinge:reset()
+  lumet.losses.check_options(self.options)
+end
 
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Tensor?
----@return lumet.Tensor
+---@return lumet.Tensor values
+---@return lumet.Tensor? kept
 function CategoricalHinge:update(y_true, y_pred, weight)
-  local labels, scores = lumet.losses.classes(y_true, y_pred, weight, self.options)
-  local score, is_true = lumet.losses.true_scores(labels, scores, weight)
-  return (1 - score + lumet.where(is_true, 0, scores):max(-1)):relu()
+  local labels, scores, kept, counted = lumet.losses.classes(y_true, y_pred, weight, self.options)
+  local score, is_true = lumet.losses.true_scores(labels, scores, counted)
+  return (1 - score + lumet.where(is_true, 0, scores):max(-1)):relu(), kept
 end
 
 return CategoricalHinge

@@ -5,6 +5,7 @@
 ---one more axis; weights.
 ---Options:
 ---  axis: the class axis, if there is one.
+---  ignore_index: leave out the samples with this label.
 ---Elsewhere:
 ---  sklearn hinge_loss
 ---  keras.losses Hinge
@@ -14,14 +15,20 @@ local lumet = require("lumet")
 
 ---@class lumet.Hinge: lumet.Loss
 ---@field options lumet.CategoricalOptions
-local Hinge = lumet.loss({ options = { axis = -1 } })
+local Hinge = lumet.loss({ options = { axis = -1, ignore_index = lumet.optional } })
+
+function Hinge:reset()
+  lumet.losses.check_options(self.options)
+end
 
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Tensor?
----@return lumet.Tensor
+---@return lumet.Tensor values
+---@return lumet.Tensor? kept
 function Hinge:update(y_true, y_pred, weight)
-  return (1 - lumet.losses.margins(y_true, y_pred, weight, self.options)):relu()
+  local margins, kept = lumet.losses.margins(y_true, y_pred, weight, self.options)
+  return (1 - margins):relu(), kept
 end
 
 return Hinge

@@ -8,6 +8,7 @@
 ---  log_target: y_true holds log-probabilities.
 ---  axis: the class axis.
 ---  log_floor: the least that the logarithm of a predicted probability can be.
+---  ignore_index: leave out the samples with this label.
 ---Elsewhere:
 ---  keras.losses KLDivergence
 ---  keras.metrics KLDivergence
@@ -30,6 +31,7 @@ local KlDivergence = lumet.loss({
     log_input = false,
     log_target = false,
     axis = -1,
+    ignore_index = lumet.optional,
     log_floor = lumet.optional,
   },
 })
@@ -41,15 +43,16 @@ end
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Tensor?
----@return lumet.Tensor
+---@return lumet.Tensor values
+---@return lumet.Tensor? kept
 function KlDivergence:update(y_true, y_pred, weight)
   losses.expect_both(y_true, y_pred)
   y_true = self.options.log_target and y_true:exp() or y_true
-  local y, scores = losses.classes(y_true, y_pred, weight, self.options)
+  local y, scores, kept = losses.classes(y_true, y_pred, weight, self.options)
   local function cost(log_p)
     return y:ndim() < scores:ndim() and -log_p or y:log() - log_p
   end
-  return losses.expected_cost(y, scores, self.options, cost)
+  return losses.expected_cost(y, scores, self.options, cost), kept
 end
 
 return KlDivergence

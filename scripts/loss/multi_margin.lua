@@ -7,6 +7,7 @@
 ---  power: 1 for hinges, 2 for their squares.
 ---  class_weight: a list with a factor for the samples of each class.
 ---  axis: the class axis.
+---  ignore_index: leave out the samples with this label.
 ---Elsewhere:
 ---  torch MultiMarginLoss
 ---Differences: torch calls power p, and class_weight weight.
@@ -21,7 +22,13 @@ local losses = lumet.losses
 ---@class lumet.MultiMargin: lumet.Loss
 ---@field options lumet.MultiMarginOptions
 local MultiMargin = lumet.loss({
-  options = { margin = 1, power = 1, class_weight = lumet.optional, axis = -1 },
+  options = {
+    margin = 1,
+    power = 1,
+    class_weight = lumet.optional,
+    axis = -1,
+    ignore_index = lumet.optional,
+  },
 })
 
 function MultiMargin:reset()
@@ -31,14 +38,15 @@ end
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Tensor?
----@return lumet.Tensor
+---@return lumet.Tensor values
+---@return lumet.Tensor? kept
 function MultiMargin:update(y_true, y_pred, weight)
-  local labels, scores = losses.classes(y_true, y_pred, weight, self.options)
-  local score, is_true = losses.true_scores(labels, scores, weight)
+  local labels, scores, kept, counted = losses.classes(y_true, y_pred, weight, self.options)
+  local score, is_true = losses.true_scores(labels, scores, counted)
   local hinges = (self.options.margin - score:expand_dims(-1) + scores):relu()
   local values = lumet.where(is_true, 0, hinges ^ self.options.power):mean(-1)
   local class_weight = losses.by_column(self.options, "class_weight", scores)
-  return class_weight and losses.of_true_class(labels, class_weight) * values or values
+  return class_weight and losses.of_true_class(labels, class_weight) * values or values, kept
 end
 
 return MultiMargin

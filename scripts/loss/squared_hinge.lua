@@ -5,6 +5,7 @@
 ---one more axis; weights.
 ---Options:
 ---  axis: the class axis, if there is one.
+---  ignore_index: leave out the samples with this label.
 ---Elsewhere:
 ---  keras.losses SquaredHinge
 ---  keras.metrics SquaredHinge
@@ -13,15 +14,21 @@ local lumet = require("lumet")
 
 ---@class lumet.SquaredHinge: lumet.Loss
 ---@field options lumet.CategoricalOptions
-local SquaredHinge = lumet.loss({ options = { axis = -1 } })
+local SquaredHinge = lumet.loss({ options = { axis = -1, ignore_index = lumet.optional } })
+
+function SquaredHinge:reset()
+  lumet.losses.check_options(self.options)
+end
 
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Tensor?
----@return lumet.Tensor
+---@return lumet.Tensor values
+---@return lumet.Tensor? kept
 function SquaredHinge:update(y_true, y_pred, weight)
-  local shortfall = 1 - lumet.losses.margins(y_true, y_pred, weight, self.options)
-  return shortfall * shortfall:relu() -- unlike a square, this has the midway curvature at the margin
+  local margins, kept = lumet.losses.margins(y_true, y_pred, weight, self.options)
+  -- Unlike a square of the hinge, this has the midway curvature at the margin.
+  return (1 - margins) * (1 - margins):relu(), kept
 end
 
 return SquaredHinge

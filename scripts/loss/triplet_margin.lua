@@ -37,7 +37,8 @@ function Triplet:between(a, b)
   elseif p == math.huge then
     return (a - b):abs():max(-1)
   end
-  return ((a - b):abs() ^ p):sum(-1) ^ (1 / p)
+  local total = ((a - b):abs() ^ p):sum(-1)
+  return lumet.where(total:eq(0), 0, total ^ (1 / p))
 end
 
 ---@param y_true lumet.Tensor

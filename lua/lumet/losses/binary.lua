@@ -54,6 +54,17 @@ function binary.binary_surprise(yes, no, y_pred, options)
   return (yes + no) * doubt:softplus() - checks.scaled(ops.where(says_yes, no, yes), doubt)
 end
 
+---The focal factor `p_wrong ^ gamma`.
+---@param p_wrong lumet.Tensor
+---@param gamma number
+---@return lumet.Tensor
+function binary.focus(p_wrong, gamma)
+  if gamma >= 2 or gamma % 1 == 0 then
+    return p_wrong ^ gamma
+  end
+  return ops.where(p_wrong:lt(1e-18), 0, p_wrong ^ gamma) -- below it, derivatives overflow float32
+end
+
 ---Labels as -1 and 1. They may also be given as 0 and 1.
 ---@param y_true lumet.Tensor
 ---@param weight lumet.Tensor?

@@ -53,6 +53,7 @@ end
 ---@return lumet.Tensor labels Class ids that are safe to `pick`, or distributions.
 ---@return lumet.Tensor scores
 ---@return lumet.Tensor? kept A mask without the labels that `ignore_index` names.
+---@return lumet.Tensor? counted That mask, without what has weight 0.
 function categorical.classes(y_true, y_pred, weight, options)
   checks.expect_both(y_true, y_pred)
   local labels, scores = classification.align(y_true, y_pred, options.axis)
@@ -90,7 +91,7 @@ function categorical.classes(y_true, y_pred, weight, options)
       "the classes of y_pred add up to %s, not 1; for logits, set from_logits=true, or name the class axis with the option `axis`"
     )
   end
-  return labels, scores, kept
+  return labels, scores, kept, counted
 end
 
 ---Labels in the shape of the scores.
@@ -154,13 +155,13 @@ end
 ---The true class's score, and a mask of that class, for labels that each name one class.
 ---@param labels lumet.Tensor As `classes` gives them.
 ---@param scores lumet.Tensor
----@param weight lumet.Tensor?
+---@param counted lumet.Tensor?
 ---@return lumet.Tensor score
 ---@return lumet.Tensor is_true
-function categorical.true_scores(labels, scores, weight)
+function categorical.true_scores(labels, scores, counted)
   if labels:ndim() == scores:ndim() then
     checks.expect(
-      weight,
+      counted,
       labels:eq(labels:floor()),
       "y_true is %s, but a margin needs class ids or one-hot rows",
       labels
@@ -175,16 +176,18 @@ end
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Tensor?
 ---@param options lumet.CategoricalOptions
----@return lumet.Tensor
+---@return lumet.Tensor margins
+---@return lumet.Tensor? kept
 function categorical.margins(y_true, y_pred, weight, options)
   checks.expect_both(y_true, y_pred)
   if y_pred:ndim() <= y_true:ndim() then
     core.expect_same_shape(y_true, y_pred)
-    return binary.signs(y_true, weight) * y_pred
+    local kept, counted = checks.masks(y_true, weight, options.ignore_index)
+    return binary.signs(y_true, counted) * y_pred, kept
   end
-  local labels, scores = categorical.classes(y_true, y_pred, weight, options)
-  local score, is_true = categorical.true_scores(labels, scores, weight)
-  return score - ops.where(is_true, -math.huge, scores):max(-1)
+  local labels, scores, kept, counted = categorical.classes(y_true, y_pred, weight, options)
+  local score, is_true = categorical.true_scores(labels, scores, counted)
+  return score - ops.where(is_true, -math.huge, scores):max(-1), kept
 end
 
 return categorical

@@ -9,32 +9,29 @@ local ops = core.methods
 ---@class lumet.LossChecks
 local checks = {}
 
+---By default, a rule takes one number of any size, whole or not.
 local RULES = {
-  number = { low = -math.huge, high = math.huge, wanted = "a number" },
-  whole = { low = -math.huge, high = math.huge, is_whole = true, wanted = "a whole number" },
-  count = { low = 1, high = math.huge, is_whole = true, wanted = "a whole number from 1" },
-  positive = { low = 2 ^ -1074, high = math.huge, wanted = "a number above 0" },
-  not_negative = { low = 0, high = math.huge, wanted = "a number from 0" },
-  not_positive = { low = -math.huge, high = 0, wanted = "a number up to 0" },
+  number = { wanted = "a number" },
+  whole = { is_whole = true, wanted = "a whole number" },
+  count = { low = 1, is_whole = true, wanted = "a whole number from 1" },
+  positive = { low = 2 ^ -1074, wanted = "a number above 0" },
+  not_negative = { low = 0, wanted = "a number from 0" },
+  not_positive = { high = 0, wanted = "a number up to 0" },
   fraction = { low = 0, high = 1, wanted = "a number from 0 to 1" },
   fractions = {
     low = 0,
     high = 1,
-    is_list = true,
+    lists = true,
     wanted = "a number from 0 to 1, or a list of them",
   },
-  weights = {
-    low = 0,
-    high = math.huge,
-    is_list = true,
-    wanted = "a number from 0, or a list of them",
-  },
+  weights = { low = 0, lists = true, wanted = "a number from 0, or a list of them" },
+  list = { low = 0, lists = "only", wanted = "a list of numbers from 0, as in {1, 2}" },
 }
 
 ---The options that mean the same in every loss.
 local SHARED = {
   axis = "whole",
-  class_weight = "weights",
+  class_weight = "list",
   ignore_index = "whole",
   label_smoothing = "fraction",
   log_floor = "not_positive",
@@ -47,9 +44,10 @@ local SHARED = {
 ---@return boolean
 local function obeys(value, rule)
   local ok, x = pcall(core.tensor, value)
-  return ok
-    and (type(value) == "number" or rule.is_list and x:ndim() <= 1)
-    and ops.all(ops.logical_and(x:ge(rule.low), x:le(rule.high))) == 1
+  local fits = type(value) == "number" and rule.lists ~= "only"
+    or (ok and rule.lists and x:ndim() == 1 and #x > 0)
+  return fits
+    and ops.all(ops.logical_and(x:ge(rule.low or -math.huge), x:le(rule.high or math.huge))) == 1
     and (not rule.is_whole or value % 1 == 0)
 end
 

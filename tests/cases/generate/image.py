@@ -13,6 +13,7 @@ from torchmetrics.image.fid import FrechetInceptionDistance
 
 ROWS = 6
 SMALL = {"sigma": 0.4, "kernel_size": 3, "data_range": 1.0, "reduction": "none"}
+NARROW_WINDOW_TOLERANCE = 2e-4  # its small variances lose digits in float32
 SMALL_OPTIONS = "axis=1, size=3, sigma=0.4"
 
 
@@ -83,11 +84,23 @@ def add_ssim(cases: LossCases) -> None:
 
     source = "torchmetrics StructuralSimilarityIndexMeasure, where the window fits"
     pair = noisy_pair(cases, ROWS, 1, 3, 4)
-    cases.derive(f"ssim_loss({SMALL_OPTIONS})", source, lambda y, p: 1 - inner_ssim(y, p), **pair)
+    cases.derive(
+        f"ssim_loss({SMALL_OPTIONS})",
+        source,
+        lambda y, p: 1 - inner_ssim(y, p),
+        tolerance=NARROW_WINDOW_TOLERANCE,
+        **pair,
+    )
 
     options = f"({SMALL_OPTIONS}, scale_weights={{0.3, 0.7}})"
     pair = noisy_pair(cases, ROWS, 1, 6, 7)
-    cases.derive("ms_ssim_loss" + options, source, lambda y, p: 1 - inner_ms_ssim(y, p), **pair)
+    cases.derive(
+        "ms_ssim_loss" + options,
+        source,
+        lambda y, p: 1 - inner_ms_ssim(y, p),
+        tolerance=NARROW_WINDOW_TOLERANCE,
+        **pair,
+    )
     pair = noisy_pair(cases, ROWS, 2, 7, 6)
     cases.add(
         "ms_ssim" + options, source, inner_ms_ssim(*map(torch.tensor, pair.values())).mean(), **pair
