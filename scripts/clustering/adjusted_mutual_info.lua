@@ -15,13 +15,15 @@ local lumet = require("lumet")
 
 local clustering = lumet.clustering
 
+local SIZES_AT_ONCE = 128 -- like sizes need a like reach
+
 ---@class lumet.AdjustedInfo: lumet.Metric
 ---@field options { average_method: string }
 local AdjustedInfo =
   lumet.metric({ options = { average_method = "arithmetic" }, better = "higher" })
 
 ---What a cell is expected to add to the information, for a class of size `a` and a cluster of each
----size in `b`. Their overlap is hypergeometric; its tails beyond `reach` are below e^-40.
+---size in `b`. Their overlap `k` is hypergeometric; its tails beyond `reach` are below e^-40.
 ---@param a number
 ---@param b lumet.Tensor A column.
 ---@param total number
@@ -30,13 +32,10 @@ local function expected_in_cell(a, b, total)
   local mean = a * b / total
   local reach = math.ceil(9 * math.sqrt(mean:max()) + 30)
   local steps = lumet.arange(math.min(2 * reach, a, b:max()) + 1):expand_dims(0)
-  local overlap = (mean:floor() - reach):relu() + steps
-  local log_chance, possible = 0, 1
-  for _, count in ipairs({ overlap, a - overlap, b - overlap, total - a - b + overlap }) do
-    log_chance, possible = log_chance - (count:relu() + 1):lgamma(), possible * count:ge(0)
-  end
-  local chance = lumet.where(possible, log_chance, -math.huge):softmax()
-  return (chance * lumet.xlogy(overlap / total, overlap / mean)):sum(1)
+  local k = (mean:floor() - reach):maximum(a + b - total):relu() + steps
+  local against_previous = (a - k + 1):relu() * (b - k + 1):relu() / (k * (total - a - b + k))
+  local chance = lumet.where(steps, against_previous:log(), 0):cumsum():softmax()
+  return (chance * lumet.xlogy(k / total, k / mean)):sum(1)
 end
 
 ---Sizes that repeat are worked out once.
@@ -48,8 +47,11 @@ local function expected_information(cells)
   local b_repeats = b:searchsorted(cells.cluster_sizes):bincount()
   local expected = 0
   for i, size in a:rows() do
-    local each = expected_in_cell(size, b:expand_dims(1), cells.total)
-    expected = expected + a_repeats[i] * (b_repeats * each):sum()
+    for start = 0, #b - 1, SIZES_AT_ONCE do
+      local stop = start + SIZES_AT_ONCE
+      local each = expected_in_cell(size, b:slice(0, start, stop):expand_dims(1), cells.total)
+      expected = expected + a_repeats[i] * (b_repeats:slice(0, start, stop) * each):sum()
+    end
   end
   return expected
 end

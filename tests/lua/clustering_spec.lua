@@ -115,6 +115,16 @@ describe("a score from features", function()
     assert.truthy(warnings:find("no cluster has any spread"))
   end)
 
+  it("finds no distance between equal points, however far out they lie", function()
+    local here, there = lumet.random(50, 1) + 1e6, lumet.random(50, 2)
+    local points_twice = lumet.stack({ here, here, here, here, there, there })
+    for _, metric in ipairs({ "euclidean", "cosine" }) do
+      local found =
+        score(("silhouette_samples(metric=%s)"):format(metric), points_twice, { 0, 0, 1, 1, 2, 2 })
+      support.assert_close({ 0, 0, 0, 0, 1, 1 }, found)
+    end
+  end)
+
   it("gives the silhouettes of more points than it compares at once", function()
     -- Each cluster has 200 points at each of two places 2 apart; the clusters are 10 apart.
     local rows = lumet.arange(800)

@@ -5,6 +5,7 @@ local grouping = require("lumet.clustering.grouping")
 local lumet = require("lumet.init")
 
 local DISTANCES_AT_ONCE = 2 ^ 18
+local FEWEST_POINTS_AT_ONCE = 16
 
 ---@class lumet.ClusterGeometry
 local geometry = {}
@@ -80,26 +81,55 @@ function geometry.add_to_centroids(groups, labels, points, weight)
   return scatter
 end
 
----Distances between vectors on the last axis, by name.
----@type table<string, fun(a: lumet.Tensor, b: lumet.Tensor): lumet.Tensor>
+---@alias lumet.Distances fun(start: integer, stop: integer): lumet.Tensor # From every point to a run of them.
+
+---By a matrix product, which is many times faster than subtracting each pair.
+---@param points lumet.Tensor
+---@return lumet.Distances
+local function squared_distances(points)
+  local x = points - points:mean(0, true)
+  local squares = (x ^ 2):sum(1, true)
+  local rounding = 2 ^ -50 * math.sqrt(x:size(1))
+  return function(start, stop)
+    local sum = squares + squares:slice(0, start, stop):transpose()
+    local squared = sum - 2 * x:matmul(x:slice(0, start, stop):transpose())
+    return lumet.where(squared:gt(rounding * sum), squared, 0)
+  end
+end
+
+---@param fold fun(gaps: lumet.Tensor, axis: integer): any
+---@return fun(points: lumet.Tensor): lumet.Distances
+local function from_gaps(fold)
+  return function(points)
+    return function(start, stop)
+      return fold((points:expand_dims(1) - points:slice(0, start, stop):expand_dims(0)):abs(), -1)
+    end
+  end
+end
+
+---The kinds of distance, by name.
+---@type table<string, fun(points: lumet.Tensor): lumet.Distances>
 geometry.distances = {
-  euclidean = function(a, b)
-    return (a - b):norm(-1)
-  end,
-  sqeuclidean = function(a, b)
-    return ((a - b) ^ 2):sum(-1)
-  end,
-  manhattan = function(a, b)
-    return (a - b):abs():sum(-1)
-  end,
-  chebyshev = function(a, b)
-    return (a - b):abs():max(-1)
-  end,
-  cosine = function(a, b)
-    local lengths = a:norm(-1) * b:norm(-1)
-    return lumet.where(lengths, 1 - (a * b):sum(-1) / lengths, 1):relu()
-  end,
+  sqeuclidean = squared_distances,
+  manhattan = from_gaps(lumet.sum),
+  chebyshev = from_gaps(lumet.max),
 }
+
+function geometry.distances.euclidean(points)
+  local squared = squared_distances(points)
+  return function(start, stop)
+    return squared(start, stop):sqrt()
+  end
+end
+
+function geometry.distances.cosine(points)
+  local squared, is_zero =
+    squared_distances(lumet.losses.unit_rows(points)), points:norm(1, true):eq(0)
+  return function(start, stop)
+    local has_no_angle = is_zero:logical_or(is_zero:slice(0, start, stop):transpose())
+    return lumet.where(has_no_angle, 1, squared(start, stop) / 2)
+  end
+end
 
 ---Joins `reduce(distances, start, stop)` over runs of the points, so that memory stays linear.
 ---`distances[i][j]` is from point `i` to point `start + j`, and 0 if they are the same one.
@@ -108,13 +138,13 @@ geometry.distances = {
 ---@param reduce fun(distances: lumet.Tensor, start: integer, stop: integer): lumet.Tensor
 ---@return lumet.Tensor
 function geometry.over_distances(points, metric, reduce)
-  local parts, step = {}, math.ceil(DISTANCES_AT_ONCE / #points)
-  local every, positions = points:expand_dims(1), lumet.arange(#points):expand_dims(1)
+  local parts, step = {}, math.max(FEWEST_POINTS_AT_ONCE, math.ceil(DISTANCES_AT_ONCE / #points))
+  local distances, positions =
+    geometry.distances[metric](points), lumet.arange(#points):expand_dims(1)
   for start = 0, #points - 1, step do
     local stop = start + step
-    local distances = geometry.distances[metric](every, points:slice(0, start, stop):expand_dims(0))
     local is_other = positions:ne(positions:slice(0, start, stop):transpose())
-    parts[#parts + 1] = reduce(distances * is_other, start, stop):totable()
+    parts[#parts + 1] = reduce(distances(start, stop) * is_other, start, stop):totable()
   end
   return lumet.concat(parts)
 end
