@@ -135,7 +135,8 @@ end)
 
 -- Operations whose references or expected values are in a test of their own.
 local TESTED_APART = [[
-  where clip astype eigh count_dominated shape size ndim dtype item totable rows tostring
+  where clip astype eigh count_dominated edit_distance
+  shape size ndim dtype item totable rows tostring
 ]]
 
 describe("the references", function()

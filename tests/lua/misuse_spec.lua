@@ -60,6 +60,7 @@ local MISTAKES = {
   { "lumet.zeros(2, 3)", "lumet.zeros({ 2, 3 })" },
   { "lumet.zeros({ 2 ^ 30, 2 ^ 30 })", "too large" },
   { "(lumet.arange(2 ^ 45) + 1)[0]", "out of memory" },
+  { "lumet.zeros({ 2 ^ 40, 0 }):totable()", "too large for a Lua table" },
   { "lumet.tensor({ { 1, 2 }, { 3 } })", "differ in length" },
   { "lumet.tensor({ 1, 'two' })", "item 2", "string" },
   { "lumet.tensor({ [0] = 1, 2 })", "[0]" },

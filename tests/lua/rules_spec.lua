@@ -21,6 +21,7 @@ describe("making a tensor", function()
     assert_holds({ 2.5, 2.5 }, lumet.full(2, 2.5))
     assert_holds({ { 1, 0 }, { 0, 1 } }, lumet.eye(2))
     assert_holds({ { 0, 1 }, { 5, 6 } }, tensor({ lumet.arange(2), { 5, 6 } }))
+    assert_holds({ { 5, 6 }, { 0, 1 } }, tensor({ { 5, 6 }, lumet.arange(2) }))
     assert.are.same({ 2, 0 }, { tensor({ {}, {} }):shape() })
   end)
 

@@ -31,6 +31,16 @@ describe("operations on wide rows", function()
     assert.are.equal(140000, (distance / distance):argmax()) -- the first NaN
   end)
 
+  it("streams short rows that cut across the wide ones they come from", function()
+    local counts = lumet.ones({ 21, 4099 }):cumsum(1):reshape(4099, 7, 3)
+    local expected = {}
+    for i = 0, counts:size() - 1 do
+      local at = math.floor(i / 21) * 3 + i % 3 + 1
+      expected[at] = (expected[at] or 0) + i % 4099 + 1
+    end
+    assert.are.same(expected, counts:sum(1):flatten():totable())
+  end)
+
   for name in ("sum min argmin rank pick correlate"):gmatch("%S+") do
     it(name .. " agrees with its reference across threads", function()
       math.randomseed(5)
