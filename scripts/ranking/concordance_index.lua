@@ -28,7 +28,7 @@ function ConcordanceIndex:update(y_true, y_pred, weight, extra)
     error("y_true and y_pred must hold one time and one risk for each subject")
   end
   local times, risks = y_true:flatten(), y_pred:flatten()
-  local events = self.options.censoring and lumet.losses.input(extra, "event", times)
+  local events = self.options.censoring and lumet.losses.input(extra.event, "event", times)
     or lumet.ones(#times)
   expect(weight, times:eq(times), "y_true is %s; drop such rows, or give them weight 0", times)
   expect(weight, risks:eq(risks), "y_pred is %s; drop such rows, or give them weight 0", risks)
