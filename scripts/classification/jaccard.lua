@@ -21,6 +21,7 @@
 ---  torchmetrics JaccardIndex
 ---Differences: `average=none` has an entry for every class id, even one that does not occur.
 ---Keras's `target_class_ids` is `labels`, and its BinaryIoU calls a score at the threshold 1.
+---By default it also rounds weights down to whole numbers.
 local lumet = require("lumet")
 
 local outcomes = lumet.classification.outcomes

@@ -119,9 +119,9 @@ end
 ---@param score lumet.QueryScore
 function queries.add(self, y_true, y_pred, weight, extra, score)
   core.expect_same_shape(y_true, y_pred)
-  local rank, ignore_index = y_true:ndim(), self.options.ignore_index
+  local ignore_index = self.options.ignore_index
   local by_item = y_true:size() == #y_true and extra.query ~= nil
-  if not by_item and rank ~= 2 then
+  if not by_item and (y_true:ndim() ~= 2 or y_true:size(1) < 2) then
     local message =
       "give a row of items for each query, or one item a row with its query in the extra input `query` (--input query=COLUMN)"
     core.fail(message, "shape")

@@ -282,4 +282,29 @@ function reading.claims(y_true, y_pred, weight, options)
   return chances, labels:eq(1), counted
 end
 
+---Minus the logarithm of the probability that each sample's true class was given.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param options lumet.ClassificationOptions
+---@return lumet.Tensor losses
+---@return lumet.Tensor labels
+---@return lumet.Tensor? kept
+---@return lumet.Tensor? counted
+function reading.log_losses(y_true, y_pred, weight, options)
+  local read = options.from_logits and reading.scores or reading.probabilities
+  local labels, scores, kept, counted, classes = read(y_true, y_pred, weight, options)
+  local losses
+  if not options.from_logits then
+    local chances = classes and scores:pick(labels) or ops.where(labels, scores, 1 - scores)
+    losses = -chances:maximum(y_pred:dtype() == "float64" and 2 ^ -52 or 2 ^ -23):log()
+  elseif classes then
+    reading.expect_probabilities(counted, scores, classes, true)
+    losses = -scores:log_softmax(-1):pick(labels)
+  else
+    losses = ops.where(labels, -scores, scores):softplus()
+  end
+  return losses, labels, kept, counted
+end
+
 return reading

@@ -1,0 +1,108 @@
+local lumet = require("lumet")
+local support = require("tests.lua.support")
+
+local NAN = 0 / 0
+
+local function updated(spec, ...)
+  local metric = lumet.new(spec)
+  metric:update(...)
+  return metric
+end
+
+local function assert_refused(spec, inputs, ...)
+  support.assert_fails(function()
+    updated(spec, inputs[1], inputs[2], inputs[3], inputs[4])
+  end, ...)
+end
+
+local function assert_undefined(reason, metric)
+  local warnings = support.warnings(function()
+    support.assert_close(NAN, metric:result())
+  end)
+  assert.matches(reason, warnings[1], 1, true)
+end
+
+describe("a ranking score", function()
+  it("gathers a query named by text from every batch", function()
+    local mrr = updated("mrr", { 0, 1, 1 }, { 9, 5, 1 }, nil, { query = { "ab", "a", "" } })
+    mrr:update({ 1, 0, 0 }, { 5, 7, 1 }, nil, { query = { "ab", "ab", "a" } })
+    support.assert_close((1 / 3 + 1 + 1) / 3, mrr:result())
+  end)
+
+  it("gives a constant model what a random order would get", function()
+    local relevance, scores = lumet.arange(1000):eq(500):reshape(1, -1), lumet.zeros({ 1, 1000 })
+    local harmonic = (1 / lumet.arange(1, 1001)):sum()
+    support.assert_close(harmonic / 1000, updated("mrr", relevance, scores):result(), 1e-10)
+    support.assert_close(0.01, updated("hit_rate", relevance, scores):result(), 1e-10)
+  end)
+
+  it("does not count a query that is all padding, or has weight 0", function()
+    local relevance, scores =
+      { { 0, 1 }, { -1, -1 }, { NAN, 1 } }, { { 2, 1 }, { NAN, 0 }, { NAN, 0 } }
+    for name, expected in pairs({ mrr = 0.5, coverage_error = 2, ndcg = 1 / lumet.log2(3) }) do
+      local metric = updated(name .. "(ignore_index=-1)", relevance, scores, { 3, 1, 0 })
+      support.assert_close(expected, metric:result())
+    end
+  end)
+
+  it("says when no query has a score", function()
+    assert_undefined("no query", updated("ndcg(zero_division=nan)", { { 0, 0 } }, { { 1, 2 } }))
+    assert_undefined(
+      "no query",
+      updated("ndcg(ignore_index=-1)", { -1 }, { 1 }, nil, { query = { 4 } })
+    )
+  end)
+
+  it("needs to know the queries", function()
+    assert_refused("ndcg", { { 0, 1 }, { 1, 2 } }, "--input query=")
+    assert_refused("ndcg", { { { 0 }, { 1 } }, { { 1 }, { 2 } } }, "--input query=")
+    assert_refused("ndcg", { { 0, 1 }, { 1, 2 }, nil, { query = { 1 } } }, "each of the 2 rows")
+    assert_refused(
+      "ndcg",
+      { { 0, 1 }, { 1, 2 }, nil, { query = { 1, NAN } } },
+      "query is nan",
+      "row 1"
+    )
+  end)
+
+  it("refuses a mixture of ways to give them", function()
+    local metric = updated("ndcg", { 1 }, { 1 }, nil, { query = { 1 } })
+    support.assert_fails(function()
+      metric:update({ 1 }, { 1 }, nil, { query = { "1" } })
+    end, "both numbers and text")
+    metric:update({ { 0, 1 } }, { { 1, 2 } })
+    support.assert_fails(function()
+      metric:result()
+    end, "one form throughout")
+  end)
+
+  it("refuses bad relevance, NaN scores and weights for items", function()
+    assert_refused("ndcg", { { { 1, -1 } }, { { 1, 2 } } }, "y_true is -1", "ignore_index")
+    assert_refused("ndcg", { { { 1, 0 } }, { { 1, NAN } } }, "y_pred is nan", "row 0")
+    assert_refused("ndcg", { { 1 }, { 1 }, { 2 }, { query = { 1 } } }, "weights are for queries")
+    assert_refused("ndcg", { { { 1, 0 } }, { { 1, 2 } }, { { 1, 2 } } }, "weights are for queries")
+  end)
+
+  it("refuses bad options", function()
+    assert_refused("ndcg(k=0)", {}, "whole number from 1")
+    assert_refused("ndcg(gain=squared)", {}, "linear, exponential")
+    assert_refused("dcg(log_base=1)", {}, "above 1")
+  end)
+end)
+
+describe("concordance_index", function()
+  it("refuses missing or bad events, and NaN", function()
+    local spec = "concordance_index"
+    assert_refused(spec, { { 1, 2 }, { 1, 2 } }, "--input event=")
+    assert_refused(spec, { { 1, 2 }, { 1, 2 }, nil, { event = { 1, 2 } } }, "event is 2", "row 1")
+    assert_refused(spec, { { 1, NAN }, { 1, 2 }, nil, { event = { 1, 1 } } }, "y_true is nan")
+    assert_refused(spec, { { 1, 2 }, { 1, NAN }, nil, { event = { 1, 1 } } }, "y_pred is nan")
+  end)
+
+  it("is NaN with no pair to compare", function()
+    assert_undefined(
+      "no event",
+      updated("concordance_index", { 1, 2 }, { 1, 2 }, nil, { event = { 0, 1 } })
+    )
+  end)
+end)
