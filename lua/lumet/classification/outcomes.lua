@@ -2,6 +2,7 @@
 ---The functions take a script's `self`, and keep their accumulators in it.
 local accumulators = require("lumet.accumulators")
 local core = require("lumet.core")
+local makers = require("lumet.makers")
 local optional = require("lumet.options").optional
 local reading = require("lumet.classification.reading")
 local settings = require("lumet.classification.settings")
@@ -19,6 +20,9 @@ local ops = core.methods
 
 local AVERAGES = { "binary", "micro", "macro", "weighted", "samples", "none" }
 local CHOOSE_AN_AVERAGE = "set average to macro, micro, weighted or none"
+
+---Up to this many, a confusion matrix is the quickest count. With more, its size would tell.
+local FEW_CLASSES = 64
 
 ---@class lumet.Outcomes
 local outcomes = {}
@@ -72,7 +76,8 @@ function outcomes.reset(self, rules)
     self.binary_cells = accumulators.Counts()
   elseif options.task == "multilabel" then
     self.label_cells = accumulators.Counts()
-  else -- not a confusion matrix, whose size is the square of the number of classes
+  else
+    self.few_classes = accumulators.Counts()
     self.by_label, self.by_prediction = accumulators.Counts(), accumulators.Counts()
   end
   if self.label_cells or average == "none" then
@@ -137,7 +142,9 @@ end
 function outcomes.add(self, y_true, y_pred, weight, ratio)
   local labels, predicted, kept, counted, classes =
     reading.decide(y_true, y_pred, weight, self.options)
-  if self.by_label then
+  if self.few_classes and classes and classes <= FEW_CLASSES then
+    self.few_classes:add_pairs(labels, predicted, counted)
+  elseif self.by_label then
     local correct = predicted:eq(labels)
     self.by_label:add_pairs(labels, correct, counted)
     self.by_prediction:add_pairs(predicted, correct, counted)
@@ -175,13 +182,19 @@ local function least_classes(self)
   return math.max(2, shapes.count_columns(self.columns), labels and ops.max(labels) + 1 or 0)
 end
 
+---@param cells lumet.Counts
+---@param least integer
+---@return lumet.Tensor
+local function squared(cells, least)
+  local size = math.max(cells:value(least, least):shape())
+  return cells:value(size, size)
+end
+
 ---The confusion matrix so far, by class id or in the order of the option `labels`.
 ---@param self lumet.Metric
 ---@return lumet.Tensor
 function outcomes.matrix(self)
-  local labels, least = self.options.labels, least_classes(self)
-  local size = math.max(self.matrix_cells:value(least, least):shape())
-  local matrix = self.matrix_cells:value(size, size)
+  local labels, matrix = self.options.labels, squared(self.matrix_cells, least_classes(self))
   return labels and matrix:take(labels, 0):take(labels, 1) or matrix
 end
 
@@ -192,10 +205,20 @@ local function count_each_class(self)
     local cells = self.label_cells:value(shapes.count_columns(self.columns), 4):transpose()
     return { tn = cells[0], fp = cells[1], fn = cells[2], tp = cells[3] }
   end
-  local least = least_classes(self)
-  local size = math.max(#self.by_label:value(least, 2), #self.by_prediction:value(least, 2))
-  local fn, tp = self.by_label:value(size, 2):take(0, 1), self.by_label:value(size, 2):take(1, 1)
-  local fp = self.by_prediction:value(size, 2):take(0, 1)
+  local matrix = squared(self.few_classes, 1)
+  local mistakes = matrix * (1 - makers.eye(#matrix))
+  local size = math.max(
+    least_classes(self),
+    #matrix,
+    #self.by_label:value(1, 2),
+    #self.by_prediction:value(1, 2)
+  )
+  local function total(counts, correct, among_few)
+    return counts:value(size, 2):take(correct, 1) + among_few:pad({ { 0, size - #matrix } })
+  end
+  local tp = total(self.by_label, 1, matrix:diagonal())
+  local fn, fp =
+    total(self.by_label, 0, mistakes:sum(1)), total(self.by_prediction, 0, mistakes:sum(0))
   return { tp = tp, fp = fp, fn = fn, tn = ((tp + fn):sum() - (tp + fn) - fp):maximum(0) }
 end
 
