@@ -1,5 +1,8 @@
 local lumet = require("lumet")
+local scoring = require("tests.lua.scoring")
 local support = require("tests.lua.support")
+
+local score, assert_undefined = scoring.score, scoring.assert_undefined
 
 local NAN = 0 / 0
 local LABELS = { 0, 1, 2, 1 }
@@ -7,16 +10,6 @@ local CHANCES = { { 0.5, 0.25, 0.25 }, { 0.2, 0.7, 0.1 }, { 0.1, 0.5, 0.4 }, { 0
 
 local function ids(values)
   return lumet.tensor(values, "int64")
-end
-
--- The result of one batch, and the warnings joined.
-local function score(spec, ...)
-  local metric, result = lumet.new(spec), nil
-  metric:update(...)
-  local warnings = support.warnings(function()
-    result = metric:result()
-  end)
-  return result, table.concat(warnings, "\n")
 end
 
 local function assert_score(expected, spec, ...)
@@ -27,12 +20,6 @@ local function assert_refused(spec, inputs, ...)
   support.assert_fails(function()
     lumet.new(spec):update(inputs[1], inputs[2], inputs[3])
   end, ...)
-end
-
-local function assert_undefined(reason, spec, ...)
-  local result, warnings = score(spec, ...)
-  assert.is_true(result ~= result, spec)
-  assert.matches(reason, warnings, 1, true)
 end
 
 -- Each takes class ids and class probabilities.

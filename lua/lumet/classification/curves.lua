@@ -5,9 +5,8 @@ local optional = require("lumet.options").optional
 local reading = require("lumet.classification.reading")
 local settings = require("lumet.classification.settings")
 local store = require("lumet.classification.score_store")
-local undefined = require("lumet.init").undefined
 
-local ops = core.methods
+local ops, undefined = core.methods, package.loaded["lumet.init"].undefined
 
 ---One class's score, or nothing where it has none. With `bins`, it may add how far off it can be.
 ---@alias lumet.Measure fun(positives: lumet.SortedScores, negatives: lumet.SortedScores, options: table<string, any>): number?, number?

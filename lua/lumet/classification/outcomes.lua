@@ -8,9 +8,8 @@ local reading = require("lumet.classification.reading")
 local settings = require("lumet.classification.settings")
 local shapes = require("lumet.classification.shapes")
 local suggest = require("lumet.suggest")
-local undefined = require("lumet.init").undefined
 
-local ops = core.methods
+local ops, undefined = core.methods, package.loaded["lumet.init"].undefined
 
 ---Weighted counts: each a number, or a tensor with one for each class or sample.
 ---@alias lumet.OutcomeCounts { tp: any, fp: any, fn: any, tn: any }
@@ -182,7 +181,7 @@ local function least_classes(self)
   return math.max(2, shapes.count_columns(self.columns), labels and ops.max(labels) + 1 or 0)
 end
 
----@param cells lumet.Counts
+---@param cells lumet.Accumulator
 ---@param least integer
 ---@return lumet.Tensor
 local function squared(cells, least)

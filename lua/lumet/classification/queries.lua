@@ -6,9 +6,8 @@ local core = require("lumet.core")
 local optional = require("lumet.options").optional
 local settings = require("lumet.classification.settings")
 local shapes = require("lumet.classification.shapes")
-local undefined = require("lumet.init").undefined
 
-local ops = core.methods
+local ops, undefined = core.methods, package.loaded["lumet.init"].undefined
 
 ---Each query's score, as a numerator and a denominator that is 0 where it has none.
 ---@alias lumet.QueryScore fun(items: lumet.RankedItems, options: table<string, any>): any, any

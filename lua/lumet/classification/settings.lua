@@ -139,7 +139,7 @@ end
 ---A quotient, or where the denominator is 0, the option `zero_division` (by default 0).
 ---@param numerator lumet.Operand
 ---@param denominator lumet.Operand
----@param options { zero_division: number|"nan"|nil }
+---@param options table<string, any>
 ---@return any
 function settings.divide(numerator, denominator, options)
   local fallback = options.zero_division == "nan" and 0 / 0 or options.zero_division or 0
