@@ -2,7 +2,7 @@
 local agreement = require("lumet.clustering.agreement")
 local geometry = require("lumet.clustering.geometry")
 local grouping = require("lumet.clustering.grouping")
-local lumet = require("lumet.init")
+local lumet = require("lumet")
 
 ---@class lumet.Clustering: lumet.ClusterAgreement, lumet.ClusterGeometry
 local clustering = {}

@@ -64,5 +64,6 @@ end
 
 tensors.export(lumet)
 loader.offer(lumet)
+package.loaded.lumet = lumet -- for the helpers, also where the host has not required it
 
 return lumet

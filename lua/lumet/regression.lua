@@ -2,7 +2,7 @@
 ---A matrix holds one output in each column. Any other shape is a single output.
 local checks = require("lumet.losses.checks")
 local core = require("lumet.core")
-local lumet = require("lumet.init")
+local lumet = require("lumet")
 
 ---@class lumet.RegressionOptions
 ---@field multioutput "uniform_average"|"raw_values"|"pooled"|"variance_weighted"

@@ -28,7 +28,8 @@ end
 function PairConfusion:result()
   return clustering.score(self.labels, function(cells)
     local n = clustering.pairs(cells)
-    return 2 * lumet.tensor({ { n.neither, n.cluster_only }, { n.class_only, n.both } })
+    local unordered = { { n.neither, n.cluster_only }, { n.class_only, n.both } }
+    return 2 * lumet.tensor(unordered)
   end)
 end
 

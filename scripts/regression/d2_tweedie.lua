@@ -47,18 +47,21 @@ end
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Tensor?
 function D2Tweedie:update(y_true, y_pred, weight)
+  lumet.expect_same_shape(y_true, y_pred)
+  local power, expect = self.options.power, lumet.losses.expect
+  if power ~= 0 then
+    expect(weight, y_pred:gt(0), "y_pred is %s, but must be above 0 unless power is 0", y_pred)
+  end
+  if power >= 1 then
+    local message = "y_true is %s, but must be 0 or more from power 1, and above 0 from power 2"
+    expect(weight, power < 2 and y_true:ge(0) or y_true:gt(0), message, y_true)
+  end
   y_true, y_pred, weight = regression.outputs(y_true, y_pred, weight, self.options)
   self.targets:add(y_true, weight)
-  local power = self.options.power
   if power == 0 then
     return self.deviance:add((y_pred - y_true) ^ 2, weight)
   end
-  local y, m, expect = y_true:astype("float64"), y_pred:astype("float64"), lumet.losses.expect
-  expect(weight, m:gt(0), "y_pred is %s, but must be above 0 unless power is 0", y_pred)
-  if power >= 1 then
-    local message = "y_true is %s, but must be 0 or more from power 1, and above 0 from power 2"
-    expect(weight, power < 2 and y:ge(0) or y:gt(0), message, y_true)
-  end
+  local y, m = y_true:astype("float64"), y_pred:astype("float64") -- the terms nearly cancel
   local slope = power == 1 and m:log() + 1 or m ^ (1 - power) / (1 - power)
   self.deviance:add(2 * (potential(y, power) - potential(m, power) - slope * (y - m)), weight)
   self.potential:add(potential(y, power), weight)

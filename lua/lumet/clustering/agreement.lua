@@ -2,7 +2,7 @@
 local classification = require("lumet.classification")
 local core = require("lumet.core")
 local grouping = require("lumet.clustering.grouping")
-local lumet = require("lumet.init")
+local lumet = require("lumet")
 
 ---The cells of a contingency table that are not empty.
 ---@class lumet.Contingency

@@ -2,7 +2,7 @@
 local classification = require("lumet.classification")
 local core = require("lumet.core")
 local grouping = require("lumet.clustering.grouping")
-local lumet = require("lumet.init")
+local lumet = require("lumet")
 
 local DISTANCES_AT_ONCE = 2 ^ 18
 local FEWEST_POINTS_AT_ONCE = 16

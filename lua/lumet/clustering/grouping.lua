@@ -1,7 +1,7 @@
 ---Weighted rows that are merged from time to time, so that they grow with the clusters and not with
 ---the data. Being made of accumulators, they can be merged and saved.
 local classification = require("lumet.classification")
-local lumet = require("lumet.init")
+local lumet = require("lumet")
 
 ---@class lumet.Groups
 ---@field keys lumet.List
