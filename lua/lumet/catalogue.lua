@@ -110,7 +110,7 @@ end
 ---@param word string
 ---@return string
 function catalogue.advise(word)
-  local entries, bare = catalogue.entries(), word:match("[^.]*$")
+  local entries, bare = catalogue.entries(), word:gsub("^.*%.", "")
   local found = matches(entries, function(name)
     return name == bare
   end)
