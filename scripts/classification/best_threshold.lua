@@ -46,6 +46,11 @@ function BestThreshold:result()
   local lowest = points.thresholds[best + 1]
   local below = best + 1 < #scores and points.thresholds[best + 2]
     or (lowest > 0 and 0 or -math.huge)
+  if below == lowest then
+    lumet.warn(
+      "the best threshold lies between scores that round to one probability; leave out from_logits to get it as a logit"
+    )
+  end
   return { threshold = self.options.bins and lowest or (lowest + below) / 2, score = scores[best] }
 end
 

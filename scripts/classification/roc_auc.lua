@@ -22,6 +22,7 @@
 ---warning. Two columns are one binary score, unless `task=multiclass`. For `average=samples`, use
 ---query_auc. Keras always bins, much as `bins=199` does, and pools columns, as `task=multilabel,
 ---average=micro` does; for its PR curve, see precision_recall_auc.
+---For its `label_weights`, weight the values of `average=none`.
 local lumet = require("lumet")
 
 local curves = lumet.classification.curves

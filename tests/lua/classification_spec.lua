@@ -309,6 +309,12 @@ describe("curves", function()
     end
   end)
 
+  it("warn of a threshold that no probability can express", function()
+    local _, warning = score("best_threshold(from_logits=true)", { 0, 1 }, { 50, 60 })
+    assert.matches("leave out from_logits", warning)
+    assert_score({ threshold = 55, score = 1 }, "best_threshold", { 0, 1 }, { 50, 60 })
+  end)
+
   it("find a threshold that gives its score", function()
     local labels, logits = { 0, 1, 0, 1, 1 }, { -3, -1, 0.5, 1, 2 }
     local best = score("best_threshold(from_logits=true)", labels, logits)

@@ -181,7 +181,7 @@ local function least_classes(self)
   return math.max(2, shapes.count_columns(self.columns), labels and ops.max(labels) + 1 or 0)
 end
 
----@param cells lumet.Accumulator
+---@param cells any A `lumet.Counts` of pairs.
 ---@param least integer
 ---@return lumet.Tensor
 local function squared(cells, least)
