@@ -54,19 +54,20 @@ LM_INLINE int64_t scan_digits(const char **at, uint64_t *digits) {
     return *at - first;
 }
 
-static bool digits_are_exact(const decimal *number) {
+LM_INLINE bool digits_are_exact(const decimal *number) {
     int64_t count = number->count;
     for (const char *at = number->first; count > EXACT_DIGITS && (*at == '0' || !is_digit(*at));)
         count -= *at++ == '0';
     return count <= EXACT_DIGITS;
 }
 
-static double value_by_strtod(const decimal *number) {
+__attribute__((noinline)) static double value_by_strtod(const char *first, const char *past,
+                                                        int exponent) {
     char text[MOST_DIGITS + 16], *end = text; /* with no decimal mark, no locale matters */
-    for (const char *at = number->first; at < number->past; at++)
+    for (const char *at = first; at < past; at++)
         if (is_digit(*at))
             *end++ = *at;
-    snprintf(end, 16, "e%d", number->exponent);
+    snprintf(end, 16, "e%d", exponent);
     return strtod(text, NULL);
 }
 
@@ -109,7 +110,7 @@ LM_INLINE double value_of(const decimal *number) {
                                      7450580596923828125};
     const int places = abs(number->exponent);
     if (places >= (int)LM_LENGTH(fives) || !digits_are_exact(number))
-        return value_by_strtod(number);
+        return value_by_strtod(number->first, number->past, number->exponent);
     const uint64_t digits = number->digits, five = fives[places];
     const double two = power_of_two(number->exponent);
     if ((digits | five) >> 53 == 0 || digits == 0) { /* exact operands, so only one rounding */

@@ -56,7 +56,7 @@ static bool add_row(csv_file *csv, size_t filled) {
                            records->line, records->count, records->count == 1 ? "" : "s",
                            reader->count, reader->count == 1 ? "" : "s", csv->dialect.delimiter);
     for (lm_survey *seen = table->used; seen < table->used + table->used_count; seen++) {
-        const char *text = lm_cell_text(records, (size_t)(seen->column - reader->columns));
+        const char *text = lm_cell_text(records, seen->index);
         if (!lm_table_add(table, seen, text, lm_parse_cell(text)))
             return false;
     }

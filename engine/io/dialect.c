@@ -181,6 +181,12 @@ bool lm_find_dialect(lm_reader *reader, lm_records *records, lm_dialect *dialect
     const guess best = choose_delimiter(records);
     dialect->delimiter = records->delimiter = best.delimiter;
     int64_t header = find_wanted_header(reader, records, best.width);
+    if (!header && best.width == 1) { /* only names can show that spaces part cells of text */
+        records->delimiter = ' ';
+        header = find_wanted_header(reader, records, 2);
+        if (header)
+            dialect->delimiter = ' ';
+    }
     if (header)
         return name_columns(reader, records, header, dialect);
     lm_records_start(records, best.delimiter);

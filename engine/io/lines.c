@@ -48,8 +48,11 @@ bool lm_lines_open(lm_lines *lines, lm_reader *reader) {
         return !lines->failed;
     if (lines->end >= 3 && memcmp(lines->input, "\xef\xbb\xbf", 3) == 0)
         lines->top = lines->start = 3;
-    if (memchr(lines->input, '\r', lines->end - 1) && !memchr(lines->input, '\n', lines->end))
-        lines->line_end = '\r'; /* as Excel's "Macintosh CSV" has it */
+    /* Excel's "Macintosh CSV" ends lines with a carriage return, and has line feeds in cells. */
+    const char *feed = memchr(lines->input, '\n', lines->end);
+    if (!(feed && feed > lines->input && feed[-1] == '\r') &&
+        memchr(lines->input, '\r', feed ? (size_t)(feed - lines->input) : lines->end - 1))
+        lines->line_end = '\r';
     return true;
 }
 

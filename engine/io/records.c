@@ -1,5 +1,5 @@
-/* libcsv tokenises records with quoted cells. Any other line only needs cutting at its delimiters,
- * which is several times faster. */
+/* libcsv tokenises records with escaped quotes, or with cells that span lines. Any other line only
+ * needs cutting up, which is several times faster. */
 #include "io/records.h"
 
 #include <inttypes.h>
@@ -11,7 +11,7 @@ static bool refuse(lm_records *records, const char *fault) {
     return LM_BAD_FILE(records->lines.reader, "line %" PRId64 ": %s", records->line, fault);
 }
 
-static bool make_text_room(lm_records *records, size_t more) {
+LM_INLINE bool make_text_room(lm_records *records, size_t more) {
     records->failed |= !lm_make_room(records->lines.reader->error, &records->text,
                                      &records->text_capacity, records->text_length + more, 1);
     return !records->failed;
@@ -28,8 +28,6 @@ LM_INLINE bool add_cell(lm_records *records, char *start, char *end) {
     while (start < end && is_space(end[-1]))
         end--;
     *end = '\0';
-    if (start == end && records->delimiter == ' ')
-        return true;
     if (records->count == LM_MOST_COLUMNS)
         return refuse(records, "it has more than 1,048,576 cells; save so many in a .npy file");
     if (!lm_make_room(records->lines.reader->error, &records->starts, &records->starts_capacity,
@@ -39,26 +37,42 @@ LM_INLINE bool add_cell(lm_records *records, char *start, char *end) {
     return true;
 }
 
-/* False if a cell starts with a quote, or after a fault. */
+/* The closing quote of a cell that has no other inside it and nothing after it, or NULL. */
+static char *plain_closing_quote(char *cell, const char *line_end, char delimiter) {
+    char *quote = memchr(cell + 1, '"', (size_t)(line_end - cell - 1));
+    return quote && (quote + 1 == line_end || quote[1] == delimiter) ? quote : NULL;
+}
+
+/* False if the line needs the parser, or after a fault. */
 static bool cut_line(lm_records *records, const char *line, size_t length) {
     if (!make_text_room(records, length + 1))
         return false;
+    const char delimiter = records->delimiter;
     char *cell = memcpy(records->text, line, length), *line_end = cell + length;
+    *line_end = '\0';
     for (char *end; cell <= line_end; cell = end + 1) {
-        end = memchr(cell, records->delimiter, (size_t)(line_end - cell));
+        while (is_space(*cell) && (*cell != delimiter || delimiter == ' '))
+            cell++;
+        if (*cell == '"') {
+            char *quote = plain_closing_quote(cell, line_end, delimiter);
+            if (!quote || !add_cell(records, cell + 1, quote))
+                return false;
+            end = quote + 1;
+            continue;
+        }
+        end = memchr(cell, delimiter, (size_t)(line_end - cell));
         end = end ? end : line_end;
-        if (!add_cell(records, cell, end) ||
-            (records->count > 0 && lm_cell_text(records, records->count - 1)[0] == '"'))
+        if (end == cell && (delimiter == ' ' || (end == line_end && records->count == 0)))
+            break; /* nothing but spaces was left */
+        if (!add_cell(records, cell, end))
             return false;
     }
-    if (records->count == 1 && !lm_cell_text(records, 0)[0])
-        records->count = 0;
     return true;
 }
 
 static void on_cell(void *bytes, size_t length, void *user) {
     lm_records *records = user;
-    if (!make_text_room(records, length + 1))
+    if ((length == 0 && records->delimiter == ' ') || !make_text_room(records, length + 1))
         return;
     char *cell = records->text + records->text_length;
     if (length > 0)
@@ -119,7 +133,7 @@ bool lm_records_next(lm_records *records) {
         return false;
     }
     records->starts_quoted = line[0] == '"';
-    return (!records->starts_quoted && cut_line(records, line, length)) ||
+    return cut_line(records, line, length) ||
            (!records->failed && parse_quoted(records, line, length));
 }
 

@@ -93,9 +93,7 @@ static bool add_anything(lm_table *table, lm_survey *seen, const char *text, lm_
                           (cell.integer > EXACT_IN_FLOAT || cell.integer < -EXACT_IN_FLOAT);
     if (text)
         return put_text(table, text);
-    return lm_spool_put(&table->spool,
-                        (lm_spooled){lm_holds_integer(cell) ? LM_SPOOLED_INTEGER : LM_SPOOLED_REAL,
-                                     .integer = cell.integer});
+    return lm_spool_put(&table->spool, lm_spooled_number(cell));
 }
 
 static bool add_number(lm_table *table, lm_survey *seen, const char *text, lm_cell cell) {
@@ -105,13 +103,12 @@ static bool add_number(lm_table *table, lm_survey *seen, const char *text, lm_ce
     if (cell.mark)
         note(&table->marks[cell.mark], table, seen, text);
     seen->kinds |= 1U << cell.kind;
-    const lm_spooled_kind kind = lm_holds_integer(cell)               ? LM_SPOOLED_INTEGER
-                                 : cell.mark == LM_COMMA_OR_THOUSANDS ? LM_SPOOLED_DOUBTFUL
-                                                                      : LM_SPOOLED_REAL;
-    return lm_spool_put(&table->spool, (lm_spooled){kind, .integer = cell.integer});
+    if (!seen->labels || !table->classes->given)
+        seen->routine |= lm_sort_of(cell);
+    return lm_spool_put(&table->spool, lm_spooled_number(cell));
 }
 
-bool lm_table_add(lm_table *table, lm_survey *seen, const char *text, lm_cell cell) {
+bool lm_table_examine(lm_table *table, lm_survey *seen, const char *text, lm_cell cell) {
     const lm_use use = seen->column->use;
     if (seen->labels && table->classes->given) {
         lm_number_text whole;

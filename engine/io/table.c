@@ -15,7 +15,8 @@ bool lm_table_start(lm_table *table, lm_reader *reader, lm_classes *classes) {
         if (column->use == LM_UNUSED_COLUMN)
             continue;
         lm_survey *seen = &table->used[table->used_count++];
-        *seen = (lm_survey){column, lm_product(column->shape.sizes, 1, column->shape.rank)};
+        *seen = (lm_survey){column, (size_t)(column - reader->columns),
+                            .width = lm_product(column->shape.sizes, 1, column->shape.rank)};
         if (column->use == LM_LABELS && column->shape.rank == 1 &&
             !lm_allocate_zeros(reader->error, &seen->labels, 1, sizeof *seen->labels))
             return false;
@@ -95,9 +96,7 @@ static void point_at_strings(const lm_table *table, char **slots, int64_t rows) 
 static lm_spooled number_in(const lm_table *table, const lm_column *column, const char *text) {
     if (column->has_names)
         return (lm_spooled){LM_SPOOLED_INTEGER, .integer = lm_classes_find(table->classes, text)};
-    const lm_cell cell = lm_parse_cell(text);
-    return (lm_spooled){lm_holds_integer(cell) ? LM_SPOOLED_INTEGER : LM_SPOOLED_REAL,
-                        .integer = cell.integer};
+    return lm_spooled_number(lm_parse_cell(text));
 }
 
 static bool store_row(lm_table *table, const lm_survey *seen, int64_t row) {

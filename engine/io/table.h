@@ -24,6 +24,8 @@ typedef struct lm_label_survey {
 /* What has been seen of a used column. */
 typedef struct lm_survey {
     lm_column *column;
+    size_t index;          /* of the column */
+    unsigned routine;      /* the lm_sort_of() numbers that can tell no more about it */
     int64_t width;         /* cells in each row: more than one for lists */
     unsigned kinds, marks; /* a bit for each lm_cell_kind and lm_decimal_mark */
     bool beyond_float;
@@ -49,8 +51,26 @@ typedef struct lm_table {
 /* Lists the used columns, whose shapes already have any axes after the first. */
 bool lm_table_start(lm_table *table, lm_reader *reader, lm_classes *classes);
 
+/* A bit for each kind of cell with each decimal mark. */
+static inline unsigned lm_sort_of(lm_cell cell) {
+    return 1U << (cell.kind * LM_MARKS + cell.mark);
+}
+
+static inline lm_spooled lm_spooled_number(lm_cell cell) {
+    return (lm_spooled){lm_holds_integer(cell)               ? LM_SPOOLED_INTEGER
+                        : cell.mark == LM_COMMA_OR_THOUSANDS ? LM_SPOOLED_DOUBTFUL
+                                                             : LM_SPOOLED_REAL,
+                        .integer = cell.integer};
+}
+
+bool lm_table_examine(lm_table *table, lm_survey *seen, const char *text, lm_cell cell);
+
 /* A row is `width` cells for each used column in turn. `text` may be NULL for a number. */
-bool lm_table_add(lm_table *table, lm_survey *seen, const char *text, lm_cell cell);
+LM_INLINE bool lm_table_add(lm_table *table, lm_survey *seen, const char *text, lm_cell cell) {
+    return seen->routine & lm_sort_of(cell) ? lm_spool_put(&table->spool, lm_spooled_number(cell))
+                                            : lm_table_examine(table, seen, text, cell);
+}
+
 bool lm_table_add_absent(lm_table *table, lm_survey *seen); /* in place of all `width` */
 bool lm_table_end_row(lm_table *table);
 bool lm_table_finish(lm_table *table);

@@ -49,6 +49,13 @@ describe("a table", function()
     assert.are.equal('a, "b"\nc|007|5" disc|NA|', inputs.note)
   end)
 
+  it("may have text among spaces, or line feeds in cells of lines that have none", function()
+    local spaced = files.read('y_true city\n1 "New York"\n2 Oslo\n')
+    assert.are.same({ y_true = { 1, 2 }, city = "New York|Oslo" }, spaced)
+    assert.are.same({ y_true = { 1, 2 }, n = "a\nb|c" }, (files.read('y_true,n\r1,"a\nb"\r2,c\r')))
+    assert.are.same({ 0, 1 }, files.read("y true\nclass 1\nclass 2\n").y_true)
+  end)
+
   it("reads NaN and the infinities as values", function()
     local inputs = files.read("y_pred\nNaN\n-inf\nInf\n")
     assert.are.same({ "NaN", "-Infinity", "Infinity" }, inputs.y_pred)
