@@ -1,5 +1,6 @@
 #include "io/cell.h"
 
+#include <endian.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,6 +52,21 @@ LM_INLINE int64_t scan_digits(const char **at, uint64_t *digits) {
     const char *first = *at;
     for (unsigned digit; (digit = (unsigned char)**at - (unsigned)'0') <= 9; ++*at)
         *digits = *digits * 10 + digit;
+    return *at - first;
+}
+
+/* The same, eight at a time while there are so many: neighbours join in twos, fours, then all. */
+LM_INLINE int64_t scan_eights(const char **at, const char *end, uint64_t *digits) {
+    const char *first = *at;
+    for (uint64_t word; end - *at >= 8; *at += 8) {
+        memcpy(&word, *at, sizeof word);
+        word = le64toh(word) ^ 0x3030303030303030U;
+        if ((word | (word + 0x7676767676767676U)) & 0x8080808080808080U) /* a byte is over 9 */
+            break;
+        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
+        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
+        *digits = *digits * 100000000 + ((word * 10000 + (word >> 32)) & 0xffffffffU);
+    }
     return *at - first;
 }
 
@@ -140,38 +156,46 @@ static const char *scan_exponent(const char *at, int *exponent) {
     return digit;
 }
 
-lm_cell lm_parse_cell(const char *text) {
+const char *lm_scan_number(const char *text, const char *end, bool commas, lm_cell *cell) {
     const bool negative = text[0] == '-';
     const char *at = text + (negative || text[0] == '+');
     decimal number = {.first = at};
-    lm_cell cell = {.kind = LM_CELL_INTEGER};
+    lm_cell_kind kind = LM_CELL_INTEGER;
+    lm_decimal_mark mark = LM_NO_MARK;
     number.count = scan_digits(&at, &number.digits);
-    if (*at == '.' || *at == ',') {
-        cell = (lm_cell){LM_CELL_REAL, *at++ == '.' ? LM_POINT : LM_COMMA};
-        const int64_t whole = number.count, places = scan_digits(&at, &number.digits);
+    if (*at == '.' || (*at == ',' && commas)) {
+        kind = LM_CELL_REAL;
+        mark = *at++ == '.' ? LM_POINT : LM_COMMA;
+        int64_t places = scan_eights(&at, end, &number.digits);
+        places += scan_digits(&at, &number.digits);
+        if (mark == LM_COMMA && places == 3 && number.count >= 1 && number.count <= 3 &&
+            *number.first != '0' && (*at | ' ') != 'e')
+            mark = LM_COMMA_OR_THOUSANDS;
         number.count += places;
         number.exponent = (int)-places;
-        if (cell.mark == LM_COMMA && !*at && places == 3 && whole >= 1 && whole <= 3 &&
-            *number.first != '0')
-            cell.mark = LM_COMMA_OR_THOUSANDS;
     }
+    if (number.count == 0 || number.count > MOST_DIGITS)
+        return NULL;
     number.past = at;
-    if (*at == 'e' || *at == 'E') {
-        cell.kind = LM_CELL_REAL;
+    if ((*at | ' ') == 'e') {
+        kind = LM_CELL_REAL;
         at = scan_exponent(at, &number.exponent);
     }
-    if (*at || number.count == 0 || number.count > MOST_DIGITS)
-        return parse_word(text);
-    if (cell.kind == LM_CELL_INTEGER &&
-        (!digits_are_exact(&number) || number.digits > (uint64_t)INT64_MAX + negative))
-        cell.kind = LM_CELL_LONG_INTEGER;
-    if (cell.kind == LM_CELL_INTEGER) {
-        cell.integer = (int64_t)(negative ? 0 - number.digits : number.digits);
-    } else {
-        const double size = value_of(&number);
-        cell.real = negative ? -size : size;
+    if (kind == LM_CELL_INTEGER && digits_are_exact(&number) &&
+        number.digits <= (uint64_t)INT64_MAX + negative) {
+        *cell = (lm_cell){kind, .integer = (int64_t)(negative ? 0 - number.digits : number.digits)};
+        return at;
     }
-    return cell;
+    const double size = value_of(&number);
+    *cell = (lm_cell){kind == LM_CELL_REAL ? kind : LM_CELL_LONG_INTEGER, mark,
+                      .real = negative ? -size : size};
+    return at;
+}
+
+lm_cell lm_parse_cell(const char *text) {
+    lm_cell cell;
+    const char *end = text + strlen(text);
+    return lm_scan_number(text, end, true, &cell) == end ? cell : parse_word(text);
 }
 
 bool lm_looks_formatted(const char *text) {

@@ -32,6 +32,10 @@ typedef struct lm_cell {
 
 lm_cell lm_parse_cell(const char *text);
 
+/* Gives the end of the number in digits that `text` starts with, or NULL. The byte at `end` must be
+ * one that no number holds. */
+const char *lm_scan_number(const char *text, const char *end, bool commas, lm_cell *cell);
+
 static inline bool lm_holds_integer(lm_cell cell) {
     return cell.kind == LM_CELL_INTEGER || cell.kind == LM_CELL_BOOL;
 }

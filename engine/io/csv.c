@@ -32,11 +32,55 @@ static bool add_blank_lines(lm_table *table, int64_t first, int64_t count) {
     return true;
 }
 
-static bool heads_a_summary(const char *cell) {
+static bool heads_a_summary(const char *cell, size_t length) {
     static const char *const words[] = {"total", "totals", "grand total", "sum", "average", "mean"};
     for (size_t i = 0; cell[0] >= 'A' && i < LM_LENGTH(words); i++)
-        if ((cell[0] | ' ') == words[i][0] && strcasecmp(cell, words[i]) == 0)
+        if (length == strlen(words[i]) && strncasecmp(cell, words[i], length) == 0)
             return true;
+    return false;
+}
+
+static bool may_be_no_sample(const char *first_cell, size_t length) {
+    const size_t quotes = first_cell[0] == '"';
+    return first_cell[quotes] == '#' || heads_a_summary(first_cell + quotes, length - 2 * quotes);
+}
+
+/* The end of a cell that is not used, or NULL if only the tokeniser can tell. */
+static const char *pass_cell(const char *cell, const char *line_end, char delimiter) {
+    if (*cell == '"') {
+        const size_t size = lm_plainly_quoted(cell, line_end, delimiter);
+        return size ? cell + size : NULL;
+    }
+    const char *end = memchr(cell, delimiter, (size_t)(line_end - cell));
+    end = end ? end : line_end;
+    return (unsigned char)*cell > ' ' || (end == cell && delimiter != ' ') ? end : NULL;
+}
+
+/* In most lines, each used cell is a bare number like those above it. Such a line is read where it
+ * lies, with no record made. Any other gives false, and leaves no trace. */
+static bool add_routine_line(csv_file *csv, const char *line, const char *line_end) {
+    lm_table *table = &csv->table;
+    const char delimiter = csv->dialect.delimiter, *at = line;
+    const lm_survey *seen = table->used, *past = seen + table->used_count;
+    const size_t spooled = table->spool.length, last = table->reader->count - 1;
+    for (size_t index = 0;; index++) {
+        if (seen < past && seen->index == index) {
+            lm_cell cell;
+            at = lm_scan_number(at, line_end, delimiter != ',', &cell);
+            if (!at || !(seen++->routine & lm_sort_of(cell)) ||
+                !lm_spool_put(&table->spool, lm_spooled_number(cell)))
+                break;
+        } else {
+            at = pass_cell(at, line_end, delimiter);
+            if (!at || (index == 0 && may_be_no_sample(line, (size_t)(at - line))))
+                break;
+        }
+        if (index == last && at == line_end && table->used_count > 0)
+            return true;
+        if (index == last || *at++ != delimiter)
+            break;
+    }
+    table->spool.length = spooled;
     return false;
 }
 
@@ -46,7 +90,7 @@ static bool add_row(csv_file *csv, size_t filled) {
     const lm_records *records = &csv->records;
     const bool is_short = records->count < csv->dialect.least_cells;
     table->line = records->line;
-    csv->summaries += heads_a_summary(lm_cell_text(records, 0));
+    csv->summaries += heads_a_summary(lm_cell_text(records, 0), strlen(lm_cell_text(records, 0)));
     if (is_short && reader->reading->skip_missing)
         return add_absent_row(table);
     if (is_short || filled > reader->count)
@@ -66,7 +110,16 @@ static bool add_row(csv_file *csv, size_t filled) {
 static bool add_rows(csv_file *csv) {
     lm_records *records = &csv->records;
     const bool one_column = csv->table.reader->count == 1;
-    for (int64_t blanks = 0, first_blank = 0; lm_records_next(records);) {
+    int64_t blanks = 0, first_blank = 0;
+    size_t length;
+    for (const char *line; (line = lm_lines_next(&records->lines, &length));) {
+        if (!(blanks && one_column) && add_routine_line(csv, line, line + length)) {
+            if (!lm_table_end_row(&csv->table))
+                return false;
+            continue;
+        }
+        if (!lm_records_split(records, line, length))
+            return false;
         const size_t filled = lm_records_filled(records);
         if (csv->dialect.has_comments && lm_is_comment(records))
             continue;
@@ -79,7 +132,7 @@ static bool add_rows(csv_file *csv) {
             return false;
         blanks = 0;
     }
-    return !records->failed;
+    return !records->lines.failed;
 }
 
 static bool prepare(lm_reader *reader, lm_classes *classes) {

@@ -32,13 +32,14 @@ static bool fill(lm_lines *lines) {
                       "it is too long (the limit is 64 MB); save so many values in a .npy file");
     size_t got;
     lines->failed =
-        !lm_make_room(lines->reader->error, &lines->input, &lines->capacity, lines->end + READ_SIZE,
-                      1) ||
+        !lm_make_room(lines->reader->error, &lines->input, &lines->capacity,
+                      lines->end + READ_SIZE + 1, 1) ||
         !lm_stream_read(&lines->reader->stream, lines->input + lines->end, READ_SIZE, &got);
     if (lines->failed)
         return false;
     const char *zero = memchr(lines->input + lines->end, '\0', got);
     lines->end += got;
+    lines->input[lines->end] = '\0';
     return zero ? refuse_zero_byte(lines, zero) : got > 0;
 }
 

@@ -20,8 +20,8 @@ bool lm_lines_open(lm_lines *lines, lm_reader *reader);
 void lm_lines_rewind(lm_lines *lines);
 void lm_lines_let_go(lm_lines *lines);
 
-/* The line without its ending, until the next call. NULL at the end, and after a fault, which sets
- * `failed`. */
+/* The line, until the next call. Past `length` comes its ending or a NUL. Gives NULL at the end,
+ * and after a fault, which sets `failed`. */
 const char *lm_lines_next(lm_lines *lines, size_t *length);
 
 /* Whether enough has been read to judge the file by: `wanted` lines, or fewer that are long. */

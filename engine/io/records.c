@@ -37,12 +37,6 @@ LM_INLINE bool add_cell(lm_records *records, char *start, char *end) {
     return true;
 }
 
-/* The closing quote of a cell that has no other inside it and nothing after it, or NULL. */
-static char *plain_closing_quote(char *cell, const char *line_end, char delimiter) {
-    char *quote = memchr(cell + 1, '"', (size_t)(line_end - cell - 1));
-    return quote && (quote + 1 == line_end || quote[1] == delimiter) ? quote : NULL;
-}
-
 /* False if the line needs the parser, or after a fault. */
 static bool cut_line(lm_records *records, const char *line, size_t length) {
     if (!make_text_room(records, length + 1))
@@ -54,10 +48,9 @@ static bool cut_line(lm_records *records, const char *line, size_t length) {
         while (is_space(*cell) && (*cell != delimiter || delimiter == ' '))
             cell++;
         if (*cell == '"') {
-            char *quote = plain_closing_quote(cell, line_end, delimiter);
-            if (!quote || !add_cell(records, cell + 1, quote))
+            end = cell + lm_plainly_quoted(cell, line_end, delimiter);
+            if (end == cell || !add_cell(records, cell + 1, end - 1))
                 return false;
-            end = quote + 1;
             continue;
         }
         end = memchr(cell, delimiter, (size_t)(line_end - cell));
@@ -123,18 +116,19 @@ void lm_records_start(lm_records *records, char delimiter) {
     lm_lines_rewind(&records->lines);
 }
 
-bool lm_records_next(lm_records *records) {
-    size_t length;
-    const char *line = lm_lines_next(&records->lines, &length);
+bool lm_records_split(lm_records *records, const char *line, size_t length) {
     records->count = records->text_length = 0;
     records->line = records->lines.number;
-    if (!line) {
-        records->failed |= records->lines.failed;
-        return false;
-    }
     records->starts_quoted = line[0] == '"';
     return cut_line(records, line, length) ||
            (!records->failed && parse_quoted(records, line, length));
+}
+
+bool lm_records_next(lm_records *records) {
+    size_t length;
+    const char *line = lm_lines_next(&records->lines, &length);
+    records->failed |= records->lines.failed;
+    return line && lm_records_split(records, line, length);
 }
 
 void lm_records_free(lm_records *records) {

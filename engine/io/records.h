@@ -5,6 +5,7 @@
 #include "io/lines.h"
 
 #include <csv.h>
+#include <string.h>
 
 typedef struct lm_records {
     lm_lines lines;
@@ -28,6 +29,16 @@ void lm_records_start(lm_records *records, char delimiter);
 /* False at the end of the file, and after a fault, which sets `failed`. A blank line has no cells.
  */
 bool lm_records_next(lm_records *records);
+
+/* The same, for the record that starts with the line just taken from `lines`. */
+bool lm_records_split(lm_records *records, const char *line, size_t length);
+
+/* The length of a cell in quotes that has none inside them and nothing after them, or 0. */
+static inline size_t lm_plainly_quoted(const char *cell, const char *line_end, char delimiter) {
+    const char *quote = memchr(cell + 1, '"', (size_t)(line_end - cell - 1));
+    return quote && (quote + 1 == line_end || quote[1] == delimiter) ? (size_t)(quote + 1 - cell)
+                                                                     : 0;
+}
 
 /* It may be freed twice. */
 void lm_records_free(lm_records *records);

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { BLOCK = 1 << 18, BLOCKS = 1 << 10, CSV_BLOCKS = 16, PATH = 4096 };
+enum { BLOCK = 1 << 18, BLOCKS = 1 << 10, CSV_BLOCKS = 20, PATH = 4096 };
 
 typedef struct command {
     char *words[10];
@@ -65,10 +65,10 @@ static void write_npy(const char *path, const float *block) {
     fclose(file);
 }
 
-static double write_csv(const char *path, const float *a, const float *b) {
+static double write_csv(const char *path, const float *a, const float *b, int blocks) {
     FILE *file = open_or_stop(path, "w");
     fputs("y_true,y_pred\n", file);
-    for (int i = 0; i < BLOCK * CSV_BLOCKS; i++)
+    for (int i = 0; i < BLOCK * blocks; i++)
         fprintf(file, "%.9g,%.9g\n", a[i % BLOCK], b[i % BLOCK]);
     const double bytes = (double)ftell(file);
     fclose(file);
@@ -92,11 +92,18 @@ void bench_files(const char *program, const char *folder) {
     report("  peak resident memory", arrays.resident_megabytes, "MB", 100);
     remove(second);
 
-    const double bytes = write_csv(first, a, b);
+    const double bytes = write_csv(first, a, b, CSV_BLOCKS);
     command table = {{(char *)program, "run", "mse", "--json", "--data", first}};
-    report("lumet run mse on a CSV file of 4M rows",
-           bytes / 1e6 / time_command(&table, folder, mse, 1e-7), "MB/s", 0);
-    report("  peak resident memory", table.resident_megabytes, "MB", 0);
+    const double seconds = time_command(&table, folder, mse, 1e-7),
+                 megabytes = table.resident_megabytes;
+    report("lumet run mse on a CSV file of 5M rows", bytes / 1e6 / seconds, "MB/s", 0);
+    report("  time for each 150 MB", seconds * 150e6 / bytes, "s", 1);
+    report("  peak resident memory", megabytes, "MB", 0);
+
+    write_csv(first, a, b, CSV_BLOCKS / 10);
+    report("  time, against a tenth of the rows", seconds / time_command(&table, folder, mse, 1e-7),
+           "x", 12);
+    report("  memory, against a tenth of the rows", megabytes / table.resident_megabytes, "x", 1.1);
     remove(first);
     free(a);
     free(b);

@@ -56,6 +56,23 @@ describe("a table", function()
     assert.are.same({ 0, 1 }, files.read("y true\nclass 1\nclass 2\n").y_true)
   end)
 
+  it("is read alike whether its lines are plain or not", function()
+    local others = { "a", "", '"b,c"', '"d""e"', ' "f,1"', '"g\n1,2,3"', "# 1" }
+    local numbers = { "1", "-2.5", " 3", '"4"', "5e-1", "0.12345678901234567" }
+    local lines, expected = { "x,y_true,z,y_pred" }, 0
+    math.randomseed(1)
+    for i = 1, 500 do
+      local cells = {}
+      for j, choices in ipairs({ others, numbers, others, numbers }) do
+        cells[j] = choices[math.random(#choices)]
+      end
+      lines[i + 1] = table.concat(cells, ",")
+      expected = expected + (cells[4]:gsub('"', "") - cells[2]:gsub('"', "")) ^ 2 / 500
+    end
+    local results = cli.json({ "run", "mse", "--data", "-", stdin = table.concat(lines, "\n") })
+    cli.assert_close(expected, results.mse)
+  end)
+
   it("reads NaN and the infinities as values", function()
     local inputs = files.read("y_pred\nNaN\n-inf\nInf\n")
     assert.are.same({ "NaN", "-Infinity", "Infinity" }, inputs.y_pred)
@@ -94,7 +111,8 @@ describe("a table", function()
   end)
 
   it("warns of a row that looks like a total", function()
-    local _, stderr = files.read("name,y_true\na,1\nb,2\nTotal,3\n")
+    local text = "name,y_true,y_pred\na,1,1\nb,2,2\nTotal,3,3\n"
+    local _, stderr = cli.json({ "run", "mse", "--data", "-", stdin = text })
     cli.assert_has(stderr, "headed like a total")
   end)
 end)
@@ -130,6 +148,7 @@ describe("a bad table", function()
 
   for name, case in pairs({
     ["a short row"] = { with("1"), "line 4 has 1 cell,", "missing ','" },
+    ["a long row of bare numbers"] = { "y_true,y_pred\n1,0\n1,0\n1,0,5\n", "line 4 has 3 cells" },
     ["a long row"] = { with("1,0,5"), "line 4 has 3 cells", "stray" },
     ["an open quote"] = { with('1,"2'), "line 4", "never closed" },
     ["a misplaced quote"] = { with('1,"2"3'), "line 4", "quote is out of place" },
