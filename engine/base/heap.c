@@ -24,7 +24,24 @@ static void *allocate_large(size_t size) {
     return block;
 }
 
+void lm_describe_limit(lm_error *error, double megabytes) {
+    lm_set_error(error, LUMET_ENOMEM,
+                 "stopped at the memory limit of %g MB; keep less state, use smaller batches, or "
+                 "raise the limit (--memory-limit)",
+                 megabytes);
+}
+
+static bool make_room(lm_heap *heap, size_t size) {
+    heap->collect(heap->owner);
+    if (!lm_would_pass_limit(heap, size))
+        return true;
+    lm_describe_limit(heap->error, (double)heap->limit / 1e6);
+    return false;
+}
+
 void *lm_allocate(lm_heap *heap, size_t size) {
+    if (lm_would_pass_limit(heap, size) && !make_room(heap, size))
+        return NULL;
     const size_t class = size_class(size);
     void *block;
     if (class >= LM_SIZE_CLASSES || size > largest_block) {

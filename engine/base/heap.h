@@ -16,10 +16,20 @@ enum { LM_CACHE_LINE = 64, LM_SIZE_CLASSES = 20 };
 
 typedef struct lm_heap {
     size_t used, peak;
+    size_t limit;                 /* on `used` and `foreign` together, or 0 */
+    size_t foreign;               /* what the owner holds elsewhere */
+    void (*collect)(void *owner); /* frees what it can, before the limit refuses anything */
+    void *owner;
     lm_error *error;
     size_t spare_bytes;
     void *spare[LM_SIZE_CLASSES]; /* freed blocks by size, linked through their first word */
 } lm_heap;
+
+static inline bool lm_would_pass_limit(const lm_heap *heap, size_t size) {
+    return heap->limit && (size > heap->limit || heap->used + heap->foreign + size > heap->limit);
+}
+
+void lm_describe_limit(lm_error *error, double megabytes);
 
 /* Gives NULL, with the heap's error set, when there is no memory. Blocks too big for the size
  * classes start on a cache line. */

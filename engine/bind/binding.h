@@ -2,10 +2,12 @@
 #ifndef LM_BINDING_H
 #define LM_BINDING_H
 
+#include "bind/limits.h"
 #include "graph/tensor.h"
 
 #include <lauxlib.h>
 #include <lua.h>
+#include <string.h>
 
 typedef enum lm_class {
     LM_TENSOR,
@@ -39,6 +41,7 @@ typedef struct lm_binding {
     bool hears_reading;             /* see gradients.c */
     bool muted;                     /* whether messages are dropped */
     lumet_status raised;            /* the kind of the last error that lumet itself raised */
+    lm_limits limits;
     uint64_t random_state;
     void (*on_message)(void *user, int is_warning, const char *text);
     void *user;
@@ -69,10 +72,12 @@ typedef struct lm_function {
 extern const lm_function lm_making_functions[], lm_looking_functions[], lm_tensor_operations[],
     lm_tensor_operators[], lm_tensor_metamethods[], lm_buffer_metamethods[],
     lm_accumulator_functions[], lm_accumulator_methods[], lm_counts_methods[], lm_batch_functions[],
-    lm_message_functions[], lm_file_functions[], lm_update_functions[], lm_gradient_functions[];
+    lm_message_functions[], lm_file_functions[], lm_update_functions[], lm_gradient_functions[],
+    lm_saving_functions[], lm_limit_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);
+lm_binding *lm_binding_of(lua_State *L);
 
 /* Starts a call from C, so that a host can use the helpers below. */
 static inline lm_call lm_begin_call(lua_State *L, lm_binding *binding, const char *name) {
@@ -159,5 +164,10 @@ typedef struct lm_source {
 extern const lm_source lm_library_sources[], lm_stock_sources[];
 
 #define LM_LIBRARY_PREFIX "=[lumet] "
+
+/* `frame` has been filled with "S". */
+static inline bool lm_is_library(const lua_Debug *frame) {
+    return strncmp(frame->source, LM_LIBRARY_PREFIX, sizeof LM_LIBRARY_PREFIX - 1) == 0;
+}
 
 #endif

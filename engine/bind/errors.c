@@ -25,8 +25,7 @@ const char *lm_push_place(lua_State *L) {
             lua_pop(L, 1);
         }
         lua_pop(L, 1);
-        if (frame.currentline > 0 &&
-            strncmp(frame.source, LM_LIBRARY_PREFIX, strlen(LM_LIBRARY_PREFIX)) != 0) {
+        if (frame.currentline > 0 && !lm_is_library(&frame)) {
             lua_pushfstring(L,
                             "%s:%d: ", frame.source[0] == '@' ? frame.source + 1 : frame.short_src,
                             frame.currentline);

@@ -18,8 +18,10 @@ void lm_end_call(lm_call *call) {
         return;
     lua_gc(call->L, LUA_GCCOLLECT, 0);
     const int64_t lua_bytes = (int64_t)lua_gc(call->L, LUA_GCCOUNT, 0) * 1024;
-    call->binding->collect_at =
-        heap->used + (size_t)lm_max(LEAST_GARBAGE, lm_max((int64_t)heap->used / 2, 4 * lua_bytes));
+    int64_t garbage = lm_max((int64_t)heap->used / 2, 4 * lua_bytes);
+    if (heap->limit) /* Lua's own last-ditch collection frees no tensors, so leave it room */
+        garbage = lm_min(garbage, ((int64_t)heap->limit - (int64_t)heap->used - lua_bytes) / 2);
+    call->binding->collect_at = heap->used + (size_t)lm_max(LEAST_GARBAGE, garbage);
 }
 
 typedef struct bound_function {
@@ -71,7 +73,9 @@ static int collect_counts(lua_State *L) {
 }
 
 static int collect_binding(lua_State *L) {
-    lm_context_close(&((lm_binding *)lua_touserdata(L, 1))->context);
+    lm_binding *binding = lua_touserdata(L, 1);
+    lm_close_limits(L, binding);
+    lm_context_close(&binding->context);
     return 0;
 }
 
@@ -129,6 +133,8 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_file_functions);
     add_functions(L, binding, lm_update_functions);
     add_functions(L, binding, lm_gradient_functions);
+    add_functions(L, binding, lm_saving_functions);
+    add_functions(L, binding, lm_limit_functions);
 
     lua_newtable(L);
     const int methods = lua_gettop(L);
@@ -201,16 +207,20 @@ static void install(lua_State *L) {
     lua_pop(L, 2);
 }
 
-lm_binding *lm_open_lumet(lua_State *L) {
-    if (lua_getfield(L, LUA_REGISTRYINDEX, binding_key) == LUA_TNIL)
-        install(L);
+lm_binding *lm_binding_of(lua_State *L) {
     lua_getfield(L, LUA_REGISTRYINDEX, binding_key);
     lm_binding *binding = lua_touserdata(L, -1);
-    lua_pop(L, 2);
+    lua_pop(L, 1);
+    return binding;
+}
+
+lm_binding *lm_open_lumet(lua_State *L) {
+    if (!lm_binding_of(L))
+        install(L);
     lua_getglobal(L, "require");
     lua_pushliteral(L, "lumet.init");
     lua_call(L, 1, 1);
-    return binding;
+    return lm_binding_of(L);
 }
 
 __attribute__((visibility("default"))) int luaopen_lumet(lua_State *L);

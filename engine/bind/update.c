@@ -110,7 +110,10 @@ static int feed_all(lua_State *L) {
     const bool around = !lua_isnil(L, AROUND);
     prepare_inputs(&call, batch);
     while (batch->fed < batch->members) {
+        if (batch->fed > 0)
+            lm_restart_clock(call.binding);
         feed(&call, batch, push_member(L, RUNNER, ++batch->fed), TRANSACTION + 1, around);
+        lm_refuse_if_stopped(&call);
         lua_settop(L, TRANSACTION);
     }
     for (int i = 1; batch->has_state && i <= batch->members; i++) {
@@ -207,13 +210,14 @@ _Noreturn static void fail(lm_call *call, const transaction *batch) {
     for (int i = batch->members; i > 0; i--) {
         lm_member *member = push_member(L, RUNNER, i);
         lm_close_log(call, member, message + 1, i <= batch->fed && !member->is_formula);
-        if (i == batch->fed) {
-            push_method(L, message + 1, "place_failure");
-            lua_pushvalue(L, message);
-            lua_call(L, 2, 1);
-            lua_replace(L, message);
-        }
         lua_pop(L, 1);
+    }
+    lm_explain_no_memory(call);
+    if (batch->fed > 0) {
+        push_member(L, RUNNER, batch->fed);
+        push_method(L, message + 1, "place_failure");
+        lua_pushvalue(L, message);
+        lua_call(L, 2, 1);
     }
     lm_drain(call->context, call->mark);
     lua_error(L);
@@ -227,7 +231,7 @@ static void succeed(lm_call *call, const transaction *batch) {
     for (int i = 1; i <= batch->members; i++) {
         lm_member *member = push_member(L, RUNNER, i);
         member->rows += batch->rows;
-        lm_close_log(call, member, AROUND + 2, false);
+        lm_close_log(call, member, AROUND + 1, false);
         lua_pop(L, 1);
     }
     if (!ended.finite) {
@@ -248,15 +252,14 @@ void lm_update(lm_call *call) {
     lua_checkstack(L, 2 * LUA_MINSTACK);
     begin(call, &batch);
     const bool was_in_loss = call->binding->in_loss;
-    lm_push_helper(call, LM_EXPLAIN_ERROR);
+
     lua_pushcfunction(L, feed_all);
     push_values(L, RUNNER, AROUND);
     lua_pushlightuserdata(L, &batch);
-    const int status = lua_pcall(L, TRANSACTION, 0, AROUND + 1);
+    const int status = lm_call_script(call, TRANSACTION, 0);
     call->binding->in_loss = was_in_loss;
     call->binding->hears_reading &= call->context->depth > 1;
-    if (status == LUA_ERRMEM)
-        call->binding->raised = LUMET_ENOMEM;
+
     if (status != LUA_OK)
         fail(call, &batch);
     succeed(call, &batch);

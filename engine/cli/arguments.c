@@ -21,8 +21,12 @@ enum {
     THREADS,
     JSON,
     TRUSTED,
+    TIME_LIMIT,
+    MEMORY_LIMIT,
     BATCH, /* from here on, only some commands take them */
-    HESSIAN
+    HESSIAN,
+    SAVE,
+    LOAD
 };
 
 static const struct option flags[] = {
@@ -38,6 +42,10 @@ static const struct option flags[] = {
     {"json", no_argument, NULL, JSON},
     {"trusted", no_argument, NULL, TRUSTED},
     {"hessian", no_argument, NULL, HESSIAN},
+    {"time-limit", required_argument, NULL, TIME_LIMIT},
+    {"memory-limit", required_argument, NULL, MEMORY_LIMIT},
+    {"save", required_argument, NULL, SAVE},
+    {"load", required_argument, NULL, LOAD},
     {"expression", required_argument, NULL, 'e'},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -49,6 +57,13 @@ static bool parse_count(const char *flag, const char *text, int64_t most, int64_
     *count = strtoll(text, &end, 10);
     return (!errno && !*end && *count >= 1 && *count <= most) ||
            lm_complain("%s takes a whole number from 1 to %" PRId64 ", not '%s'", flag, most, text);
+}
+
+static bool parse_limit(const char *flag, const char *unit, double *limit) {
+    char *end;
+    *limit = strtod(optarg, &end);
+    return (!*end && *limit > 0 && *limit <= 1e12) ||
+           lm_complain("%s takes a number of %s above 0, not '%s'", flag, unit, optarg);
 }
 
 /* Until all is parsed, `columns` holds what was typed, whether that is columns or a file. */
@@ -98,6 +113,12 @@ static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
     case JSON: return arguments->json = true;
     case TRUSTED: return arguments->trusted = true;
     case HESSIAN: return arguments->hessian = true;
+    case TIME_LIMIT: return parse_limit("--time-limit", "seconds", &arguments->time_limit);
+    case MEMORY_LIMIT: return parse_limit("--memory-limit", "MB", &arguments->memory_limit);
+    case SAVE:
+        return arguments->save ? lm_complain("--save is given twice")
+                               : (arguments->save = optarg) != NULL;
+    case LOAD: arguments->loads[arguments->load_count++] = optarg; return true;
     case 'h': return arguments->help = true;
     case ':':
         return lm_complain("%s needs a value; see lumet %s --help", typed, arguments->command);
@@ -122,7 +143,9 @@ static bool settle_inputs(lm_arguments *arguments) {
     if (arguments->metric_count == 0)
         return lm_complain("name a metric, as in: lumet %s mse --data predictions.csv",
                            arguments->command);
-    return any || lm_complain("there is no data; give --data FILE, or --true FILE and --pred FILE");
+    arguments->has_data = any;
+    return any || arguments->load_count > 0 || strcmp(arguments->command, "check") == 0 ||
+           lm_complain("there is no data; give --data FILE, or --true FILE and --pred FILE");
 }
 
 bool lm_parse_arguments(int argc, char **argv, const char *own_flags, lm_arguments *arguments) {
@@ -131,8 +154,9 @@ bool lm_parse_arguments(int argc, char **argv, const char *own_flags, lm_argumen
         .metrics = calloc((size_t)argc, sizeof *arguments->metrics),
         .wanted = calloc((size_t)argc + 3, sizeof *arguments->wanted),
         .files = calloc((size_t)argc, sizeof *arguments->files),
+        .loads = calloc((size_t)argc, sizeof *arguments->loads),
     };
-    if (!arguments->metrics || !arguments->wanted || !arguments->files)
+    if (!arguments->metrics || !arguments->wanted || !arguments->files || !arguments->loads)
         return lm_complain("out of memory");
     arguments->wanted[0] = (lm_wanted){"y_true", "--true", .use = LM_LABELS};
     arguments->wanted[1] = (lm_wanted){"y_pred", "--pred", .use = LM_LABELS};
@@ -153,4 +177,5 @@ void lm_free_arguments(lm_arguments *arguments) {
     free(arguments->metrics);
     free(arguments->wanted);
     free((void *)arguments->files);
+    free((void *)arguments->loads);
 }

@@ -19,7 +19,11 @@ typedef struct lm_arguments {
     const char **files;
     lm_data_request data;
     int64_t batch; /* 0 if not given */
+    const char *save, **loads;
+    size_t load_count;
+    double time_limit, memory_limit;
     int threads;
+    bool has_data;
     bool json, hessian, trusted, help;
 } lm_arguments;
 

@@ -10,7 +10,7 @@ typedef struct lm_job {
     lm_arguments *arguments;
     lumet_engine *engine;
     lumet_metric *metric; /* all that were named, as a collection */
-    lm_dataset *data;
+    lm_dataset *data;     /* NULL if the command needs none, and none was named */
     lm_error error;
     lumet_input *inputs; /* of the batch last read */
     size_t input_count;
@@ -25,7 +25,8 @@ int lm_check_status(const lm_job *job, lumet_status status);
 
 int lm_run_command(lm_job *job);
 int lm_grad_command(lm_job *job);
-extern const char lm_run_help[], lm_grad_help[], lm_data_help[];
+int lm_check_command(lm_job *job);
+extern const char lm_run_help[], lm_check_help[], lm_grad_help[], lm_data_help[];
 
 /* These need no data. argv[0] is the command. */
 int lm_list_command(int argc, char **argv);

@@ -19,6 +19,8 @@ const char lm_data_help[] =
     "Other flags:\n"
     "  --json                           one JSON object, with every digit\n"
     "  --threads N                      default: one for each processor\n"
+    "  --time-limit SECONDS             stop a hook that runs for longer\n"
+    "  --memory-limit MB                stop a script that holds more, tensors included\n"
     "  --trusted                        let scripts use io, os and any module\n";
 
 static int fail(const char *message, lumet_status status) {
@@ -70,11 +72,15 @@ int lm_read_batch(lm_job *job, int64_t rows) {
 }
 
 int lm_with_job(lm_arguments *arguments, int (*command)(lm_job *job)) {
-    const lumet_config config = {sizeof config, arguments->threads, arguments->trusted,
-                                 lm_show_message};
+    const lumet_config config = {sizeof config,
+                                 arguments->threads,
+                                 arguments->trusted,
+                                 lm_show_message,
+                                 .time_limit = arguments->time_limit,
+                                 .memory_limit = arguments->memory_limit};
     lm_job job = {.arguments = arguments, .engine = lumet_open(&config)};
     int status = job.engine ? load_metrics(&job) : fail("out of memory", LUMET_ENOMEM);
-    status = status ? status : open_data(&job);
+    status = status || !arguments->has_data ? status : open_data(&job);
     status = status ? status : command(&job);
     free(job.inputs);
     lm_dataset_close(job.data);

@@ -46,7 +46,7 @@ static void print_array(const lumet_view *array, int axis, int64_t *position) {
     putchar(']');
 }
 
-static void print_name(const char *name) {
+void lm_print_json_text(const char *name) {
     json_t *string = json_string(name);
     if (string) {
         json_dumpf(string, stdout, JSON_ENCODE_ANY);
@@ -68,7 +68,7 @@ static void print_value(const lumet_value *value) {
     putchar('{');
     for (size_t i = 0; i < value->field_count; i++) {
         fputs(i ? ", " : "", stdout);
-        print_name(value->fields[i].name);
+        lm_print_json_text(value->fields[i].name);
         fputs(": ", stdout);
         print_value(&value->fields[i]);
     }

@@ -3,6 +3,7 @@
 #include "cli/terminal.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 typedef struct command {
@@ -13,8 +14,9 @@ typedef struct command {
 } command;
 
 static const command commands[] = {
-    {"run", "compute metrics on data files", lm_run_help, lm_run_command, "batch"},
+    {"run", "compute metrics on data files", lm_run_help, lm_run_command, "batch save load"},
     {"grad", "print a loss's gradient", lm_grad_help, lm_grad_command, "hessian"},
+    {"check", "look for faults in a script", lm_check_help, lm_check_command, ""},
     {"list", "find stock metrics and losses", lm_list_help, .run_without_data = lm_list_command},
     {"show", "print a stock metric's source", lm_show_help, .run_without_data = lm_show_command},
 };
@@ -76,6 +78,7 @@ static int dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    signal(SIGXFSZ, SIG_IGN); /* a file that may grow no more is an error like a full disk */
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     const int status = dispatch(argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))

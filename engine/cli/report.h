@@ -7,6 +7,7 @@
 
 /* Strict JSON with every digit. NaN and the infinities are strings. */
 void lm_print_json(const lumet_value *value);
+void lm_print_json_text(const char *name);
 
 /* A line for each value of a table, with seven digits, and large arrays cut short. */
 void lm_print_table(const lumet_value *table);

@@ -30,6 +30,8 @@ typedef struct lm_context {
     lm_error error;
     const lm_kernels *kernels;
     int threads;
+    /* If not NULL, long passes ask it now and then, with the heap's owner. It sets `error`. */
+    bool (*must_stop)(void *owner);
 
     uint64_t serial; /* the source of ids and marks */
     lm_tensor_list lent;

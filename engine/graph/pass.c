@@ -4,10 +4,13 @@
 #include "graph/block.h"
 #include "graph/program.h"
 
+#include <stdatomic.h>
+
 enum {
     TILE = 1024,           /* elements, so that a program's registers stay in the first cache */
     LEAST_CHUNK = 1 << 15, /* elements; less is not worth another thread's while */
     MOST_CHUNKS = 256,
+    TILES_BETWEEN_LOOKS = 64,
     MOST_PARTIAL_TOTALS = 1 << 18,
     TOTALS_GAP = 16 /* keeps the totals of two chunks off one cache line */
 };
@@ -17,6 +20,7 @@ typedef struct pass {
     int64_t chunk_rows, chunks;
     char *workspaces; /* for each thread: where each step's values are, registers, and scratch */
     size_t workspace_bytes, table_bytes;
+    atomic_bool stopped;
 } pass;
 
 static lm_block block_of(const lm_tensor *node) {
@@ -118,13 +122,24 @@ static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, 
     }
 }
 
+/* Only the caller's own thread asks the host. */
+static bool is_stopped(pass *run, int worker) {
+    const lm_context *context = run->program.context;
+    if (worker == 0 && context->must_stop && context->must_stop(context->heap.owner))
+        run->stopped = true;
+    return run->stopped;
+}
+
 static void run_chunk(void *job, int64_t chunk, int worker) {
-    const pass *run = job;
+    pass *run = job;
     const int64_t past = lm_min((chunk + 1) * run->chunk_rows, run->program.rows),
                   tile = run->program.tile_rows;
-    for (int64_t row = chunk * run->chunk_rows; row < past; row += tile)
+    for (int64_t row = chunk * run->chunk_rows, tiles = 0; row < past; row += tile) {
+        if (tiles++ % TILES_BETWEEN_LOOKS == 0 && is_stopped(run, worker))
+            return;
         run_tile(run, chunk, row, lm_min(tile, past - row),
                  run->workspaces + (size_t)worker * run->workspace_bytes);
+    }
 }
 
 static void cut_into_chunks(pass *run, lm_sink *const *sinks, size_t count, lm_tiling tiling) {
@@ -201,6 +216,8 @@ static bool run_program(pass *run) {
         return false;
     lm_parallel_for(threads, run->chunks, run_chunk, run);
     lm_free(&context->heap, run->workspaces, (size_t)threads * run->workspace_bytes);
+    if (run->stopped)
+        return false;
     for (size_t index = 0; index < run->program.steps.count; index++)
         if (run->program.steps.items[index].kind == LM_STEP_FOLD)
             combine_chunks(run, &run->program.steps.items[index]);

@@ -25,6 +25,10 @@ static int open_libraries(lua_State *L) {
     return 0;
 }
 
+static void apply_limits(lm_call *call, void *argument LM_UNUSED) {
+    lm_apply_limits(call);
+}
+
 lumet_engine *lumet_open(const lumet_config *given) {
     lumet_config config = {0};
     if (given)
@@ -44,6 +48,13 @@ lumet_engine *lumet_open(const lumet_config *given) {
     engine->trusted = config.trusted;
     engine->binding->on_message = config.on_message ? config.on_message : drop_message;
     engine->binding->user = config.user;
+    engine->binding->limits.seconds = config.time_limit;
+    engine->binding->limits.megabytes = config.memory_limit;
+    engine->binding->limits.should_stop = config.should_stop;
+    if (lm_protect(engine, apply_limits, NULL) != LUMET_OK) {
+        lumet_close(engine);
+        return NULL;
+    }
     if (config.threads > 0)
         engine->binding->context.threads = (int)lm_min(config.threads, LM_MAX_THREADS);
     return engine;
@@ -112,4 +123,10 @@ void lm_push_host_function(const lumet_engine *engine, const char *name) {
 void lm_let_go(const lumet_engine *engine, const int references[3]) {
     for (int i = 0; i < 3; i++)
         luaL_unref(engine->L, LUA_REGISTRYINDEX, references[i]);
+}
+
+void lm_keep_latest(lua_State *L, int *keeper) {
+    const int reference = luaL_ref(L, LUA_REGISTRYINDEX);
+    luaL_unref(L, LUA_REGISTRYINDEX, *keeper);
+    *keeper = reference;
 }

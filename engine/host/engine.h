@@ -56,7 +56,16 @@ void lm_push_batch(lm_call *call, lm_host_batch *batch);
 lumet_status lm_with_batch(lumet_engine *engine, lm_host_batch *batch, lm_action *action,
                            void *argument);
 
-/* Pops and converts a result. A registry reference keeps it, in place of what that kept before. */
+/* Pushes a method of the metric's runner, and the runner. */
+void lm_push_method(const lumet_metric *metric, const char *name);
+
+/* A string in the table on top of the stack, which keeps it alive; or NULL. */
+const char *lm_text_field(lua_State *L, const char *name);
+
+/* Pops a value. A registry reference keeps it, in place of what that kept before. */
+void lm_keep_latest(lua_State *L, int *keeper);
+
+/* The same for a result, which is converted. */
 const lumet_value *lm_export_value(lm_call *call, int *keeper);
 
 #endif

@@ -85,6 +85,19 @@ lumet_status lumet_metric_collect(lumet_engine *engine, lumet_metric *const *mem
                       &(loading){engine, .members = members, .count = count, .out = collection});
 }
 
+static void run_copy(lm_call *call, void *argument) {
+    const loading *task = argument;
+    lm_push_method(task->members[0], "copy");
+    lua_call(call->L, 1, 1);
+    adopt_runner(call->L, task);
+}
+
+lumet_status lumet_metric_copy(lumet_metric *metric, lumet_metric **copy) {
+    *copy = NULL;
+    return lm_protect(metric->engine, run_copy,
+                      &(loading){metric->engine, .members = &metric, .out = copy});
+}
+
 void lumet_metric_free(lumet_metric *metric) {
     if (metric)
         lm_let_go(metric->engine, (int[]){metric->result, metric->runner, metric->anchor});
@@ -125,10 +138,15 @@ lumet_status lumet_metric_result(lumet_metric *metric, const lumet_value **resul
     return lm_protect(metric->engine, run_result, &(request){metric, .result = result});
 }
 
+void lm_push_method(const lumet_metric *metric, const char *name) {
+    lua_State *L = metric->engine->L;
+    lua_rawgeti(L, LUA_REGISTRYINDEX, metric->runner);
+    lua_getfield(L, -1, name);
+    lua_insert(L, -2);
+}
+
 static void run_reset(lm_call *call, void *argument) {
-    lua_rawgeti(call->L, LUA_REGISTRYINDEX, ((lumet_metric *)argument)->runner);
-    lua_getfield(call->L, -1, "reset");
-    lua_insert(call->L, -2);
+    lm_push_method(argument, "reset");
     lua_call(call->L, 1, 0);
 }
 

@@ -19,13 +19,6 @@ static void ask(lua_State *L, const question *asked, const char *function) {
     lua_setfield(L, LUA_REGISTRYINDEX, latest_answer);
 }
 
-static const char *text_field(lua_State *L, const char *name) {
-    lua_getfield(L, -1, name);
-    const char *text = lua_tostring(L, -1);
-    lua_pop(L, 1);
-    return text;
-}
-
 static void run_search(lm_call *call, void *argument) {
     question *asked = argument;
     lua_State *L = call->L;
@@ -35,8 +28,8 @@ static void run_search(lm_call *call, void *argument) {
     lua_setfield(L, -2, "structures");
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(L, -1, (lua_Integer)i + 1);
-        found[i] = (lumet_stock){text_field(L, "name"), text_field(L, "field"),
-                                 text_field(L, "summary"), text_field(L, "elsewhere")};
+        found[i] = (lumet_stock){lm_text_field(L, "name"), lm_text_field(L, "field"),
+                                 lm_text_field(L, "summary"), lm_text_field(L, "elsewhere")};
         lua_pop(L, 1);
     }
     asked->found = found;

@@ -51,8 +51,13 @@ const lumet_value *lm_export_value(lm_call *call, int *keeper) {
     const int anchors = lua_gettop(L) - 1;
     lumet_value *value = new_values(L, anchors, 1);
     *value = pop_value(call, anchors, NULL);
-    const int reference = luaL_ref(L, LUA_REGISTRYINDEX);
-    luaL_unref(L, LUA_REGISTRYINDEX, *keeper);
-    *keeper = reference;
+    lm_keep_latest(L, keeper);
     return value;
+}
+
+const char *lm_text_field(lua_State *L, const char *name) {
+    lua_getfield(L, -1, name);
+    const char *text = lua_tostring(L, -1);
+    lua_pop(L, 1);
+    return text;
 }

@@ -27,11 +27,16 @@ typedef struct lumet_config {
     /* Gets warnings, and what scripts print, with no line ending. By default they are dropped. */
     void (*on_message)(void *user, int is_warning, const char *text);
     void *user;
+    double time_limit;   /* in seconds, for each call of a hook */
+    double memory_limit; /* in MB, for Lua and tensors together, while a hook runs */
+    /* Asked about every 10 ms while a hook runs, on the caller's thread. Anything but 0 fails the
+     * call with LUMET_EINTERRUPTED. This or a time limit slows loops of plain Lua by up to half. */
+    int (*should_stop)(void *user);
 } lumet_config;
 
 LUMET_API const char *lumet_version(void);
 
-/* `config` may be NULL. Gives NULL if there is not enough memory. */
+/* `config` may be NULL. Gives NULL if there is not enough memory, or a limit is negative. */
 LUMET_API lumet_engine *lumet_open(const lumet_config *config);
 
 /* Also frees the engine's metrics. Takes NULL. */
@@ -96,6 +101,50 @@ typedef struct lumet_value {
 LUMET_API lumet_status lumet_metric_result(lumet_metric *metric, const lumet_value **result);
 
 LUMET_API lumet_status lumet_metric_reset(lumet_metric *metric);
+
+/* Makes a metric with the same script, options and state, which then goes its own way. */
+LUMET_API lumet_status lumet_metric_copy(lumet_metric *metric, lumet_metric **copy);
+
+/* Adds all that `other`, of the same engine, has counted. This and the loads below do all or
+ * nothing. They fail with LUMET_EFILE for another metric or other options, or a damaged state. */
+LUMET_API lumet_status lumet_metric_merge(lumet_metric *metric, const lumet_metric *other);
+
+typedef enum lumet_load_mode { LUMET_REPLACE, LUMET_MERGE } lumet_load_mode;
+
+/* A failure or a kill leaves any old file as it was. */
+LUMET_API lumet_status lumet_metric_save_state(lumet_metric *metric, const char *path);
+LUMET_API lumet_status lumet_metric_load_state(lumet_metric *metric, const char *path,
+                                               lumet_load_mode mode);
+
+/* The same in memory. The metric owns the bytes that it gives, in place of its last result. */
+LUMET_API lumet_status lumet_metric_save_bytes(lumet_metric *metric, const void **bytes,
+                                               size_t *size);
+LUMET_API lumet_status lumet_metric_load_bytes(lumet_metric *metric, const void *bytes, size_t size,
+                                               lumet_load_mode mode);
+
+/* Records the text that class ids stand for, until the next reset. It is saved with the state, and
+ * parts that were numbered differently are then refused, here and when merging. */
+LUMET_API lumet_status lumet_metric_name_classes(lumet_metric *metric, const char *const *names,
+                                                 size_t count);
+
+typedef struct lumet_finding {
+    const char *law;     /* such as "batch_size" */
+    const char *verdict; /* "passed", "failed" or "skipped" */
+    const char
+        *detail; /* the smallest input that breaks it and the likely fix, or why it was skipped */
+} lumet_finding;
+
+typedef struct lumet_report {
+    int passed;
+    const char *text; /* all the findings, for people */
+    const lumet_finding *findings;
+    size_t count;
+} lumet_report;
+
+/* Tries the metric's script against the laws of `lumet check`, on these inputs or, given none, on
+ * seeded data. Its state is not touched. It owns the report, in place of its last result. */
+LUMET_API lumet_status lumet_metric_check(lumet_metric *metric, const lumet_input *inputs,
+                                          size_t count, const lumet_report **report);
 
 /* A stock metric that a search found. */
 typedef struct lumet_stock {

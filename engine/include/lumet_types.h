@@ -12,8 +12,10 @@ typedef enum lumet_status {
     LUMET_EVALUE,  /* a value is out of range, or a tensor has outlived its batch */
     LUMET_ESCRIPT, /* a script failed to load, or one of its hooks raised */
     LUMET_ENOMEM,
-    LUMET_EFILE, /* a file is missing, unreadable or malformed */
-    LUMET_EUSAGE /* the call is wrong: an unknown metric or option, a bad argument */
+    LUMET_EFILE,       /* a file is missing, unreadable or malformed */
+    LUMET_EUSAGE,      /* the call is wrong: an unknown metric or option, a bad argument */
+    LUMET_ETIME,       /* a hook ran past the time limit */
+    LUMET_EINTERRUPTED /* the host's should_stop said so */
 } lumet_status;
 
 typedef enum lumet_dtype {

@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+const lm_classes *lm_dataset_classes(const lm_dataset *data) {
+    return &data->classes;
+}
+
 int64_t lm_dataset_rows(const lm_dataset *data) {
     return data->rows;
 }

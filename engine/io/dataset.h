@@ -39,6 +39,7 @@ lm_dataset *lm_dataset_open(const lm_data_request *request, const lm_kernels *ke
                             lm_error *error);
 void lm_dataset_close(lm_dataset *data);
 
+const lm_classes *lm_dataset_classes(const lm_dataset *data);
 int64_t lm_dataset_rows(const lm_dataset *data);
 int64_t lm_dataset_row_bytes(const lm_dataset *data);
 

@@ -6,6 +6,7 @@ local suggest = require("lumet.suggest")
 ---@field options table<string, any> Names and defaults; on `self`, the values in force.
 ---@field better? "higher"|"lower"
 ---@field batch_dependent? boolean
+---@field state_version? integer Raise it when saved states need the `migrate` hook.
 ---@field [string] any
 
 ---@class lumet.Loss: lumet.Metric
@@ -23,8 +24,8 @@ local suggest = require("lumet.suggest")
 ---@field place string Where `update` is defined, as the start of a message.
 ---@field places table<string, string> The same for each hook.
 
-local HOOKS = { "reset", "update", "result", "merge", "gradient", "hessian" }
-local FIELDS = { "options", "better", "batch_dependent" }
+local HOOKS = { "reset", "update", "result", "merge", "gradient", "hessian", "migrate" }
+local FIELDS = { "options", "better", "batch_dependent", "state_version" }
 
 local SPELLED_ELSEWHERE = {
   reset_state = "reset",
@@ -105,12 +106,15 @@ end
 ---@param fields table
 ---@return string? fault
 local function find_fault(fields)
-  for _, hook in ipairs({ "reset", "update", "result", "merge" }) do
+  for _, hook in ipairs({ "reset", "update", "result", "merge", "migrate" }) do
     if fields[hook] ~= nil and type(fields[hook]) ~= "function" then
       return ("'%s' must be a function, not a %s"):format(hook, type(fields[hook]))
     end
   end
-  if fields.update == nil then
+  local version = fields.state_version or 1
+  if type(version) ~= "number" or version < 1 or version % 1 ~= 0 then
+    return "'state_version' must be a whole number, 1 or more"
+  elseif fields.update == nil then
     return "there is no update hook; add `function Metric:update(y_true, y_pred)`"
   elseif fields.options ~= nil and type(fields.options) ~= "table" then
     return "'options' must be a table of names and defaults"

@@ -100,21 +100,8 @@ end
 
 core.set_helper("explain_error", explain.handler)
 
----@param ok boolean
----@return any ...
-local function rethrow(ok, ...)
-  if not ok then
-    error((...), 0)
-  end
-  return ...
-end
-
----Calls a script's function, so that its errors are explained.
----@param fn function
----@return any ...
-function explain.call(fn, ...)
-  return rethrow(xpcall(fn, explain.handler, ...))
-end
+---Calls a script's function, within the limits, so that its errors are explained.
+explain.call = core.call_script
 
 ---@param message string From `load`.
 ---@param name string

@@ -21,8 +21,11 @@ end
 ---@return lumet.Runner
 function host.load_source(trusted, spec, source)
   local named = naming.parse(spec)
-  local returned = loader.run({ name = named.target, source = source }, trusted)
-  return runner.of(returned, named.options, named.target, named.label)
+  local origin = { name = named.target:find("%.lua$") and named.stem or nil, source = source }
+  function origin.load()
+    return loader.run({ name = named.target, source = source }, trusted)
+  end
+  return runner.of(origin.load(), named.options, named.target, named.label, origin)
 end
 
 ---@param trusted boolean
@@ -42,7 +45,8 @@ function host.load_expression(trusted, text, kind)
     { name = "expression", source = failure and "return " .. expression or source },
     trusted
   )
-  return runner.of(definition[kind](formula), {}, label or expression, label or expression)
+  label = label or expression
+  return runner.of(definition[kind](formula), {}, label, label, { source = expression })
 end
 
 ---@param word string
@@ -142,6 +146,16 @@ function host.forward(names, loss, y_true, y_pred, weight, extra)
       end
     end
   end, { { "values", values }, mask and { "mask", mask } }
+end
+
+---@param metric lumet.Runner
+---@return table findings Also with the whole `text`, and if they `passed`, that word.
+function host.check(metric, y_true, y_pred, weight, extra)
+  local settings = { y_true = y_true, y_pred = y_pred, weight = weight, extra = extra }
+  local passed, text, findings = require("lumet.check").run(metric, settings)
+  ---@cast findings table
+  findings.text, findings.passed = text, passed and "passed" or nil
+  return findings
 end
 
 ---@param metric lumet.Runner

@@ -62,6 +62,32 @@ function lumet.undefined(reason)
   return 0 / 0
 end
 
+---Tries a script against the laws that metrics should obey: `assert(lumet.check("my.lua"))`.
+---@param metric string|table|function What `lumet.new` takes, or gives.
+---@param settings? lumet.CheckSettings
+---@return boolean passed
+---@return string report
+---@return lumet.Finding[] findings
+function lumet.check(metric, settings)
+  return require("lumet.check").run(metric, settings)
+end
+
+---Limits every script in this Lua state: each call of a hook, in seconds, and the memory of Lua and
+---of tensors together, in MB. What is left out has no limit.
+---@param limits { time_limit: number?, memory_limit: number? }
+function lumet.set_limits(limits)
+  core.refuse_in_script("set limits")
+  for name in pairs(limits) do
+    if name ~= "time_limit" and name ~= "memory_limit" then
+      core.fail(
+        ("there is no limit '%s'; they are time_limit and memory_limit"):format(name),
+        "usage"
+      )
+    end
+  end
+  core.set_limits(limits.time_limit, limits.memory_limit)
+end
+
 tensors.export(lumet)
 loader.offer(lumet)
 package.loaded.lumet = lumet -- for the helpers, also where the host has not required it

@@ -8,7 +8,16 @@ local sandbox = require("lumet.sandbox")
 
 local DEEPEST_RESULT = 16
 
+---Where a script came from, by which its saved states are known.
+---@class lumet.Origin
+---@field name string? A stock name, or a file's name without its ending.
+---@field source string?
+---@field is_stock boolean?
+---@field load (fun(): any)? Runs the script afresh, and gives what it returns.
+
 ---@class lumet.Member
+---@field origin lumet.Origin
+---@field classes string[]? The text that class ids stand for, if the host has said.
 ---@field name string
 ---@field definition lumet.Definition
 ---@field options table<string, any>
@@ -31,13 +40,15 @@ end
 ---@param definition lumet.Definition
 ---@param given table<string, any> Options.
 ---@param name string
+---@param origin lumet.Origin
 ---@return lumet.Member
-function Member.new(definition, given, name)
+function Member.new(definition, given, name, origin)
   local values = options.resolve(definition.fields.options or {}, given, name)
   local methods = setmetatable(sandbox.copy(definition.fields), { __index = definition.fields })
   methods.options = values
   local self = {
     name = name,
+    origin = origin,
     definition = definition,
     options = values,
     class = { __index = methods },
@@ -57,13 +68,28 @@ function Member:warn_once(topic, message)
   end
 end
 
-function Member:reset()
-  local fields, fresh = self.definition.fields, setmetatable({}, self.class)
-  if fields.reset then
-    explain.call(fields.reset, fresh, self.state)
+---@param previous table?
+---@return table
+function Member:fresh_state(previous)
+  local reset, fresh = self.definition.fields.reset, setmetatable({}, self.class)
+  if reset then
+    explain.call(reset, fresh, previous)
   end
-  self.state, self.mean = fresh, not fields.result and core.accumulator("Mean") or nil
-  core.install_state(self.native, self.state, self.mean, 0)
+  return fresh
+end
+
+---@param state table
+---@param mean lumet.Accumulator?
+---@param rows integer
+function Member:install(state, mean, rows)
+  self.state, self.mean = state, mean
+  core.install_state(self.native, state, mean, rows)
+end
+
+function Member:reset()
+  local mean = not self.definition.fields.result and core.accumulator("Mean") or nil
+  self:install(self:fresh_state(self.state), mean, 0)
+  self.classes = nil
 end
 
 function Member:refuse()
@@ -160,7 +186,8 @@ end
 ---@return lumet.Tensor values Checked, if the engine has a use for them.
 ---@return lumet.Tensor? mask
 function Member:call_update(state, batch)
-  local definition, values, mask = self.definition, nil, nil
+  local definition = self.definition
+  local values, mask
   if definition.is_formula then
     values, mask = definition.update(batch.y_true, batch.y_pred, batch.weight, batch.extra)
   else
@@ -242,11 +269,11 @@ function Member:result()
   if self.mean then
     ok, result = true, self.mean:value()
   else
-    ok, result = xpcall(function()
+    ok, result = pcall(explain.call, function()
       return self:checked_result(self.definition.fields.result(self.state), "result", 0)
-    end, explain.handler)
+    end)
   end
-  if not ok and rows > 0 then
+  if not ok and (rows > 0 or core.stopped()) then
     error(result, 0)
   elseif rows == 0 and (not ok or result ~= result) then
     core.warn(

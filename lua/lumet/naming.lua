@@ -4,6 +4,7 @@ local core = require("lumet.core")
 ---@class lumet.Naming
 ---@field label string
 ---@field target string A stock name or a path.
+---@field stem string The target without its folder and ending.
 ---@field is_path boolean
 ---@field options table<string, any>
 
@@ -125,6 +126,7 @@ function naming.parse(text)
   return {
     label = label or stem .. tail,
     target = target,
+    stem = stem,
     is_path = stem ~= target,
     options = given,
   }

@@ -2,14 +2,13 @@
 local Member = require("lumet.member")
 local core = require("lumet.core")
 local definition = require("lumet.definition")
-
 local loader = require("lumet.loader")
 local naming = require("lumet.naming")
 local suggest = require("lumet.suggest")
 
 require("lumet.inputs") -- it gives the engine its way of reading `extra`
 
----@class lumet.Runner: lumet.Differentiable
+---@class lumet.Runner: lumet.Differentiable, lumet.Stateful
 ---@field [integer] userdata The native part of each member.
 ---@field members lumet.Member[]
 ---@field label string? The name of a single metric in reports.
@@ -52,6 +51,7 @@ local function borrow_methods(module, names)
 end
 
 borrow_methods("lumet.gradients", "derive value_and_grad forward")
+borrow_methods("lumet.state", "merge copy save load save_bytes load_bytes name_classes")
 
 ---A metric's result, or a collection's results by label.
 ---@return any
@@ -77,6 +77,12 @@ end
 
 local runner = {}
 
+---@param value any
+---@return boolean
+function runner.is_one(value)
+  return getmetatable(value) == Runner
+end
+
 ---@param members lumet.Member[]
 ---@return lumet.Runner
 local function running(members)
@@ -87,14 +93,28 @@ local function running(members)
   return self
 end
 
+---A runner of the same scripts and options that has seen no data.
+---@return lumet.Runner
+function Runner:blank()
+  local members = {}
+  for i, member in ipairs(self.members) do
+    members[i] = Member.new(member.definition, member.options, member.name, member.origin)
+  end
+  local twin = running(members)
+  twin.label, twin.labels, twin.better = self.label, self.labels, self.better
+  twin.options = self.options and members[1].options
+  return twin
+end
+
 ---@param returned any What a script returned.
 ---@param given table<string, any> Options.
 ---@param name string
 ---@param label string
+---@param origin lumet.Origin
 ---@return lumet.Runner
-function runner.of(returned, given, name, label)
+function runner.of(returned, given, name, label, origin)
   local checked = definition.check(returned, name)
-  local member = Member.new(checked, given, name)
+  local member = Member.new(checked, given, name, origin)
   local self = running({ member })
   self.label, self.options = label, member.options
   self.better = checked.fields.better or checked.is_loss and "lower" or nil
@@ -109,7 +129,7 @@ function runner.new(metric, given, settings)
   if given ~= nil and type(given) ~= "table" then
     core.fail("options go in a table, as in { max_value = 255 }", "usage")
   elseif type(metric) == "table" or type(metric) == "function" then
-    return runner.of(metric, given or {}, "the metric", "metric")
+    return runner.of(metric, given or {}, "the metric", "metric", {})
   elseif type(metric) ~= "string" then
     core.fail("lumet.new takes a metric's name, its path, or its table of hooks", "usage")
   end
@@ -118,8 +138,15 @@ function runner.new(metric, given, settings)
     named.options[key] = value
   end
   local script = (named.is_path and loader.file or loader.stock)(named.target)
-  local returned = loader.run(script, settings and settings.trusted)
-  return runner.of(returned, named.options, named.target, named.label)
+  local trusted = settings and settings.trusted
+  if trusted then
+    core.refuse_in_script("trust a script")
+  end
+  local origin = { name = named.stem, source = script.source, is_stock = not named.is_path }
+  function origin.load()
+    return loader.run(script, trusted)
+  end
+  return runner.of(origin.load(), named.options, named.target, named.label, origin)
 end
 
 ---Metrics that read each batch once between them. They go in a list, or under their labels.
@@ -132,7 +159,7 @@ function runner.collection(metrics, settings)
   end
   local members, labels, taken = {}, {}, {}
   local function add(metric, label)
-    if getmetatable(metric) ~= Runner then
+    if not runner.is_one(metric) then
       metric = runner.new(metric, nil, settings)
     end
     label = label or metric.label

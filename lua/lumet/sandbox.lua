@@ -2,7 +2,7 @@
 local core = require("lumet.core")
 
 local FUNCTIONS =
-  "assert error ipairs next pairs pcall rawequal rawget rawlen rawset select tonumber tostring type xpcall _VERSION"
+  "assert error ipairs next pairs pcall rawequal rawget rawlen rawset select tonumber tostring type _VERSION"
 local LIBRARIES = "coroutine math string table utf8"
 
 local sandbox = {}
@@ -58,6 +58,14 @@ function sandbox.environment(trusted)
   end
   if not trusted then
     add_guarded_functions(environment)
+  end
+  environment.xpcall = function(fn, handler, ...)
+    return xpcall(fn, function(failure) -- nothing could stop a handler that ran after a limit had
+      if core.stopped() then
+        return failure
+      end
+      return handler(failure)
+    end, ...)
   end
   environment.print = print_to_host
   environment._G = environment

@@ -98,7 +98,9 @@ rows.family = {
     return { kind = kind, setting = list.most, rows = list.rows, weights = list.row_weights }
   end,
   absorb = function(list, packed)
-    if packed.rows then
+    if not list.rows then
+      list.rows, list.row_weights = packed.rows, packed.weights
+    elseif packed.rows then
       append(list, packed.rows, packed.weights)
     end
   end,

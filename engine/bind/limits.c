@@ -1,0 +1,219 @@
+#include "bind/binding.h"
+
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+enum { INSTRUCTIONS_BETWEEN_LOOKS = 1000 };
+
+static const double seconds_between_polls = 0.01;
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static bool is_timed(const lm_limits *limits) {
+    return limits->seconds > 0 || limits->should_stop;
+}
+
+static void describe_stop(lm_binding *binding) {
+    if (binding->limits.stopped == LUMET_ETIME)
+        lm_set_error(&binding->context.error, LUMET_ETIME,
+                     "stopped at the time limit of %g s; look for an endless loop, use smaller "
+                     "batches, or raise the limit (--time-limit)",
+                     binding->limits.seconds);
+    else
+        lm_set_error(&binding->context.error, LUMET_EINTERRUPTED, "interrupted");
+}
+
+static bool must_stop(void *owner) {
+    lm_binding *binding = owner;
+    lm_limits *limits = &binding->limits;
+    if (limits->depth == 0)
+        return false;
+    const double time = now();
+    if (!limits->stopped && time > limits->deadline)
+        limits->stopped = LUMET_ETIME;
+    if (!limits->stopped && limits->should_stop && time > limits->next_poll) {
+        limits->next_poll = time + seconds_between_polls;
+        limits->stopped = limits->should_stop(binding->user) ? LUMET_EINTERRUPTED : LUMET_OK;
+    }
+    if (limits->stopped)
+        describe_stop(binding);
+    return limits->stopped;
+}
+
+/* The library's own code is left to run, since it may be cleaning up, and never loops for ever. */
+static void look_in(lua_State *L, lua_Debug *frame) {
+    lm_binding *binding = lm_binding_of(L);
+    const bool stop = must_stop(binding);
+    lua_sethook(L, look_in, LUA_MASKCOUNT, stop ? 1 : INSTRUCTIONS_BETWEEN_LOOKS);
+    if (stop && lua_getinfo(L, "S", frame) && !lm_is_library(frame)) {
+        lm_call call = lm_begin_call(L, binding, NULL);
+        lm_raise_core_error(&call);
+    }
+}
+
+void lm_restart_clock(lm_binding *binding) {
+    lm_limits *limits = &binding->limits;
+    if (limits->depth == 1 && is_timed(limits)) {
+        const double time = now();
+        limits->deadline = limits->seconds > 0 ? time + limits->seconds : INFINITY;
+        limits->next_poll = time + seconds_between_polls;
+    }
+}
+
+static void start(lua_State *L, lm_binding *binding) {
+    lm_limits *limits = &binding->limits;
+    limits->stopped = LUMET_OK;
+    binding->context.heap.limit = (size_t)(limits->megabytes * 1e6);
+    if (!is_timed(limits))
+        return;
+    lm_restart_clock(binding);
+    limits->host_hook = lua_gethook(L);
+    limits->host_mask = lua_gethookmask(L);
+    limits->host_count = lua_gethookcount(L);
+    lua_sethook(L, look_in, LUA_MASKCOUNT, INSTRUCTIONS_BETWEEN_LOOKS);
+}
+
+static void finish(lua_State *L, lm_binding *binding) {
+    const lm_limits *limits = &binding->limits;
+    binding->context.heap.limit = 0;
+    if (is_timed(limits) && lua_gethook(L) == look_in)
+        lua_sethook(L, limits->host_hook, limits->host_mask, limits->host_count);
+}
+
+int lm_call_script(lm_call *call, int arguments, int results) {
+    lua_State *L = call->L;
+    lm_binding *binding = call->binding;
+    lm_limits *limits = &binding->limits;
+    const int handler = lua_gettop(L) - arguments;
+    lm_push_helper(call, LM_EXPLAIN_ERROR);
+    lua_insert(L, handler);
+    if (limits->depth++ == 0)
+        start(L, binding);
+    int status = lua_pcall(L, arguments, results, handler);
+    if (--limits->depth == 0)
+        finish(L, binding);
+    lua_remove(L, handler);
+    if (status == LUA_ERRMEM)
+        binding->raised = LUMET_ENOMEM;
+    if (limits->stopped)
+        binding->raised = limits->stopped;
+    return status;
+}
+
+static void *allocate_within_limit(void *owner, void *block, size_t old_size, size_t size) {
+    lm_binding *binding = owner;
+    lm_heap *heap = &binding->context.heap;
+    const size_t held = block ? old_size : 0;
+    if (size > held && lm_would_pass_limit(heap, size - held))
+        return NULL;
+    void *moved = binding->limits.allocate(binding->limits.allocator, block, old_size, size);
+    if (moved || size == 0)
+        heap->foreign += size - held;
+    return moved;
+}
+
+static void collect(void *owner) {
+    lua_gc(((lm_binding *)owner)->limits.collector, LUA_GCCOLLECT, 0);
+}
+
+void lm_close_limits(lua_State *L, lm_binding *binding) {
+    if (binding->limits.allocate)
+        lua_setallocf(L, binding->limits.allocate, binding->limits.allocator);
+    binding->limits.allocate = NULL;
+}
+
+void lm_apply_limits(lm_call *call) {
+    lua_State *L = call->L;
+    lm_binding *binding = call->binding;
+    lm_limits *limits = &binding->limits;
+    if (!(limits->seconds >= 0 && limits->megabytes >= 0 && limits->megabytes <= 1e12)) {
+        limits->seconds = limits->megabytes = 0;
+        lm_raise(call, LUMET_EUSAGE, "a limit must be a number above 0, or 0 for none");
+    }
+    binding->context.must_stop = is_timed(limits) ? must_stop : NULL;
+    binding->context.heap.owner = binding;
+    lm_close_limits(L, binding);
+    if (limits->megabytes == 0)
+        return;
+    if (!limits->collector) {
+        lua_State *collector = lua_newthread(L);
+        luaL_ref(L, LUA_REGISTRYINDEX);
+        limits->collector = collector;
+    }
+    lm_heap *heap = &binding->context.heap;
+    heap->collect = collect;
+    heap->foreign = (size_t)lua_gc(L, LUA_GCCOUNT, 0) * 1024 + (size_t)lua_gc(L, LUA_GCCOUNTB, 0);
+    limits->allocate = lua_getallocf(L, &limits->allocator);
+    lua_setallocf(L, allocate_within_limit, binding);
+}
+
+void lm_refuse_if_stopped(lm_call *call) {
+    if (call->binding->limits.stopped) {
+        describe_stop(call->binding);
+        lm_raise_core_error(call);
+    }
+}
+
+void lm_explain_no_memory(lm_call *call) {
+    lua_State *L = call->L;
+    const double megabytes = call->binding->limits.megabytes;
+    if (megabytes == 0 || lua_type(L, -1) != LUA_TSTRING ||
+        strcmp(lua_tostring(L, -1), "not enough memory") != 0)
+        return;
+    lm_describe_limit(&call->context->error, megabytes);
+    lua_pushstring(L, call->context->error.message);
+    lua_replace(L, -2);
+}
+
+static int call_to_the_end(lua_State *L) {
+    lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+    lm_call call = lm_begin_call(L, lm_binding_of(L), NULL);
+    lm_refuse_if_stopped(&call);
+    return lua_gettop(L);
+}
+
+/* core.call_script(fn, ...) */
+static int call_script(lm_call *call) {
+    lua_pushcfunction(call->L, call_to_the_end);
+    lua_insert(call->L, 1);
+    if (lm_call_script(call, lua_gettop(call->L) - 1, LUA_MULTRET) == LUA_OK)
+        return lua_gettop(call->L);
+    lm_explain_no_memory(call);
+    return lua_error(call->L);
+}
+
+/* core.stopped(): whether the latest hook was stopped by the time limit or an interruption. */
+static int stopped(lm_call *call) {
+    lua_pushboolean(call->L, call->binding->limits.stopped != LUMET_OK);
+    return 1;
+}
+
+/* core.refuse_in_script(what) */
+static int refuse_in_script(lm_call *call) {
+    call->name = NULL;
+    if (call->binding->limits.depth > 0)
+        lm_raise(call, LUMET_ESCRIPT, "only the host may %s, not a script",
+                 lm_string_argument(call, 1, "the action"));
+    return 0;
+}
+
+/* core.set_limits(seconds, megabytes) */
+static int set_limits(lm_call *call) {
+    call->binding->limits.seconds = luaL_optnumber(call->L, 1, 0);
+    call->binding->limits.megabytes = luaL_optnumber(call->L, 2, 0);
+    lm_apply_limits(call);
+    return 0;
+}
+
+const lm_function lm_limit_functions[] = {
+    {"call_script", call_script},
+    {"stopped", stopped},
+    {"refuse_in_script", refuse_in_script},
+    {"set_limits", set_limits},
+    {NULL},
+};

@@ -1,0 +1,189 @@
+---A member's state, with what is needed to tell whose it is. Merging and saving both go through it.
+local accumulators = require("lumet.accumulators")
+local copy = require("lumet.state.copy")
+local core = require("lumet.core")
+local differ = require("lumet.state.differ")
+local explain = require("lumet.explain")
+local merge = require("lumet.state.merge")
+local options = require("lumet.options")
+local suggest = require("lumet.suggest")
+
+---@class lumet.Record
+---@field label string
+---@field name string? A stock name, or a script's file name without its ending.
+---@field is_stock boolean
+---@field digest integer Of the source.
+---@field version integer The script's `state_version`.
+---@field options table<string, any>
+---@field classes string[]? The text that the class ids stand for.
+---@field rows integer
+---@field mean lumet.Accumulator? The short form's result.
+---@field state table
+
+local record = {}
+
+---Functions and objects cannot be saved, so among options they are known only by their type.
+---@param value any
+---@return any
+local function comparable(value)
+  local class = getmetatable(value)
+  if type(value) == "table" and not class then
+    local plain = {}
+    for key, item in pairs(value) do
+      plain[key] = comparable(item)
+    end
+    return plain
+  end
+  local is_data = class == "lumet.Tensor" or type(value) == "number" or type(value) == "string"
+  return (is_data or type(value) == "boolean") and value or value and ("a " .. type(value))
+end
+
+---A record with no rows and no state.
+---@param member lumet.Member
+---@param label string
+---@return lumet.Record
+function record.identity(member, label)
+  local origin = member.origin
+  return {
+    label = label,
+    name = origin.name,
+    is_stock = origin.is_stock or false,
+    digest = core.checksum(origin.source or string.dump(member.definition.update, true)),
+    version = member.definition.fields.state_version or 1,
+    options = comparable(member.options),
+    mean = member.mean,
+    rows = 0,
+    state = {},
+  }
+end
+
+---It shares the member's accumulators and tables.
+---@param member lumet.Member
+---@param label string
+---@return lumet.Record
+function record.of(member, label)
+  local made, rows, broken = record.identity(member, label), core.progress(member.native)
+  if broken then
+    member:refuse()
+  end
+  made.rows, made.classes = rows, member.classes
+  for key, value in next, member.state do
+    made.state[key] = value
+  end
+  return made
+end
+
+---@param value any
+---@return string
+local function show(value)
+  if type(value) ~= "table" then
+    return value == nil and "unset" or tostring(value)
+  end
+  local ok, tensor = pcall(core.tensor, value)
+  return ok and tostring(tensor) or "{...}"
+end
+
+---@param member lumet.Member
+---@param ours lumet.Record
+---@param theirs lumet.Record
+---@return string?
+local function describe_other_options(member, ours, theirs)
+  local defaults = member.definition.fields.options or {}
+  for _, name in ipairs(suggest.names(defaults)) do
+    local our, their = ours.options[name], theirs.options[name]
+    local is_later = their == nil and ours.digest ~= theirs.digest -- than the state, perhaps
+    if is_later and not rawequal(defaults[name], options.optional) then
+      their = rawequal(defaults[name], options.required) and our or comparable(defaults[name])
+    end
+    if differ.find(our, their) then
+      return ("its option %s is %s, not %s"):format(name, show(their), show(our))
+    end
+  end
+end
+
+---Why a record is not of this member's metric, if it is not.
+---@param member lumet.Member
+---@param ours lumet.Record
+---@param theirs lumet.Record
+---@return string?
+function record.mismatch(member, ours, theirs)
+  local same_name = ours.name == theirs.name and ours.is_stock == theirs.is_stock
+  local is_kin = same_name and (ours.name or member.definition.fields.state_version)
+  local same_form = (ours.mean == nil) == (theirs.mean == nil) or ours.version ~= theirs.version
+  if not (same_form and (is_kin or ours.digest == theirs.digest)) then
+    return "it is the state of " .. (theirs.name ~= ours.name and theirs.name or "another script")
+  elseif theirs.version > ours.version then
+    return ("its state_version is %d, and this script's only %d"):format(
+      theirs.version,
+      ours.version
+    )
+  elseif theirs.version < ours.version and not member.definition.fields.migrate then
+    local message =
+      "its state_version is %d, not %d; add `function Metric:migrate(version)` to bring it up to date"
+    return message:format(theirs.version, ours.version)
+  end
+  return describe_other_options(member, ours, theirs)
+end
+
+---The longer of two numberings of text labels, which must agree as far as both go.
+---@param ours string[]?
+---@param theirs string[]?
+---@return string[]?
+function record.join_classes(ours, theirs)
+  for id = 1, math.min(#(ours or {}), #(theirs or {})) do
+    ---@cast ours -?
+    ---@cast theirs -?
+    if ours[id] ~= theirs[id] then
+      local message =
+        "class %d is '%s' in one part and '%s' in another; give every part the same --classes"
+      core.fail(message:format(id - 1, ours[id], theirs[id]), "file")
+    end
+  end
+  return #(theirs or {}) > #(ours or {}) and theirs or ours
+end
+
+---A record that the member can have as its own, in its script's version.
+---@param member lumet.Member
+---@param ours lumet.Record
+---@param theirs lumet.Record
+---@return lumet.Record
+local function adopted(member, ours, theirs)
+  local made = copy(theirs)
+  setmetatable(made.state, member.class)
+  if theirs.version < ours.version then
+    explain.call(member.definition.fields.migrate, made.state, theirs.version)
+    if ours.mean and not made.mean then
+      core.fail(member.name .. " has no result hook now, so no older state can give its result")
+    end
+    made.mean = ours.mean and made.mean
+  elseif ours.digest ~= theirs.digest and not ours.is_stock then
+    local message =
+      "%s has changed since that state was made; if the state now means something else, raise its state_version"
+    member:warn_once("changed", message:format(member.name))
+  end
+  return made
+end
+
+---What the member would hold after taking in a record that matches it. Nothing is changed.
+---@param member lumet.Member
+---@param ours lumet.Record
+---@param theirs lumet.Record
+---@param merging boolean? Otherwise theirs replaces ours.
+---@return lumet.Record
+function record.combine(member, ours, theirs, merging)
+  if merging and theirs.rows == 0 then
+    return ours
+  end
+  local made = adopted(member, ours, theirs)
+  made.digest, made.version, made.options = ours.digest, ours.version, ours.options
+  made.classes = record.join_classes(merging and ours.classes or nil, theirs.classes)
+  if merging and ours.rows > 0 then
+    made.state, made.rows = merge.states(member, ours.state, made.state), ours.rows + made.rows
+    if made.mean then
+      accumulators.merge(made.mean, ours.mean)
+    end
+  end
+  return made
+end
+
+return record
