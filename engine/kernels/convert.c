@@ -34,29 +34,40 @@ LM_INLINE double double_of_other(double x) {
 #define TO_BFLOAT16(x) lm_narrow_bfloat16(DOUBLE(x))
 
 /* name, C type, and how its value is read */
+/* clang-format off */
 #define EACH_SOURCE(X)                                                                             \
     X(BOOL, uint8_t, TRUTH)                                                                        \
     X(INT8, int8_t, SAME)                                                                          \
     X(INT16, int16_t, SAME)                                                                        \
     X(INT32, int32_t, SAME)                                                                        \
     X(INT64, int64_t, SAME)                                                                        \
-    X(UINT8, uint8_t, SAME) X(UINT16, uint16_t, SAME) X(UINT32, uint32_t, SAME)                    \
-        X(UINT64, uint64_t, SAME) X(FLOAT16, uint16_t, lm_widen_float16)                           \
-            X(BFLOAT16, uint16_t, lm_widen_bfloat16) X(FLOAT32, float, SAME)                       \
-                X(FLOAT64, double, SAME)
+    X(UINT8, uint8_t, SAME)                                                                        \
+    X(UINT16, uint16_t, SAME)                                                                      \
+    X(UINT32, uint32_t, SAME)                                                                      \
+    X(UINT64, uint64_t, SAME)                                                                      \
+    X(FLOAT16, uint16_t, lm_widen_float16)                                                         \
+    X(BFLOAT16, uint16_t, lm_widen_bfloat16)                                                       \
+    X(FLOAT32, float, SAME)                                                                        \
+    X(FLOAT64, double, SAME)
+/* clang-format on */
 
 /* name, C type, and how a value is written */
+/* clang-format off */
 #define EACH_TARGET(X, ...)                                                                        \
     X(BOOL, uint8_t, TRUTH, __VA_ARGS__)                                                           \
     X(INT8, int8_t, SAME, __VA_ARGS__)                                                             \
     X(INT16, int16_t, SAME, __VA_ARGS__)                                                           \
     X(INT32, int32_t, SAME, __VA_ARGS__)                                                           \
     X(INT64, int64_t, SAME, __VA_ARGS__)                                                           \
-    X(UINT8, uint8_t, SAME, __VA_ARGS__) X(UINT16, uint16_t, SAME, __VA_ARGS__)                    \
-        X(UINT32, uint32_t, SAME, __VA_ARGS__) X(UINT64, uint64_t, SAME, __VA_ARGS__)              \
-            X(FLOAT16, uint16_t, TO_FLOAT16, __VA_ARGS__)                                          \
-                X(BFLOAT16, uint16_t, TO_BFLOAT16, __VA_ARGS__)                                    \
-                    X(FLOAT32, float, SAME, __VA_ARGS__) X(FLOAT64, double, DOUBLE, __VA_ARGS__)
+    X(UINT8, uint8_t, SAME, __VA_ARGS__)                                                           \
+    X(UINT16, uint16_t, SAME, __VA_ARGS__)                                                         \
+    X(UINT32, uint32_t, SAME, __VA_ARGS__)                                                         \
+    X(UINT64, uint64_t, SAME, __VA_ARGS__)                                                         \
+    X(FLOAT16, uint16_t, TO_FLOAT16, __VA_ARGS__)                                                  \
+    X(BFLOAT16, uint16_t, TO_BFLOAT16, __VA_ARGS__)                                                \
+    X(FLOAT32, float, SAME, __VA_ARGS__)                                                           \
+    X(FLOAT64, double, DOUBLE, __VA_ARGS__)
+/* clang-format on */
 
 #define DEFINE_KERNEL(to, to_type, write, from, from_type, read)                                   \
     static void convert_##from##_##to(int64_t count, const void *restrict in,                      \

@@ -13,3 +13,59 @@ function Accumulator:add(values, weight, mask) end
 ---One number, or with `{ axis = 0 }` one for each column.
 ---@return any
 function Accumulator:value() end
+
+---Weighted counts of whole keys from 0, or of pairs of them.
+---@class lumet.Counts
+local Counts = {}
+
+---@param keys lumet.Operand Keys of shape (N), or pairs of shape (N, 2).
+---@param weight? lumet.Operand
+function Counts:add(keys, weight) end
+
+---Counts every element as a key.
+---@param keys lumet.Operand
+---@param weight? lumet.Operand
+function Counts:add_each(keys, weight) end
+
+---Counts every element with its partner.
+---@param keys lumet.Operand
+---@param partners lumet.Operand
+---@param weight? lumet.Operand
+function Counts:add_pairs(keys, partners, weight) end
+
+---The counts, dense from key 0.
+---@param least? lumet.Shape The least length of each axis.
+---@param ... number
+---@return lumet.Tensor
+function Counts:value(least, ...) end
+
+---@class lumet.Core
+local core = {}
+
+---@param statistic string
+---@param by_column? boolean
+---@return lumet.Accumulator
+function core.accumulator(statistic, by_column) end
+
+---@return lumet.Counts
+function core.counts() end
+
+---What `add` would add.
+---@param accumulator lumet.Accumulator
+---@param values lumet.Operand
+---@param weight? lumet.Operand
+---@param mask? lumet.Operand
+---@return lumet.Tensor total
+---@return lumet.Tensor weight
+function core.tally(accumulator, values, weight, mask) end
+
+---@param accumulator lumet.Accumulator
+---@return string statistic
+---@return boolean by_column
+---@return lumet.Tensor? totals
+function core.pack_totals(accumulator) end
+
+---Merges in the totals that `pack_totals` gave for another.
+---@param accumulator lumet.Accumulator
+---@param totals lumet.Operand
+function core.absorb_totals(accumulator, totals) end

@@ -46,11 +46,6 @@ function core.buffer(length_or_values) end
 ---@return lumet.Tensor
 function core.read(path, name) end
 
----@param statistic string
----@param by_column? boolean
----@return lumet.Accumulator
-function core.accumulator(statistic, by_column) end
-
 ---One element as text, and its place. This does not count as reading a number.
 ---@param x lumet.Operand
 ---@param position integer In C order.
@@ -82,6 +77,15 @@ function core.own(value) end
 ---@param values lumet.Operand
 ---@return lumet.Tensor
 function core.line_up(weight, values) end
+
+---The rows of the batch in progress.
+---@return integer
+function core.batch_rows() end
+
+---Stops or resumes the passing on of messages; with nothing, only asks.
+---@param muted? boolean
+---@return boolean was_muted
+function core.mute(muted) end
 
 ---Raises an error with the script's line in front.
 ---@param message string

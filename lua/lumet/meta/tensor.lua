@@ -9,8 +9,12 @@
 ---One axis, or a list of them. Axes count from 0, or from -1 at the end.
 ---@alias lumet.Axes integer|integer[]
 
----Whatever can stand for a tensor. A table is a list of numbers, lists or tensors.
----@alias lumet.Operand lumet.Tensor|lumet.Buffer|number|table
+---A Lua list of numbers, lists or tensors.
+---@class lumet.Nested
+---@field [integer] any
+
+---Whatever can stand for a tensor.
+---@alias lumet.Operand lumet.Tensor|lumet.Nested|number|table
 
 ---A tensor, or a plain number where the result has no axes. Only the shapes decide which.
 ---@alias lumet.Value lumet.Tensor|any

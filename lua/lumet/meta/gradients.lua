@@ -1,0 +1,58 @@
+---@meta
+---The part of `lumet.core` that derivatives are made with.
+
+---@class lumet.Core
+local core = {}
+
+---The same values, as the start of a gradient.
+---@param x lumet.Operand
+---@return lumet.Tensor
+function core.watch(x) end
+
+---Whether x depends on a watched tensor.
+---@param x lumet.Operand
+---@return boolean
+function core.is_tracked(x) end
+
+---While on, the notes get the place of the next number that is read from a tracked tensor.
+---@param on boolean
+function core.hear_reading(on) end
+
+---A product in which an exact zero beats NaN and infinity.
+---@param a lumet.Operand
+---@param b lumet.Operand
+---@return lumet.Tensor
+function core.times(a, b) end
+
+---A gradient for each source, or nil where the output does not depend on it.
+---@param output lumet.Operand
+---@param seed lumet.Operand Shaped like the output.
+---@param again boolean Whether the gradients will be differentiated too.
+---@param ... lumet.Tensor The sources.
+---@return lumet.Tensor? ...
+function core.backward(output, seed, again, ...) end
+
+---The derivative of each element of a gradient by the same element of its source.
+---@param gradient lumet.Tensor
+---@param source lumet.Tensor
+---@return lumet.Tensor
+function core.jacobian_diagonal(gradient, source) end
+
+---At the batch's end, writes x to a host's view, or with none gives it a value that lasts.
+---@param x lumet.Operand
+---@param into? lightuserdata
+---@return lumet.Tensor detached
+---@return lumet.Tensor sum
+function core.deliver(x, into) end
+
+---While on, each operation adds its place and name to the notes.
+---@param on boolean
+function core.trace(on) end
+
+---Finds the traced operation that first gave a value that is not finite, if one did.
+---@param x? lumet.Tensor By default, the first total that was not finite.
+---@return integer? site
+---@return boolean in_derivative
+---@return string value
+---@return integer? row
+function core.blame(x) end
