@@ -14,7 +14,7 @@ local ops = core.methods
 ---@field k1 number
 ---@field k2 number
 ---@field sample_covariance boolean
----@field scale_weights? lumet.Tensor
+---@field scale_weights? number[]
 
 local RULES = {
   max_value = "positive",
@@ -75,7 +75,7 @@ function signals.ssim_options(multiscale)
     k1 = 0.01,
     k2 = 0.03,
     sample_covariance = false,
-    scale_weights = multiscale and core.tensor({ 0.0448, 0.2856, 0.3001, 0.2363, 0.1333 }) or nil,
+    scale_weights = multiscale and { 0.0448, 0.2856, 0.3001, 0.2363, 0.1333 } or nil,
   }
 end
 

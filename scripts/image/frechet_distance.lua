@@ -33,13 +33,23 @@ function Frechet:update(y_true, y_pred, weight)
   add(self.generated, y_pred, weight)
 end
 
----A matrix H with H H' = covariance.
+---A matrix R with R' R = covariance, by Cholesky's method with pivots, which allows any rank.
 ---@param covariance lumet.Tensor
 ---@return lumet.Tensor
 local function root(covariance)
-  local values, vectors = covariance:eigh()
-  local is_real = values:gt(values:max() * 2 ^ -50) -- the root of a rounding error would show
-  return vectors * lumet.where(is_real, values, 0):sqrt():expand_dims(0)
+  local rows, unexplained = lumet.zeros({ 1, #covariance }), covariance:diagonal()
+  local rounding = unexplained * #covariance * 2 ^ -50
+  for _ = 1, #covariance do
+    unexplained = lumet.where(unexplained:gt(rounding), unexplained, 0)
+    local pivot = unexplained:argmax()
+    if unexplained[pivot] == 0 then
+      break
+    end
+    local row = (covariance[pivot] - rows:take(pivot, 1):matmul(rows))
+      / math.sqrt(unexplained[pivot])
+    rows, unexplained = lumet.concat({ rows, row:expand_dims(0) }), unexplained - row ^ 2
+  end
+  return rows
 end
 
 ---@return number
@@ -55,9 +65,9 @@ function Frechet:result()
   if lumet.isfinite(traces) == 0 then
     return lumet.undefined("a feature is NaN or infinite")
   end
-  -- The trace of sqrt(C1 C2) is the sum of the singular values of H1' H2. Taken as lengths, not as
+  -- The trace of sqrt(C1 C2) is the sum of the singular values of R1 R2'. Taken as lengths, not as
   -- roots of eigenvalues, the small ones keep their digits.
-  local product = root(a_spread):transpose():matmul(root(b_spread))
+  local product = root(a_spread):matmul(root(b_spread):transpose())
   local _, directions = product:transpose():matmul(product):eigh()
   local shared = product:matmul(directions):norm(0):sum()
   return math.max(0, ((a.mean - b.mean) ^ 2):sum() + traces - 2 * shared)

@@ -46,6 +46,7 @@ end
 function CategoricalFocal:update(y_true, y_pred, weight)
   local options = self.options
   local labels, scores, kept = losses.classes(y_true, y_pred, weight, options)
+  ---@param log_p lumet.Tensor
   local function cost(log_p)
     return losses.focus(-log_p:expm1(), options.gamma) * -log_p
   end

@@ -53,8 +53,8 @@ function Ctc:states(y_true, counts, classes)
   losses.expect(counted, y_true:ne(blank), message, y_true)
   message = "y_true is %s after its padding has begun; padding goes at the end"
   losses.expect(counted, shifted(is_label, 1, 1), message, y_true)
-  local pairs = lumet.stack({ lumet.full({ labels:shape() }, blank), labels }, 2)
-  local states = pairs:reshape(#labels, 2 * labels:size(1)):pad({ { 0, 0 }, { 0, 1 } }, blank)
+  local spaced = lumet.stack({ lumet.full({ labels:shape() }, blank), labels }, 2)
+  local states = spaced:reshape(#labels, 2 * labels:size(1)):pad({ { 0, 0 }, { 0, 1 } }, blank)
   return states, is_label:sum(1, true)
 end
 
@@ -76,19 +76,20 @@ function Ctc:update(y_true, y_pred, weight, extra)
     losses.expect(counts, lengths:eq(lengths:floor():clip(0, frames)), message, lengths)
   end
 
-  local logits = y_pred:take_along_axis(states:expand_dims(1), 2)
-  local emissions = logits - y_pred:logsumexp(2, true)
+  local logits = y_pred:moveaxis(1, 0) -- so that each step of the loop reads one block
+  local emissions = logits:take_along_axis(states:expand_dims(0), 2) - logits:logsumexp(2, true)
   local skip_toll = lumet.where(states:ne(shifted(states, 2, -1)), 0, NEVER) -- a repeat needs its blank
   local reach = shifted(lumet.full({ states:shape() }, NEVER), 1, 0) -- log P(being in each state)
   for frame = 0, frames - 1 do
     local ways = { reach, shifted(reach, 1, NEVER), shifted(reach, 2, NEVER) + skip_toll }
-    local onward = lumet.stack(ways):logsumexp(0) + emissions:take(frame, 1)
+    local onward = lumet.stack(ways):logsumexp(0) + emissions[frame]
     reach = lengths and lumet.where(lengths:gt(frame), onward, reach) or onward
   end
 
   local from_end = 2 * labels - lumet.arange(states:size(1)):expand_dims(0)
   local values = -lumet.where(from_end:eq(0):logical_or(from_end:eq(1)), reach, NEVER):logsumexp(1)
-  values = self.options.zero_infinity and lumet.where(values:eq(math.huge), 0, values) or values
+  values = self.options.zero_infinity and lumet.where(lumet.eq(values, math.huge), 0, values)
+    or values
   return self.options.per_label and values / labels:squeeze(1):maximum(1) or values
 end
 

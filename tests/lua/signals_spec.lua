@@ -79,6 +79,7 @@ describe("frechet_distance", function()
     local unlike = lumet.random({ 30, 3 }, 2) * lumet.tensor({ { 1e5, 1, 1 } })
     assert.is_true(score("frechet_distance", wide, wide) < 1e-12)
     assert.is_true(score("frechet_distance", unlike, unlike) < 1e-4)
+    assert.are.equal(2, (score("frechet_distance", lumet.zeros({ 3, 2 }), lumet.ones({ 3, 2 }))))
   end)
 
   it("says why it is undefined", function()
