@@ -143,13 +143,11 @@ function categorical.expected_cost(labels, scores, options, cost, factors)
     return factors and checks.scaled(categorical.of_true_class(labels, factors), costs) or costs
   end
   local targets = categorical.distributions(labels, scores)
+  local costs = cost(log_probabilities(scores, options))
   if smoothing > 0 then
-    targets = targets * (1 - smoothing) + smoothing / scores:size(-1)
+    targets = targets:astype(costs:dtype()) * (1 - smoothing) + smoothing / scores:size(-1)
   end
-  return categorical.of_true_class(
-    factors and targets * factors or targets,
-    cost(log_probabilities(scores, options))
-  )
+  return categorical.of_true_class(factors and targets * factors or targets, costs)
 end
 
 ---The true class's score, and a mask of that class, for labels that each name one class.
