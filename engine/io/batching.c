@@ -115,8 +115,10 @@ static bool read_chain(lm_dataset *data, lm_chain *chain, int64_t total) {
     int64_t done = 0;
     do {
         for (; chain->rows_read == chain->rows[chain->current] && chain->current + 1 < chain->count;
-             chain->current++)
+             chain->current++) {
+            lm_reader_release(&chain->readers[chain->current]);
             chain->rows_read = 0;
+        }
         lm_reader *reader = &chain->readers[chain->current];
         const int64_t available = chain->rows[chain->current],
                       most = lm_min(total - done, available - chain->rows_read);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { FEW_FILES = 16 };
+
 static lm_chain *open_chain(lm_dataset *data, const char *const *paths, size_t count) {
     lm_chain *chain = &data->chains[data->chain_count++];
     if (!lm_allocate_zeros(data->error, &chain->readers, count, sizeof *chain->readers) ||
@@ -136,6 +138,7 @@ static bool plan_reading(lm_dataset *data) {
     const lm_data_request *request = data->request;
     lm_reading *reading = &data->reading;
     reading->skip_missing = request->skip_missing;
+    reading->many_files = request->file_count > FEW_FILES;
     if (!lm_allocate_zeros(data->error, &reading->names, request->wanted_count, sizeof(char *)))
         return false;
     for (size_t i = 0; i < request->wanted_count; i++) {

@@ -98,19 +98,28 @@ bool lm_reader_open(lm_reader *reader, const char *path, const lm_reading *readi
     *reader = (lm_reader){.reading = reading, .error = error};
     const bool opened = lm_stream_open(&reader->stream, path, error);
     reader->path = reader->stream.path;
-    return opened && open_by_content(reader);
+    return opened && open_by_content(reader) &&
+           (reader->count > 0 ||
+            LM_BAD_FILE(reader, "%s", "it has no columns or arrays; check the step that wrote it"));
+}
+
+void lm_reader_release(lm_reader *reader) {
+    if (reader->format)
+        reader->format->close(reader);
+    reader->format = NULL;
+    for (size_t i = 0; i < reader->count; i++) {
+        free(reader->columns[i].data);
+        reader->columns[i].data = NULL;
+    }
+    lm_stream_close(&reader->stream);
 }
 
 void lm_reader_close(lm_reader *reader) {
-    if (reader->format)
-        reader->format->close(reader);
-    for (size_t i = 0; i < reader->count; i++) {
+    lm_reader_release(reader);
+    for (size_t i = 0; i < reader->count; i++)
         free(reader->columns[i].name);
-        free(reader->columns[i].data);
-    }
     free(reader->columns);
     free(reader->by_name);
     free(reader->incomplete.rows);
     free(reader->state);
-    lm_stream_close(&reader->stream);
 }

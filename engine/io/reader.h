@@ -38,6 +38,7 @@ typedef struct lm_reading {
     const char **names; /* of columns that it will look for, which tell a header from a title */
     size_t name_count;
     bool skip_missing; /* whether a row with a missing cell is listed, and not an error */
+    bool many_files;   /* whether so many wait their turn that each should hold little memory */
 } lm_reading;
 
 /* Rows by number, ascending. */
@@ -77,6 +78,9 @@ struct lm_reader {
 bool lm_reader_open(lm_reader *reader, const char *path, const lm_reading *reading,
                     lm_error *error);
 void lm_reader_close(lm_reader *reader);
+
+/* Frees all but the list of columns, once the last row has been used. */
+void lm_reader_release(lm_reader *reader);
 
 /* For formats. Each opener lists the columns. */
 bool lm_open_npy(lm_reader *reader);

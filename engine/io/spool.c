@@ -19,12 +19,19 @@ bool lm_spool_end_row(lm_spool *spool) {
 }
 
 bool lm_spool_finish(lm_spool *spool) {
-    return spool->file < 0 || write_block(spool);
+    if (spool->file < 0 && (spool->length == 0 || !spool->reader->reading->many_files))
+        return true;
+    const bool written = write_block(spool);
+    free(spool->block);
+    spool->block = NULL;
+    return written;
 }
 
 bool lm_spool_start_row(lm_spool *spool) {
     if (spool->taken < spool->length || spool->file < 0)
         return true;
+    if (!spool->block && !lm_resize(spool->reader->error, &spool->block, spool->capacity, 1))
+        return false;
     const uint64_t start = spool->offset + sizeof spool->length;
     if (!lm_read_at(spool->file, &spool->length, sizeof spool->length, spool->offset) ||
         !lm_read_at(spool->file, spool->block, spool->length, start))

@@ -40,6 +40,8 @@ void lm_stream_close(lm_stream *stream) {
         gzclose(stream->gzip);
     if (stream->is_copy && stream->descriptor >= 0)
         close(stream->descriptor);
+    stream->gzip = NULL;
+    stream->descriptor = -1;
 }
 
 bool lm_stream_read(lm_stream *stream, void *into, size_t size, size_t *got) {

@@ -15,7 +15,7 @@ typedef struct lm_stream {
     size_t head_length, head_read;
 } lm_stream;
 
-/* "-" is standard input. Close the stream even after a failure. */
+/* "-" is standard input. Close the stream even after a failure; twice does no harm. */
 bool lm_stream_open(lm_stream *stream, const char *path, lm_error *error);
 void lm_stream_close(lm_stream *stream);
 

@@ -219,6 +219,7 @@ static bool settle_decimal_mark(lm_table *table) {
 }
 
 bool lm_table_finish(lm_table *table) {
+    lm_stream_close(&table->reader->stream);
     if (!settle_decimal_mark(table))
         return false;
     for (size_t i = 0; i < table->used_count; i++)

@@ -112,6 +112,15 @@ describe("several files", function()
     assert.are.same({ y_true = { 2, 4, 6, 8 }, y_pred = { 1, 3, 5.5, 7 } }, inputs)
   end)
 
+  it("may be a hundred", function()
+    local words = { "run", "mae", "--batch", 3, "--skip-missing" }
+    for i = 1, 100 do
+      local text = ("y_true,y_pred\n0,%d\n1,\n%d,0\n"):format(i, i)
+      words[#words + 1] = { "--data", cli.file(i .. ".csv", text) }
+    end
+    assert.are.equal(50.5, cli.json(words).mae)
+  end)
+
   it("share one numbering of labels", function()
     local inputs = files.inputs({
       { "--data", cli.file("empty.csv", "y_true,site\n") },

@@ -60,6 +60,7 @@ describe("JSON Lines", function()
   for name, case in pairs({
     ["a line cut short"] = { first .. '{"y_true": 1, "y_', "line 2 is not one JSON object" },
     ["a JSON document"] = { "[" .. first:sub(1, -2) .. "]", "line 1", "save JSON Lines" },
+    ["no keys"] = { "{}", "no columns" },
     ["a key twice"] = { '{"y_true": 1, "y_true": 2}', "line 1", "duplicate" },
     ["uneven lists"] = { first .. '{"y_true": 1, "y_pred": [1]}', "line 2, column 'y_pred'", "pad" },
     ["text in a list"] = { '{"y_pred": ["a"]}', "line 1, column 'y_pred'", "holds text" },
