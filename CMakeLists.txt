@@ -1,13 +1,16 @@
 cmake_minimum_required(VERSION 3.20)
-project(lumet VERSION 0.1.0 LANGUAGES C)
+project(lumet VERSION 0.1.0 LANGUAGES C DESCRIPTION "Metrics and losses written in Lua")
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" LUMET_IS_TOP_LEVEL)
 option(LUMET_TESTS "Fail, and do not just skip the tests, if cmocka or Lua 5.4 is missing" OFF)
+option(LUMET_INSTALL "Add the rules that install and package lumet" ${LUMET_IS_TOP_LEVEL})
 option(LUMET_WERROR "Treat compiler warnings as errors" OFF)
-option(LUMET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(LUMET_SANITIZE "" CACHE STRING "Sanitizers to build with, as in address,undefined or thread")
 
 if(LUMET_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Debug or RelWithDebInfo" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  add_compile_options(-O3) # nobody wants unoptimised kernels by accident
 endif()
 
 set(CMAKE_C_STANDARD 11)
@@ -27,7 +30,7 @@ if(LUMET_WERROR)
   add_compile_options(-Werror)
 endif()
 if(LUMET_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  set(sanitizers -fsanitize=${LUMET_SANITIZE} -fno-sanitize-recover=all)
   add_compile_options(${sanitizers} -fno-omit-frame-pointer)
   add_compile_definitions(LM_SANITIZED)
   add_link_options(${sanitizers})

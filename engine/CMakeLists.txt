@@ -1,10 +1,11 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET GLOBAL sleef)
-pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
-pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET GLOBAL lua5.4 lua-5.4 lua54)
+pkg_check_modules(LUAJIT luajit>=2.1)
 find_library(CSV_LIBRARY csv REQUIRED) # libcsv has no pkg-config file
 
 function(lumet_sources variable)
@@ -26,32 +27,49 @@ add_library(lumet_io STATIC ${io_sources})
 target_link_libraries(lumet_io PUBLIC lumet_core
                       PRIVATE PkgConfig::ZIP PkgConfig::ZLIB PkgConfig::JANSSON ${CSV_LIBRARY})
 
-# The binding, with the Lua library and stock scripts inside. Whoever loads it supplies Lua.
+include(cmake/declarations.cmake)
 file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS ../lua/*.lua ../scripts/*.lua)
 file(GENERATE OUTPUT lua_files.txt CONTENT "${lua_files}") # so that removing a file counts too
 add_custom_command(
   OUTPUT sources.c
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=sources.c -P
-          ${CMAKE_CURRENT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${lua_files} ${CMAKE_CURRENT_BINARY_DIR}/lua_files.txt cmake/embed.cmake)
-lumet_sources(bind_sources bind)
-add_library(lumet_bind OBJECT ${bind_sources} ${CMAKE_CURRENT_BINARY_DIR}/sources.c)
-target_include_directories(lumet_bind SYSTEM PUBLIC ${LUA_INCLUDE_DIRS})
-target_link_libraries(lumet_bind PUBLIC lumet_io)
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DGENERATED=${generated} -DOUTPUT=sources.c
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${lua_files} ${declarations} ${CMAKE_CURRENT_BINARY_DIR}/lua_files.txt cmake/embed.cmake)
+add_library(lumet_scripts STATIC ${CMAKE_CURRENT_BINARY_DIR}/sources.c)
+target_include_directories(lumet_scripts PRIVATE .)
 
-# require("lumet") for Lua 5.4. Its worker threads outlive any one state, so it is never unloaded.
-add_library(lumet_module MODULE)
-target_link_libraries(lumet_module PRIVATE lumet_bind)
-target_link_options(lumet_module PRIVATE -Wl,-z,nodelete)
-set_target_properties(lumet_module PROPERTIES PREFIX "" OUTPUT_NAME lumet
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lua)
+# The binding for one Lua, and require("lumet") for it. Whoever loads that supplies Lua itself.
+lumet_sources(bind_sources bind)
+function(lumet_add_binding binding module folder headers)
+  add_library(${binding} STATIC ${bind_sources})
+  target_include_directories(${binding} SYSTEM PUBLIC ${headers})
+  target_link_libraries(${binding} PUBLIC lumet_io PRIVATE lumet_scripts)
+  add_library(${module} MODULE module/open.c)
+  target_link_libraries(${module} PRIVATE ${binding})
+  target_link_options(${module} PRIVATE ${never_unloaded})
+  set_target_properties(${module} PROPERTIES PREFIX "" OUTPUT_NAME lumet
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+endfunction()
+set(never_unloaded -Wl,-z,nodelete) # the worker threads outlive any one engine
+lumet_add_binding(lumet_bind lumet_module lua "${LUA_INCLUDE_DIRS}")
+if(LUAJIT_FOUND)
+  lumet_add_binding(lumet_bind_luajit lumet_module_luajit luajit "${LUAJIT_INCLUDE_DIRS}")
+endif()
+if(LUMET_ROCK_HEADERS) # of the Lua that LuaRocks is building for
+  lumet_add_binding(lumet_bind_rock lumet_module_rock rock ${LUMET_ROCK_HEADERS})
+endif()
 
 lumet_sources(host_sources host)
 add_library(lumet_host STATIC ${host_sources})
-target_link_libraries(lumet_host PUBLIC lumet_io PRIVATE lumet_bind PkgConfig::LUA)
+target_link_libraries(lumet_host PUBLIC lumet_io PRIVATE lumet_bind PkgConfig::LUA ${CMAKE_DL_LIBS})
+include(cmake/library.cmake)
 
 lumet_sources(cli_sources cli)
 add_executable(lumet_cli ${cli_sources})
 target_link_libraries(lumet_cli PRIVATE lumet_host PkgConfig::JANSSON)
 set_target_properties(lumet_cli PROPERTIES OUTPUT_NAME lumet
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(LUMET_INSTALL)
+  include(cmake/install.cmake)
+endif()

@@ -5,6 +5,7 @@
 #include "graph/evaluate.h"
 #include "graph/read.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 _Noreturn static void refuse_operand(lm_call *call, int index) {
@@ -34,6 +35,7 @@ lm_tensor *lm_tensor_argument(lm_call *call, int index) {
         return tensor;
     }
     const lm_buffer *buffer;
+    const lumet_view *wrapped;
     if (lua_isinteger(L, index))
         tensor = lm_integer(call->context, lua_tointeger(L, index));
     else if (type == LUA_TNUMBER)
@@ -45,6 +47,8 @@ lm_tensor *lm_tensor_argument(lm_call *call, int index) {
             lm_copy(call->context,
                     &(lumet_view){(void *)buffer->items, LUMET_FLOAT64, 1, &buffer->count, NULL},
                     LUMET_FLOAT64);
+    else if ((wrapped = lm_to_object(call, index, LM_WRAPPED)))
+        tensor = lm_copy(call->context, wrapped, wrapped->dtype);
     else
         refuse_operand(call, index);
     lm_check(call, tensor);
@@ -133,6 +137,9 @@ int lm_push_element(lm_call *call, lm_tensor *tensor, int64_t position) {
     if (lm_is_float(dtype) || (dtype == LUMET_UINT64 && whole < 0)) {
         const double real = lm_read_real(call->context, tensor, position);
         lua_pushnumber(call->L, isnan(real) ? NAN : real); /* one NaN, which prints as "nan" */
+    } else if (LM_LUAJIT && ((double)whole >= 0x1p63 || (int64_t)(double)whole != whole)) {
+        lm_raise(call, LUMET_EVALUE,
+                 "%" PRId64 " does not fit a LuaJIT number; keep such ids in tensors", whole);
     } else {
         lua_pushinteger(call->L, whole);
     }

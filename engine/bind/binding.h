@@ -2,17 +2,17 @@
 #ifndef LM_BINDING_H
 #define LM_BINDING_H
 
+#include "bind/boxes.h"
 #include "bind/limits.h"
 #include "graph/tensor.h"
 
-#include <lauxlib.h>
-#include <lua.h>
 #include <string.h>
 
 typedef enum lm_class {
     LM_TENSOR,
     LM_LEASED_TENSOR,
     LM_BUFFER,
+    LM_WRAPPED, /* it starts with a lumet_view */
     LM_ACCUMULATOR,
     LM_COUNTS,
     LM_MEMBER,
@@ -45,6 +45,7 @@ typedef struct lm_binding {
     uint64_t random_state;
     void (*on_message)(void *user, int is_warning, const char *text);
     void *user;
+    uint64_t era;   /* ends whenever reading an element might need a check again; never 0 */
     uint64_t lease; /* see boxes.c; 0 for none */
     int leased_count;
     lm_tensor *leased[LM_MOST_LEASED];
@@ -73,7 +74,7 @@ extern const lm_function lm_making_functions[], lm_looking_functions[], lm_tenso
     lm_tensor_operators[], lm_tensor_metamethods[], lm_buffer_metamethods[],
     lm_accumulator_functions[], lm_accumulator_methods[], lm_counts_methods[], lm_batch_functions[],
     lm_message_functions[], lm_file_functions[], lm_update_functions[], lm_gradient_functions[],
-    lm_saving_functions[], lm_limit_functions[];
+    lm_saving_functions[], lm_limit_functions[], lm_wrapping_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);
@@ -112,6 +113,8 @@ int lm_push_tensor(lm_call *call, lm_tensor *tensor);
 void lm_buy_out(lm_call *call, int index);
 void lm_begin_lease(lm_binding *binding);
 void lm_end_lease(lm_binding *binding);
+/* Takes a host's memory away from the tensors that borrow it. Takes NULL. */
+void lm_return_loan(lm_binding *binding, lm_storage *loan);
 
 /* arguments.c. These raise for a wrong argument. */
 /* A tensor, buffer, number or nested table. */
@@ -135,11 +138,6 @@ void lm_refuse_rounding(lm_call *call, int index);
 lm_tensor *lm_join_list(lm_call *call, int index, int64_t axis, bool new_axis);
 void lm_push_table(lm_call *call, lm_tensor *tensor);
 
-typedef struct lm_buffer {
-    int64_t count;
-    double items[];
-} lm_buffer;
-
 /* The object in a userdata that is known to be ours. */
 static inline void *lm_object_of(void *userdata) {
     return (void **)userdata + 1;
@@ -154,14 +152,6 @@ static inline void lm_check(lm_call *call, bool ok) {
     if (!ok)
         lm_raise_core_error(call);
 }
-
-/* sources.c, which the build writes: the files of lua/ and the stock scripts. */
-typedef struct lm_source {
-    const char *name;
-    const unsigned char *text;
-    size_t length;
-} lm_source;
-extern const lm_source lm_library_sources[], lm_stock_sources[];
 
 #define LM_LIBRARY_PREFIX "=[lumet] "
 

@@ -11,10 +11,8 @@ enum { LARGEST_LEASED = 1 << 16 };
 /* Our userdata start with a tag, which is quicker to test than a metatable. */
 typedef const void *tag;
 
-typedef struct tensor_box {
-    lm_tensor *tensor;
-    uint64_t lease; /* 0 if the box owns the tensor */
-} tensor_box;
+static const size_t box_size =
+    LM_LUAJIT ? sizeof(lm_tensor_box) : offsetof(lm_tensor_box, elements);
 
 void *lm_to_object(const lm_call *call, int index, lm_class class) {
     tag *object = lua_touserdata(call->L, index);
@@ -24,8 +22,8 @@ void *lm_to_object(const lm_call *call, int index, lm_class class) {
 }
 
 static void *push_tagged(lm_call *call, lm_class class, int metatable, size_t size) {
-    tag *object =
-        lua_newuserdatauv(call->L, sizeof(tag) + size, class == LM_MEMBER ? LM_MEMBER_VALUES : 0);
+    const int values = class == LM_MEMBER ? LM_MEMBER_VALUES : class == LM_WRAPPED;
+    tag *object = lua_newuserdatauv(call->L, sizeof(tag) + size, values);
     object[0] = &call->binding->metatables[class];
     object[1] = NULL;
     lua_rawgeti(call->L, LUA_REGISTRYINDEX, metatable);
@@ -38,7 +36,7 @@ void *lm_push_object(lm_call *call, lm_class class, size_t size) {
 }
 
 lm_tensor *lm_to_tensor(lm_call *call, int index) {
-    const tensor_box *box = lm_to_object(call, index, LM_TENSOR);
+    const lm_tensor_box *box = lm_to_object(call, index, LM_TENSOR);
     if (box && box->lease && box->lease != call->binding->lease)
         lm_raise(call, LUMET_EVALUE, "%s", lm_outlived_batch);
     return box ? box->tensor : NULL;
@@ -49,21 +47,22 @@ int lm_push_tensor(lm_call *call, lm_tensor *tensor) {
     lm_check(call, tensor);
     const bool leased = binding->lease && tensor->from_loan && tensor->count <= LARGEST_LEASED &&
                         binding->leased_count < LM_MOST_LEASED;
-    tensor_box *box = push_tagged(
-        call, LM_TENSOR, binding->metatables[leased ? LM_LEASED_TENSOR : LM_TENSOR], sizeof *box);
-    *box = (tensor_box){lm_retain(tensor), leased ? binding->lease : 0};
+    lm_tensor_box *box = push_tagged(
+        call, LM_TENSOR, binding->metatables[leased ? LM_LEASED_TENSOR : LM_TENSOR], box_size);
+    memcpy(box, &(lm_tensor_box){lm_retain(tensor), leased ? binding->lease : 0}, box_size);
     if (leased)
         binding->leased[binding->leased_count++] = tensor;
     return 1;
 }
 
 void lm_buy_out(lm_call *call, int index) {
-    tensor_box *box = lm_to_object(call, index, LM_TENSOR);
+    lm_tensor_box *box = lm_to_object(call, index, LM_TENSOR);
     if (!box->lease)
         return;
     lua_rawgeti(call->L, LUA_REGISTRYINDEX, call->binding->metatables[LM_TENSOR]);
     lua_setmetatable(call->L, index);
-    *box = (tensor_box){lm_retain(box->tensor), 0};
+    lm_retain(box->tensor);
+    box->lease = 0;
 }
 
 void lm_begin_lease(lm_binding *binding) {
@@ -74,4 +73,11 @@ void lm_end_lease(lm_binding *binding) {
     binding->lease = 0;
     while (binding->leased_count > 0)
         lm_release(&binding->context, binding->leased[--binding->leased_count]);
+}
+
+void lm_return_loan(lm_binding *binding, lm_storage *loan) {
+    binding->era++;
+    if (loan)
+        loan->tenure = LM_RETURNED;
+    lm_storage_release(&binding->context.heap, loan);
 }

@@ -1,6 +1,7 @@
 /* What the library reads: stock scripts, and whole arrays from files. */
 #include "bind/binding.h"
 
+#include "bind/sources.h"
 #include "graph/read.h"
 #include "io/dataset.h"
 

@@ -22,6 +22,7 @@ void lm_note_reading(lm_call *call, const lm_tensor *x) {
 /* core.hear_reading(on): notes.read_at gets the place of the next number read from the tape. */
 static int hear_reading(lm_call *call) {
     call->binding->hears_reading = lua_toboolean(call->L, 1);
+    call->binding->era++;
     return 0;
 }
 

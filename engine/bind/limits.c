@@ -136,6 +136,9 @@ void lm_apply_limits(lm_call *call) {
         lm_raise(call, LUMET_EUSAGE, "a limit must be a number above 0, or 0 for none");
     }
     binding->context.must_stop = is_timed(limits) ? must_stop : NULL;
+    if (limits->interprets != is_timed(limits))
+        lm_allow_compiling(L, limits->interprets);
+    limits->interprets = is_timed(limits);
     binding->context.heap.owner = binding;
     lm_close_limits(L, binding);
     if (limits->megabytes == 0)

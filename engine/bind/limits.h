@@ -6,14 +6,14 @@
 #ifndef LM_LIMITS_H
 #define LM_LIMITS_H
 
+#include "bind/runtime.h"
 #include "lumet_types.h"
-
-#include <lua.h>
-#include <stdbool.h>
 
 typedef struct lm_limits {
     double seconds, megabytes; /* 0 for no limit */
     int (*should_stop)(void *user);
+
+    bool interprets; /* whether LuaJIT's compiler was turned off for their sake */
 
     int depth; /* of hooks within hooks; the outermost one's clock counts */
     double deadline, next_poll;

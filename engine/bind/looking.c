@@ -86,9 +86,15 @@ static int index_tensor(lm_call *call) {
     lm_tensor *x = lm_tensor_argument(call, 1);
     const int64_t position =
         position_argument(call, lua_type(call->L, 2) == LUA_TSTRING ? 0 : first_length(call, x));
-    if (x->view.rank == 1)
-        return lm_push_element(call, to_be_read(call), position);
-    return lm_push_tensor(call, lm_select(call->context, x, 0, position));
+    if (x->view.rank > 1)
+        return lm_push_tensor(call, lm_select(call->context, x, 0, position));
+    lm_push_element(call, to_be_read(call), position);
+    lm_tensor_box *box = LM_LUAJIT ? lm_to_object(call, 1, LM_TENSOR) : NULL;
+    if (box) {
+        box->elements = &x->view;
+        box->era = call->binding->era;
+    }
+    return 1;
 }
 
 static int tensor_length(lm_call *call) {

@@ -6,6 +6,7 @@
 #include "graph/read.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 static int tensor(lm_call *call) {
@@ -82,6 +83,8 @@ static int buffer(lm_call *call) {
         lm_read(call->context->kernels, &source->view, 0, count, LUMET_FLOAT64, made->items);
     else
         memset(made->items, 0, (size_t)count * sizeof(double));
+    for (int64_t i = 0; LM_LUAJIT && source && i < count; i++) /* see ffi.lua */
+        made->items[i] = isnan(made->items[i]) ? NAN : made->items[i];
     return 1;
 }
 

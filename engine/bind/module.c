@@ -1,6 +1,7 @@
 /* Opens `lumet.core` and the Lua library that is compiled in beside it. */
 #include "bind/binding.h"
 
+#include "bind/sources.h"
 #include "graph/accumulator.h"
 #include "graph/counts.h"
 
@@ -108,12 +109,11 @@ static int find_method(lua_State *L) {
 }
 
 static void open_array_class(lua_State *L, lm_binding *binding, lm_class class, int methods) {
-    const bool tensor = class != LM_BUFFER;
-    new_class(L, binding, class, tensor ? "lumet.Tensor" : "lumet.Buffer",
+    new_class(L, binding, class, class == LM_BUFFER ? "lumet.Buffer" : "lumet.Tensor",
               class == LM_TENSOR ? collect_tensor : NULL);
     add_functions(L, binding, lm_tensor_operators);
     add_functions(L, binding, lm_tensor_metamethods);
-    if (!tensor)
+    if (class == LM_BUFFER)
         add_functions(L, binding, lm_buffer_metamethods);
     lua_getfield(L, -1, "__index");
     lua_getupvalue(L, -1, 1);
@@ -135,13 +135,15 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_gradient_functions);
     add_functions(L, binding, lm_saving_functions);
     add_functions(L, binding, lm_limit_functions);
+    if (LM_LUAJIT)
+        add_functions(L, binding, lm_wrapping_functions);
 
     lua_newtable(L);
     const int methods = lua_gettop(L);
     add_functions(L, binding, lm_tensor_operations);
     add_functions(L, binding, lm_looking_functions);
     lua_newtable(L);
-    for (lm_class class = LM_TENSOR; class <= LM_BUFFER; class ++) {
+    for (lm_class class = LM_TENSOR; class <= LM_WRAPPED; class ++) {
         open_array_class(L, binding, class, methods);
         lua_rawseti(L, -2, (lua_Integer) class + 1);
     }
@@ -187,7 +189,7 @@ static void install(lua_State *L) {
     memset(binding, 0, sizeof *binding);
     lm_context_open(&binding->context);
     binding->collect_at = LEAST_GARBAGE;
-
+    binding->era = 1;
     binding->on_message = write_message;
     lua_newtable(L); /* marked for finalizing before any tensor, so finalized after them all */
     lua_pushcfunction(L, collect_binding);
@@ -221,12 +223,4 @@ lm_binding *lm_open_lumet(lua_State *L) {
     lua_pushliteral(L, "lumet.init");
     lua_call(L, 1, 1);
     return lm_binding_of(L);
-}
-
-__attribute__((visibility("default"))) int luaopen_lumet(lua_State *L);
-
-int luaopen_lumet(lua_State *L) {
-    luaL_checkversion(L);
-    lm_open_lumet(L);
-    return 1;
 }

@@ -197,7 +197,7 @@ static void push_rows(lm_call *call, lm_tensor *dense, int axis, int64_t *positi
             push_rows(call, dense, axis + 1, position);
         else if (dense->view.dtype == LUMET_FLOAT64)
             lua_pushnumber(L, ((const double *)dense->view.data)[(*position)++]);
-        else if (dense->view.dtype == LUMET_INT64)
+        else if (dense->view.dtype == LUMET_INT64 && !LM_LUAJIT)
             lua_pushinteger(L, ((const int64_t *)dense->view.data)[(*position)++]);
         else
             lm_push_element(call, dense, (*position)++);

@@ -280,17 +280,21 @@ static int update(lm_call *call) {
     return 0;
 }
 
-/* core.member(owner, hook, is_formula, is_loss, takes_weight) */
+/* core.member(owner, hook, is_formula, is_loss, takes_weight, old): `old` is reused, if given. */
 static int new_member(lm_call *call) {
     lua_State *L = call->L;
-    lm_member *member = lm_push_object(call, LM_MEMBER, sizeof *member);
+    lua_settop(L, 6);
+    lm_member *member = lm_to_object(call, 6, LM_MEMBER);
+    if (!member) {
+        member = lm_push_object(call, LM_MEMBER, sizeof *member);
+        lua_newtable(L);
+        lua_setiuservalue(L, -2, LM_MEMBER_LOG);
+    }
     *member = (lm_member){NULL, lua_toboolean(L, 3), lua_toboolean(L, 4), lua_toboolean(L, 5)};
     for (int value = LM_MEMBER_OWNER; value <= LM_MEMBER_HOOK; value++) {
         lua_pushvalue(L, value);
         lua_setiuservalue(L, -2, value);
     }
-    lua_newtable(L);
-    lua_setiuservalue(L, -2, LM_MEMBER_LOG);
     return 1;
 }
 

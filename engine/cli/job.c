@@ -56,7 +56,11 @@ static int load_metrics(lm_job *job) {
 }
 
 static int open_data(lm_job *job) {
-    job->arguments->data.others = lumet_metric_reads_extra(job->metric);
+    const lumet_description *about;
+    const int status = lm_check_status(job, lumet_metric_describe(job->metric, &about));
+    if (status)
+        return status;
+    job->arguments->data.others = about->reads_extra;
     job->data = lm_dataset_open(&job->arguments->data, lm_choose_kernels(), &job->error);
     return job->data ? 0 : lm_report_error(job);
 }

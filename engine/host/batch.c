@@ -4,6 +4,8 @@
 #include <string.h>
 
 static void push_input(lm_call *call, const lumet_input *input, lm_storage *loan) {
+    if (input->reserved[0] || input->reserved[1])
+        lm_raise(call, LUMET_EUSAGE, "%s: set the fields that you do not use to zero", input->name);
     if (!input->texts) {
         lm_tensor *tensor = lm_borrow(call->context, &input->view, loan);
         if (!tensor)
@@ -46,8 +48,6 @@ lumet_status lm_with_batch(lumet_engine *engine, lm_host_batch *batch, lm_action
     lm_begin_lease(engine->binding);
     const lumet_status status = lm_protect(engine, action, argument);
     lm_end_lease(engine->binding);
-    if (batch->loan)
-        batch->loan->tenure = LM_RETURNED;
-    lm_storage_release(&engine->binding->context.heap, batch->loan);
+    lm_return_loan(engine->binding, batch->loan);
     return status;
 }

@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 
+#include <dlfcn.h>
 #include <lualib.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +30,20 @@ static void apply_limits(lm_call *call, void *argument LM_UNUSED) {
     lm_apply_limits(call);
 }
 
+/* In a process that runs LuaJIT or an older Lua, the functions that it shares with 5.4 are its. */
+static bool has_one_lua(void) {
+    const union {
+        void (*function)(void);
+        void *address;
+    } shared = {(void (*)(void))lua_settop}, own = {(void (*)(void))lua_setwarnf};
+    Dl_info first, second;
+    return !dladdr(shared.address, &first) || !dladdr(own.address, &second) ||
+           first.dli_fbase == second.dli_fbase;
+}
+
 lumet_engine *lumet_open(const lumet_config *given) {
+    if (!has_one_lua())
+        return NULL;
     lumet_config config = {0};
     if (given)
         memcpy(&config, given, given->size < sizeof config ? given->size : sizeof config);
@@ -71,6 +85,10 @@ void lumet_close(lumet_engine *engine) {
 }
 
 const char *lumet_last_error(const lumet_engine *engine) {
+    if (!engine)
+        return has_one_lua() ? "there was not enough memory, or a limit was negative"
+                             : "this process runs another Lua than 5.4, which liblumet would call "
+                               "by mistake; use require(\"lumet\") there";
     return engine->message ? engine->message : "out of memory";
 }
 const char *lumet_instruction_set(const lumet_engine *engine) {

@@ -29,7 +29,6 @@ struct lumet_engine {
 struct lumet_metric {
     lumet_engine *engine;
     int anchor, runner, result; /* registry references */
-    bool reads_extra;
 };
 
 typedef void lm_action(lm_call *call, void *argument);

@@ -13,16 +13,9 @@ typedef struct loading {
 
 /* Wraps the runner on top of the stack. */
 static void adopt_runner(lua_State *L, const loading *task) {
-    lm_push_host_function(task->engine, "reads_extra");
-    lua_pushvalue(L, -2);
-    lua_call(L, 1, 1);
-    const bool reads_extra = lua_toboolean(L, -1);
-    lua_pop(L, 1);
     lumet_metric *metric = lua_newuserdata(L, sizeof *metric);
-    *metric =
-        (lumet_metric){.engine = task->engine, .result = LUA_NOREF, .reads_extra = reads_extra};
+    *metric = (lumet_metric){.engine = task->engine, .result = LUA_NOREF};
     metric->anchor = luaL_ref(L, LUA_REGISTRYINDEX);
-
     metric->runner = luaL_ref(L, LUA_REGISTRYINDEX);
     *task->out = metric;
 }
@@ -101,10 +94,6 @@ lumet_status lumet_metric_copy(lumet_metric *metric, lumet_metric **copy) {
 void lumet_metric_free(lumet_metric *metric) {
     if (metric)
         lm_let_go(metric->engine, (int[]){metric->result, metric->runner, metric->anchor});
-}
-
-int lumet_metric_reads_extra(const lumet_metric *metric) {
-    return metric->reads_extra;
 }
 
 typedef struct request {

@@ -1,8 +1,18 @@
 /* lumet's C interface: load Lua metrics, feed them batches, and read their results.
  *
  * No call exits, prints or jumps out of its caller. One that fails returns a status, and
- * lumet_last_error() then says what went wrong. An engine and its metrics may be used from any
- * thread, one at a time. */
+ * lumet_last_error() then says what went wrong. Any call that returns a status may give
+ * LUMET_ENOMEM, and any that runs a hook may give LUMET_ESCRIPT, LUMET_ESHAPE, LUMET_EVALUE,
+ * LUMET_ETIME or LUMET_EINTERRUPTED. A call that fails changes no metric, and sets the pointers
+ * that it would have given to NULL.
+ *
+ * Arguments are borrowed until the call returns, and are not NULL unless it says so. Text is
+ * UTF-8. An engine and all that belongs to it may be used from any thread, one at a time, but not
+ * from its own callbacks. Separate engines may run at once, and a forked child may go on with any
+ * that was idle.
+ *
+ * Structs grow without breaking callers: lumet_config has its size, those that come in arrays have
+ * `reserved` room that callers leave zero, and lumet allocates the rest. */
 #ifndef LUMET_H
 #define LUMET_H
 
@@ -36,15 +46,18 @@ typedef struct lumet_config {
 
 LUMET_API const char *lumet_version(void);
 
-/* `config` may be NULL. Gives NULL if there is not enough memory, or a limit is negative. */
+/* `config` may be NULL. Gives NULL if there is not enough memory, if a limit is negative, or if the
+ * process runs another Lua whose functions would be called in place of 5.4's. */
 LUMET_API lumet_engine *lumet_open(const lumet_config *config);
 
 /* Also frees the engine's metrics. Takes NULL. */
 LUMET_API void lumet_close(lumet_engine *engine);
 
-/* The message of the last call that failed. It lasts until the engine is next used. */
+/* The message of the last call that failed. It lasts until the engine is next used. Given NULL,
+ * it says why lumet_open can have failed. */
 LUMET_API const char *lumet_last_error(const lumet_engine *engine);
 
+/* Such as "avx2". The text, like the version's, is static. */
 LUMET_API const char *lumet_instruction_set(const lumet_engine *engine);
 LUMET_API int lumet_threads(const lumet_engine *engine);
 
@@ -73,18 +86,40 @@ LUMET_API lumet_status lumet_metric_collect(lumet_engine *engine, lumet_metric *
 /* Takes NULL. */
 LUMET_API void lumet_metric_free(lumet_metric *metric);
 
-/* Whether an update hook takes `extra`. If not, other inputs need not be gathered. */
-LUMET_API int lumet_metric_reads_extra(const lumet_metric *metric);
+/* Swaps in an edited script: `source`, or with NULL the metric's file as it is now. If that fails
+ * to load, the old script goes on. The state carries over if the new script accepts it; otherwise
+ * the metric is reset, with a warning. `kept`, if not NULL, is told which. Collections that hold
+ * the metric get the new script too. A collection itself is LUMET_EUSAGE. */
+LUMET_API lumet_status lumet_metric_reload(lumet_metric *metric, const char *source, int *kept);
+
+/* For a collection, the numbers hold if they do for any member, and the texts are NULL. */
+typedef struct lumet_description {
+    const char *label;
+    /* With these two, lumet_metric_load_source makes the same metric with no files at hand: the
+     * source holds those that it requires. For a stock metric it is NULL, and the name is enough.
+     */
+    const char *name, *source;
+    const char *better; /* "higher", "lower" or NULL */
+    int is_loss, batch_dependent;
+    int reads_extra; /* if not, other inputs need not be gathered */
+    int64_t rows;    /* seen since the last reset */
+} lumet_description;
+
+/* The metric owns the description, in place of its last result. */
+LUMET_API lumet_status lumet_metric_describe(lumet_metric *metric,
+                                             const lumet_description **description);
 
 /* "y_true", "y_pred" and "sample_weight" are the hook's arguments; other names go in `extra`. */
 typedef struct lumet_input {
     const char *name;
     lumet_view view;
     const char *const *texts; /* for an extra input, view.shape[0] strings in place of the data */
+    void *reserved[2];
 } lumet_input;
 
 /* Adds one batch. The inputs are borrowed until the call returns: whatever the script keeps is
- * computed or copied by then. After a failure the state is as it was. */
+ * computed or copied by then. After a failure the state is as it was, unless the script keeps
+ * a large plain Lua table: every call but a reset or load then fails, and says so. */
 LUMET_API lumet_status lumet_metric_update(lumet_metric *metric, const lumet_input *inputs,
                                            size_t count);
 
@@ -95,11 +130,13 @@ typedef struct lumet_value {
     int is_table;
     const struct lumet_value *fields;
     size_t field_count;
+    void *reserved[2];
 } lumet_value;
 
 /* The metric owns the result, which lasts until the next one is read from it or it is freed. */
 LUMET_API lumet_status lumet_metric_result(lumet_metric *metric, const lumet_value **result);
 
+/* Calls the reset hook on an empty state. */
 LUMET_API lumet_status lumet_metric_reset(lumet_metric *metric);
 
 /* Makes a metric with the same script, options and state, which then goes its own way. */
@@ -130,8 +167,8 @@ LUMET_API lumet_status lumet_metric_name_classes(lumet_metric *metric, const cha
 typedef struct lumet_finding {
     const char *law;     /* such as "batch_size" */
     const char *verdict; /* "passed", "failed" or "skipped" */
-    const char
-        *detail; /* the smallest input that breaks it and the likely fix, or why it was skipped */
+    const char *detail;  /* the smallest input that breaks it and a fix, or why it was skipped */
+    void *reserved[2];
 } lumet_finding;
 
 typedef struct lumet_report {
@@ -151,6 +188,7 @@ typedef struct lumet_stock {
     const char *name; /* for lumet_metric_load; with options, if they make it match `elsewhere` */
     const char *field, *summary;
     const char *elsewhere; /* the other library's name by which it was found, or NULL */
+    void *reserved[2];
 } lumet_stock;
 
 /* Finds the stock metrics that have `word` in their name, summary or names in other libraries, or
@@ -168,6 +206,7 @@ typedef struct lumet_derivative {
     const char *name; /* "y_pred", or an extra input */
     int order;        /* 1 for the gradient; 2, with y_pred, for the diagonal of the Hessian */
     lumet_view into;  /* floats, in the input's shape; it must not overlap any input */
+    void *reserved[2];
 } lumet_derivative;
 
 /* Like lumet_metric_update, and also gives the batch's loss and its derivatives. The state changes

@@ -107,7 +107,9 @@ explain.call = core.call_script
 ---@param name string
 ---@return string
 function explain.syntax(message, name)
-  if not message:find(":%d+:") then
+  if message == "not enough memory" then
+    return message
+  elseif not message:find(":%d+:") then
     return ("%s: %s\n  fix: give Lua source, saved as UTF-8 text"):format(name, message)
   end
   local advice = message:find("near '!'$") and "Lua writes `!=` as `~=`; for tensors, x:ne(y)"

@@ -50,6 +50,7 @@ local function check_request(runner, y_pred, settings)
   for i, name in ipairs(settings.inputs or {}) do
     names[i + 1] = name
   end
+  ---@cast member lumet.Member
   return member, names
 end
 
@@ -137,6 +138,7 @@ function gradients.derive(self, y_true, y_pred, weight, extra, settings)
     return result
   end
   ---@cast total lumet.Tensor
+  ---@cast count lumet.Tensor
   result.loss = ops.item(ops.where(count, total / count, 0))
   local fault = first_not_finite(sums)
   if result.loss * 0 ~= 0 then

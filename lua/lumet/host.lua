@@ -21,10 +21,8 @@ end
 ---@return lumet.Runner
 function host.load_source(trusted, spec, source)
   local named = naming.parse(spec)
-  local origin = { name = named.target:find("%.lua$") and named.stem or nil, source = source }
-  function origin.load()
-    return loader.run({ name = named.target, source = source }, trusted)
-  end
+  local name = named.target:find("%.lua$") and named.stem or nil
+  local origin = loader.origin({ name = named.target, source = source }, name, trusted)
   return runner.of(origin.load(), named.options, named.target, named.label, origin)
 end
 
@@ -61,15 +59,26 @@ function host.stock_source(spec)
   return loader.stock(naming.parse(spec).target).source
 end
 
+---The fields of a lumet_description.
 ---@param metric lumet.Runner
----@return boolean
-function host.reads_extra(metric)
+---@return table
+function host.describe(metric)
+  local found = { label = metric.label, better = metric.better }
   for _, member in ipairs(metric.members) do
-    if member.definition.inputs >= 4 then
-      return true
-    end
+    found.is_loss = found.is_loss or member.definition.is_loss
+    found.batch_dependent = found.batch_dependent or member.definition.fields.batch_dependent
+    found.reads_extra = found.reads_extra or member.definition.inputs >= 4
+    found.rows = math.max(found.rows or 0, (core.progress(member.native)))
   end
-  return false
+  local member = metric.members[1]
+  local script = not metric.labels and member.origin.script
+  if script then
+    local is_stock = member.origin.is_stock and script.source == loader.stock(member.name).source
+    found.name = (is_stock and member.name or script.name:match("[^/]*$"))
+      .. naming.write_options(member.given)
+    found.source = not is_stock and loader.bundle(script) or nil
+  end
+  return found
 end
 
 ---@param a any
@@ -114,7 +123,8 @@ end
 ---@return string[]
 local function extra_names(wanted)
   local names = {}
-  for _, name in ipairs(type(wanted[1]) == "table" and suggest.names(wanted[1]) or wanted) do
+  local first = wanted[1]
+  for _, name in ipairs(type(first) == "table" and suggest.names(first) or wanted) do
     names[#names + 1] = name ~= "y_pred" and name or nil
   end
   return names

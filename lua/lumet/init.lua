@@ -5,8 +5,10 @@ local core = require("lumet.core")
 local definition = require("lumet.definition")
 local loader = require("lumet.loader")
 local options = require("lumet.options")
-local runner = require("lumet.runner")
+local sandbox = require("lumet.sandbox")
 local tensors = require("lumet.tensors")
+
+local runner = require("lumet.runner") -- under LuaJIT, it needs the tensors' methods complete
 
 ---A table of helpers that is loaded when it is first used, since start-up time counts.
 ---@param name string
@@ -89,7 +91,10 @@ function lumet.set_limits(limits)
 end
 
 tensors.export(lumet)
-loader.offer(lumet)
+loader.offer(sandbox.copy(lumet))
+if core.wrap then -- for hosts alone, since it reads any address
+  lumet.wrap = core.public("wrap", require("lumet.ffi").wrap)
+end
 package.loaded.lumet = lumet -- for the helpers, also where the host has not required it
 
 return lumet

@@ -2,24 +2,19 @@
 local accumulators = require("lumet.accumulators")
 local copy = require("lumet.state.copy")
 local core = require("lumet.core")
+local definitions = require("lumet.definition")
 local explain = require("lumet.explain")
 local options = require("lumet.options")
 local sandbox = require("lumet.sandbox")
 
 local DEEPEST_RESULT = 16
 
----Where a script came from, by which its saved states are known.
----@class lumet.Origin
----@field name string? A stock name, or a file's name without its ending.
----@field source string?
----@field is_stock boolean?
----@field load (fun(): any)? Runs the script afresh, and gives what it returns.
-
 ---@class lumet.Member
 ---@field origin lumet.Origin
 ---@field classes string[]? The text that class ids stand for, if the host has said.
 ---@field name string
 ---@field definition lumet.Definition
+---@field given table<string, any> The options that were not left to their defaults.
 ---@field options table<string, any>
 ---@field class table The metatable of `state`.
 ---@field state table The `self` of the hooks.
@@ -31,10 +26,11 @@ Member.__index = Member
 
 ---@param owner table
 ---@param definition lumet.Definition
+---@param old userdata?
 ---@return userdata
-local function new_native(owner, definition)
+local function new_native(owner, definition, old)
   local is_formula, is_loss = definition.is_formula, definition.is_loss
-  return core.member(owner, definition.update, is_formula, is_loss, definition.inputs >= 3)
+  return core.member(owner, definition.update, is_formula, is_loss, definition.inputs >= 3, old)
 end
 
 ---@param definition lumet.Definition
@@ -50,6 +46,7 @@ function Member.new(definition, given, name, origin)
     name = name,
     origin = origin,
     definition = definition,
+    given = given,
     options = values,
     class = { __index = methods },
     warned = {},
@@ -57,6 +54,31 @@ function Member.new(definition, given, name, origin)
   self.native = new_native(self, definition)
   setmetatable(self, Member):reset()
   return self
+end
+
+---@param returned any What a script returned.
+---@param given table<string, any> Options.
+---@param name string
+---@param origin lumet.Origin
+---@return lumet.Member
+function Member.of(returned, given, name, origin)
+  return Member.new(definitions.check(returned, name), given, name, origin)
+end
+
+---Takes over another member's script and state. The runners that hold this one need not know.
+---@param other lumet.Member
+function Member:become(other)
+  local native, rows = self.native, core.progress(other.native)
+  for key, value in pairs(other) do
+    self[key] = value
+  end
+  self.native, self.classes = new_native(self, other.definition, native), other.classes
+  self:install(other.state, other.mean, rows)
+end
+
+---@return "higher"|"lower"|nil
+function Member:direction()
+  return self.definition.fields.better or self.definition.is_loss and "lower" or nil
 end
 
 ---@param topic string
@@ -228,8 +250,8 @@ function Member:rehearse(state, batch, action)
   if not ok then
     error(failure, 0)
   end
-  return values, --[[@as lumet.Tensor]]
-    mask
+  ---@cast values lumet.Tensor
+  return values, mask
 end
 
 ---A copy of a result that later updates cannot change.

@@ -1,5 +1,6 @@
 ---Parses the one way to name a metric: `label=name_or_path(option=value, ...)`.
 local core = require("lumet.core")
+local suggest = require("lumet.suggest")
 
 ---@class lumet.Naming
 ---@field label string
@@ -9,7 +10,8 @@ local core = require("lumet.core")
 ---@field options table<string, any>
 
 local DEEPEST = 16
-local WORDS = { ["true"] = true, ["false"] = false, inf = math.huge, ["-inf"] = -math.huge }
+local WORDS =
+  { ["true"] = true, ["false"] = false, inf = math.huge, ["-inf"] = -math.huge, nan = 0 / 0 }
 
 local naming = {}
 
@@ -130,6 +132,35 @@ function naming.parse(text)
     is_path = stem ~= target,
     options = given,
   }
+end
+
+---@param value any
+---@param is_outermost boolean?
+---@return string
+local function literal(value, is_outermost)
+  if type(value) == "userdata" then
+    return literal(value:totable())
+  elseif type(value) == "number" then
+    local short = value ~= value and "nan" or tostring(value)
+    return (value ~= value or tonumber(short) == value) and short or ("%.17g"):format(value)
+  elseif type(value) ~= "table" then
+    return type(value) == "string" and ("%q"):format(value) or tostring(value)
+  end
+  local items = {}
+  for i, item in ipairs(value) do
+    items[i] = literal(item)
+  end
+  for _, name in ipairs(suggest.names(value)) do
+    items[#items + 1] = ("%s=%s"):format(name, literal(value[name]))
+  end
+  return (is_outermost and "(%s)" or "{%s}"):format(table.concat(items, ", "))
+end
+
+---Options as they would be typed after a name.
+---@param given table<string, any>
+---@return string
+function naming.write_options(given)
+  return next(given) and literal(given, true) or ""
 end
 
 return naming

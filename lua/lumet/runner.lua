@@ -1,14 +1,13 @@
 ---The objects that hosts drive: one metric, or a collection that shares each batch.
 local Member = require("lumet.member")
 local core = require("lumet.core")
-local definition = require("lumet.definition")
 local loader = require("lumet.loader")
 local naming = require("lumet.naming")
 local suggest = require("lumet.suggest")
 
 require("lumet.inputs") -- it gives the engine its way of reading `extra`
 
----@class lumet.Runner: lumet.Differentiable, lumet.Stateful
+---@class lumet.Runner: lumet.Differentiable, lumet.Stateful, lumet.Reloadable
 ---@field [integer] userdata The native part of each member.
 ---@field members lumet.Member[]
 ---@field label string? The name of a single metric in reports.
@@ -52,6 +51,13 @@ end
 
 borrow_methods("lumet.gradients", "derive value_and_grad forward")
 borrow_methods("lumet.state", "merge copy save load save_bytes load_bytes name_classes")
+borrow_methods("lumet.reloading", "reload")
+
+if core.lend then
+  for name in ("update derive value_and_grad forward"):gmatch("%S+") do
+    Runner[name] = require("lumet.ffi").in_place(Runner[name])
+  end
+end
 
 ---A metric's result, or a collection's results by label.
 ---@return any
@@ -99,6 +105,7 @@ function Runner:blank()
   local members = {}
   for i, member in ipairs(self.members) do
     members[i] = Member.new(member.definition, member.options, member.name, member.origin)
+    members[i].given = member.given
   end
   local twin = running(members)
   twin.label, twin.labels, twin.better = self.label, self.labels, self.better
@@ -113,11 +120,9 @@ end
 ---@param origin lumet.Origin
 ---@return lumet.Runner
 function runner.of(returned, given, name, label, origin)
-  local checked = definition.check(returned, name)
-  local member = Member.new(checked, given, name, origin)
+  local member = Member.of(returned, given, name, origin)
   local self = running({ member })
-  self.label, self.options = label, member.options
-  self.better = checked.fields.better or checked.is_loss and "lower" or nil
+  self.label, self.options, self.better = label, member.options, member:direction()
   return self
 end
 
@@ -142,10 +147,8 @@ function runner.new(metric, given, settings)
   if trusted then
     core.refuse_in_script("trust a script")
   end
-  local origin = { name = named.stem, source = script.source, is_stock = not named.is_path }
-  function origin.load()
-    return loader.run(script, trusted)
-  end
+  local origin = loader.origin(script, named.stem, trusted)
+  origin.is_stock = not named.is_path
   return runner.of(origin.load(), named.options, named.target, named.label, origin)
 end
 

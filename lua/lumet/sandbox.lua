@@ -56,6 +56,7 @@ function sandbox.environment(trusted)
   for name in LIBRARIES:gmatch("%S+") do
     environment[name] = _G[name] and sandbox.copy(_G[name])
   end
+  environment.table.unpack = table.unpack or rawget(_G, "unpack") -- LuaJIT's older name
   if not trusted then
     add_guarded_functions(environment)
   end

@@ -44,7 +44,7 @@ local function counterpart(member, ours, offered)
     end
     labels[i] = theirs.label
   end
-  return found, reason or "it holds only " .. table.concat(labels, ", ")
+  return found, reason or ("it holds only " .. table.concat(labels, ", "))
 end
 
 ---@param runner lumet.Runner

@@ -17,7 +17,7 @@ describe("lumet grad", function()
   end)
 
   it("refuses a metric", function()
-    support.assert_refuses(2, { "grad", "r2", data }, "not a loss")
+    support.assert_refuses(2, { "grad", "r2", data }, "has no gradient")
   end)
 end)
 

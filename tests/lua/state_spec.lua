@@ -128,7 +128,7 @@ describe("a stored state file", function()
       Counts = { 0, 1, 2, 1 },
       List = { 1, 2, 2, 3 },
       Window = { 2, 3 },
-      Moments = { mean = 2, variance = 0.5, covariance = 0.5 },
+      Moments = { mean = 2, variance = 0.5, covariance = 0.5, weight = 4 },
     }, result)
   end)
 

@@ -91,7 +91,7 @@ sketch.family = {
   class = Sketch,
   make = sketch.Sketch,
   pack = function(self)
-    local packed = { kind = "Sketch" }
+    local packed = { kind = "Sketch" } ---@type lumet.Packed
     for name, family in pairs(PARTS) do
       packed[name] = family.pack(self[name])
     end

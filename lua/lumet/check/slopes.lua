@@ -66,7 +66,9 @@ return {
     for _, position in ipairs(order:totable()) do
       local least, most, rounding = slopes_at(subject, rows, position, loss)
       local given = gradient:flatten()[position]
-      local slack = least and TOLERANCE * math.max(math.abs(least), math.abs(most)) + rounding
+      local slack = least
+        and most
+        and TOLERANCE * math.max(math.abs(least), math.abs(most)) + rounding
       if slack and not (given >= least - slack and given <= most + slack) then
         return {
           ("the slope in element %d of y_pred"):format(position),

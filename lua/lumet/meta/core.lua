@@ -145,8 +145,9 @@ function core.update_around(runner, y_true, y_pred, weight, extra, around) end
 ---@param is_formula boolean
 ---@param is_loss boolean
 ---@param takes_weight boolean
+---@param old? userdata To be reused.
 ---@return userdata
-function core.member(owner, hook, is_formula, is_loss, takes_weight) end
+function core.member(owner, hook, is_formula, is_loss, takes_weight, old) end
 
 ---@param member userdata
 ---@param state table

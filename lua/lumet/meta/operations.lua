@@ -6,7 +6,7 @@
 
 ---These give a plain number where no axis is left, and otherwise a tensor.
 ---@alias lumet.Reduction fun(x: lumet.Operand, axes?: lumet.Axes, keepdims?: boolean): any
----@alias lumet.Finding fun(x: lumet.Operand, axis?: integer, keepdims?: boolean): any
+---@alias lumet.Locating fun(x: lumet.Operand, axis?: integer, keepdims?: boolean): any
 
 ---@alias lumet.Along fun(x: lumet.Operand, axis?: integer): lumet.Tensor
 
@@ -73,8 +73,8 @@
 ---@field any lumet.Reduction # 1 if some value is other than 0, else 0.
 ---@field all lumet.Reduction # 1 if every value is other than 0, else 0.
 ---@field logsumexp lumet.Reduction # `log(sum(exp(x)))`, without overflow.
----@field argmin lumet.Finding # The position, from 0, of the first least value or NaN.
----@field argmax lumet.Finding # The position, from 0, of the first greatest value or NaN.
+---@field argmin lumet.Locating # The position, from 0, of the first least value or NaN.
+---@field argmax lumet.Locating # The position, from 0, of the first greatest value or NaN.
 ---@field softmax lumet.Along # `exp(x)` scaled to sum to 1 along an axis, by default the last.
 ---@field log_softmax lumet.Along # The logarithm of `softmax`, without underflow.
 ---@field cumsum lumet.Along # Running totals along an axis, by default the last.

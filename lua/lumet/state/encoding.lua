@@ -78,7 +78,7 @@ function Encoder:table(value)
   self.keys[depth] = nil
 end
 
----@param value table|userdata
+---@param value any A table or userdata.
 function Encoder:object(value)
   if self.seen[value] then
     return self:put("@", self.seen[value])
@@ -148,6 +148,7 @@ local function decode(arrays)
     integer_at = integer_at + 1
     return assert(integers[integer_at])
   end
+  ---@return any
   local function value(depth)
     tag_at = tag_at + 1
     local tag = tags:sub(tag_at, tag_at)

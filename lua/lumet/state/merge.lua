@@ -95,7 +95,10 @@ local function merge_accumulators(ours, theirs, path, merging)
     then
       local ok, failure = pcall(accumulators.merge, our, their)
       if not ok then
-        error(("%s%s: %s"):format(path, differ.field(key), failure:gsub("^.-:%d+: ", "")), 0)
+        error(
+          ("%s%s: %s"):format(path, differ.field(key), tostring(failure):gsub("^.-:%d+: ", "")),
+          0
+        )
       end
     end
   end

@@ -1,0 +1,11 @@
+# Makes the FFI's declarations from the headers, as a C fragment and as the module lumet.declarations.
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+set(declarations ${generated}/lumet/declarations.lua)
+set(text "")
+foreach(header include/lumet_types.h bind/boxes.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+  file(READ ${header} part)
+  string(REGEX REPLACE "\n#[^\n]*" "" part "${part}")
+  string(APPEND text "${part}")
+endforeach()
+file(CONFIGURE OUTPUT ${declarations} CONTENT "return [==[\n@text@]==]\n" @ONLY)

@@ -1,0 +1,10 @@
+/* What require("lumet") calls, in Lua 5.4 and in LuaJIT. */
+#include "bind/binding.h"
+
+__attribute__((visibility("default"))) int luaopen_lumet(lua_State *L);
+
+int luaopen_lumet(lua_State *L) {
+    luaL_checkversion(L);
+    lm_open_lumet(L);
+    return 1;
+}

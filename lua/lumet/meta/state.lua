@@ -1,0 +1,43 @@
+---@meta
+
+---@class lumet.Core
+local core = {}
+
+---@param bytes string
+---@return integer
+function core.checksum(bytes) end
+
+---@param arrays [string, lumet.Tensor|string][]
+---@param version string
+---@return string
+function core.write_state(arrays, version) end
+
+---@param bytes string
+---@return table<string, lumet.Tensor>? arrays
+---@return string version Or without arrays, what is wrong.
+function core.read_state(bytes) end
+
+---@param x lumet.Tensor Of uint8.
+---@return string
+function core.bytes_of(x) end
+
+---Replaces a file in one step.
+---@param path string
+---@param bytes string
+function core.write_file(path, bytes) end
+
+---@param fn function
+---@param ... any
+---@return any ...
+function core.call_script(fn, ...) end
+
+---Whether the latest hook met the time limit, or was interrupted.
+---@return boolean
+function core.stopped() end
+
+---@param action string What only a host may do.
+function core.refuse_in_script(action) end
+
+---@param seconds number?
+---@param megabytes number?
+function core.set_limits(seconds, megabytes) end
