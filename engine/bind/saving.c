@@ -94,6 +94,8 @@ static int read_state(lm_call *call) {
         call->binding->raised = LUMET_ENOMEM;
         lua_error(L);
     }
+    if (fault == lm_no_memory_for_state)
+        lm_raise(call, LUMET_ENOMEM, "%s", fault);
     if (fault) {
         lua_pushnil(L);
         lua_pushstring(L, fault);

@@ -29,7 +29,11 @@ struct lumet_engine {
 struct lumet_metric {
     lumet_engine *engine;
     int anchor, runner, result; /* registry references */
+    bool has_members;           /* if not, it is an evaluation, which is updated in Lua */
 };
+
+/* Pops a runner, and gives it a handle. */
+lumet_metric *lm_adopt_runner(lumet_engine *engine);
 
 typedef void lm_action(lm_call *call, void *argument);
 

@@ -16,6 +16,7 @@ typedef struct request {
     const lumet_derivative *wanted;
     const char *const *names;
     size_t count; /* of either */
+    bool summed;
     double value;
     lumet_pullback *pullback;
 } request;
@@ -54,20 +55,31 @@ static void run_derive(lm_call *call, void *argument) {
     request *task = argument;
     lua_State *L = call->L;
     lm_push_host_function(task->loss->engine, "derive");
+    lua_pushboolean(L, task->summed);
     lua_rawgeti(L, LUA_REGISTRYINDEX, task->loss->runner);
     lm_push_batch(call, &task->batch);
     push_buffers(call, task, task->batch.loan);
     lua_insert(L, 2);
-    lua_call(L, 6, 1);
+    lua_call(L, 7, 1);
     task->value = lua_tonumber(L, -1);
+}
+
+static lumet_status derive(request task, double *value) {
+    const lumet_status status = lm_with_batch(task.loss->engine, &task.batch, run_derive, &task);
+    *value = task.value;
+    return status;
 }
 
 lumet_status lumet_loss_derive(lumet_metric *loss, const lumet_input *inputs, size_t count,
                                const lumet_derivative *wanted, size_t wanted_count, double *value) {
-    request task = {loss, {inputs, count}, wanted, .count = wanted_count};
-    const lumet_status status = lm_with_batch(loss->engine, &task.batch, run_derive, &task);
-    *value = task.value;
-    return status;
+    return derive((request){loss, {inputs, count}, wanted, .count = wanted_count}, value);
+}
+
+lumet_status lumet_loss_derive_sum(lumet_metric *loss, const lumet_input *inputs, size_t count,
+                                   const lumet_derivative *wanted, size_t wanted_count,
+                                   double *value) {
+    return derive((request){loss, {inputs, count}, wanted, .count = wanted_count, .summed = true},
+                  value);
 }
 
 static void run_forward(lm_call *call, void *argument) {

@@ -11,13 +11,14 @@ typedef struct loading {
     lumet_metric **out;
 } loading;
 
-/* Wraps the runner on top of the stack. */
-static void adopt_runner(lua_State *L, const loading *task) {
+lumet_metric *lm_adopt_runner(lumet_engine *engine) {
+    lua_State *L = engine->L;
+    const bool has_members = lua_rawlen(L, -1) > 0;
     lumet_metric *metric = lua_newuserdata(L, sizeof *metric);
-    *metric = (lumet_metric){.engine = task->engine, .result = LUA_NOREF};
+    *metric = (lumet_metric){.engine = engine, .result = LUA_NOREF, .has_members = has_members};
     metric->anchor = luaL_ref(L, LUA_REGISTRYINDEX);
     metric->runner = luaL_ref(L, LUA_REGISTRYINDEX);
-    *task->out = metric;
+    return metric;
 }
 
 static void run_load(lm_call *call, void *argument) {
@@ -28,7 +29,7 @@ static void run_load(lm_call *call, void *argument) {
     lua_pushstring(L, task->name);
     lua_pushstring(L, task->source);
     lua_call(L, 3, 1);
-    adopt_runner(L, task);
+    *task->out = lm_adopt_runner(task->engine);
 }
 
 static lumet_status load(lumet_engine *engine, const char *function, const char *name,
@@ -68,7 +69,7 @@ static void run_collect(lm_call *call, void *argument) {
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     lua_call(L, 1, 1);
-    adopt_runner(L, task);
+    *task->out = lm_adopt_runner(task->engine);
 }
 
 lumet_status lumet_metric_collect(lumet_engine *engine, lumet_metric *const *members, size_t count,
@@ -82,7 +83,7 @@ static void run_copy(lm_call *call, void *argument) {
     const loading *task = argument;
     lm_push_method(task->members[0], "copy");
     lua_call(call->L, 1, 1);
-    adopt_runner(call->L, task);
+    *task->out = lm_adopt_runner(task->engine);
 }
 
 lumet_status lumet_metric_copy(lumet_metric *metric, lumet_metric **copy) {
@@ -104,9 +105,15 @@ typedef struct request {
 
 static void run_update(lm_call *call, void *argument) {
     request *task = argument;
-    lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
-    lm_push_batch(call, &task->batch);
-    lm_update(call);
+    if (task->metric->has_members) {
+        lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
+        lm_push_batch(call, &task->batch);
+        lm_update(call);
+    } else {
+        lm_push_method(task->metric, "update");
+        lm_push_batch(call, &task->batch);
+        lua_call(call->L, 5, 0);
+    }
 }
 
 lumet_status lumet_metric_update(lumet_metric *metric, const lumet_input *inputs, size_t count) {

@@ -30,6 +30,8 @@ static lumet_value pop_value(lm_call *call, int anchors, const char *name) {
             lua_pop(L, 2);
         }
         value.fields = fields;
+    } else if (lua_type(L, -1) == LUA_TSTRING) {
+        value.text = lua_tostring(L, -1);
     } else {
         lm_tensor *tensor = lm_tensor_argument(call, -1);
         const lumet_dtype dtype = tensor->view.dtype;

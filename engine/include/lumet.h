@@ -130,6 +130,7 @@ typedef struct lumet_value {
     int is_table;
     const struct lumet_value *fields;
     size_t field_count;
+    const char *text; /* in place of the array, for an evaluation's verdict */
     void *reserved[2];
 } lumet_value;
 
@@ -163,6 +164,23 @@ LUMET_API lumet_status lumet_metric_load_bytes(lumet_metric *metric, const void 
  * parts that were numbered differently are then refused, here and when merging. */
 LUMET_API lumet_status lumet_metric_name_classes(lumet_metric *metric, const char *const *names,
                                                  size_t count);
+
+/* The texts name inputs. Zero is the default of every field. */
+typedef struct lumet_plan {
+    size_t size;          /* sizeof(lumet_plan) */
+    const char *by;       /* each row's group: results become { all, by, rows } */
+    double ci;            /* a level such as 0.95: results become { value, low, high } */
+    const char *baseline; /* a second y_pred: { model, baseline, difference, low, high, verdict } */
+    const char *resample; /* groups to draw whole; by default rows are drawn */
+    int64_t resamples;    /* by default 1000 */
+    int64_t seed;
+} lumet_plan;
+
+/* Makes a metric that runs the same scripts by group, with bootstrap intervals, or on two models.
+ * It can be updated, read, reset and freed. With `ci`, it keeps all its rows. A plan that makes no
+ * sense is LUMET_EUSAGE. After a failed update, reset it. */
+LUMET_API lumet_status lumet_metric_evaluate(lumet_metric *metric, const lumet_plan *plan,
+                                             lumet_metric **evaluation);
 
 typedef struct lumet_finding {
     const char *law;     /* such as "batch_size" */
@@ -210,12 +228,17 @@ typedef struct lumet_derivative {
 } lumet_derivative;
 
 /* Like lumet_metric_update, and also gives the batch's loss and its derivatives. The state changes
- * once, however many are wanted. A batch with no weight gives zeros. Fails with LUMET_EUSAGE for a
- * metric that is not a loss, and LUMET_ESCRIPT if the loss has no gradient. After a failure the
- * buffers hold nothing of use. */
+ * once, however many are wanted, and that may be none. A batch with no weight gives zeros. Fails
+ * with LUMET_EUSAGE for a metric that is not a loss, and LUMET_ESCRIPT if the loss has no gradient.
+ * After a failure the buffers hold nothing of use. */
 LUMET_API lumet_status lumet_loss_derive(lumet_metric *loss, const lumet_input *inputs,
                                          size_t count, const lumet_derivative *wanted,
                                          size_t wanted_count, double *value);
+
+/* The same for the weighted sum of the samples' values, which is what boosters need. */
+LUMET_API lumet_status lumet_loss_derive_sum(lumet_metric *loss, const lumet_input *inputs,
+                                             size_t count, const lumet_derivative *wanted,
+                                             size_t wanted_count, double *value);
 
 typedef struct lumet_pullback lumet_pullback;
 

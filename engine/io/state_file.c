@@ -76,6 +76,8 @@ size_t lm_state_file_write(const lm_named_array *arrays, size_t count, const cha
     return size;
 }
 
+const char lm_no_memory_for_state[] = "out of memory";
+
 const char *lm_state_file_parse(const char *bytes, size_t size, lm_safetensors *parsed) {
     *parsed = (lm_safetensors){0};
     uint32_t checksum;
@@ -86,11 +88,14 @@ const char *lm_state_file_parse(const char *bytes, size_t size, lm_safetensors *
     memcpy(&checksum, bytes + size - sizeof checksum, sizeof checksum);
     if (checksum != lm_checksum(bytes, size - sizeof checksum))
         return "is damaged or cut short, as its checksum does not match; copy or save it again";
+    errno = 0;
     bool sound = lm_safetensors_parse(bytes, size, parsed, &error) &&
                  lm_safetensors_metadata(parsed, "version");
     for (size_t i = 0; sound && i < parsed->count; i++)
         sound = !parsed->tensors[i].fault;
-    return sound ? NULL : "has a sound checksum, but its header cannot be read";
+    return sound             ? NULL
+           : errno == ENOMEM ? lm_no_memory_for_state
+                             : "has a sound checksum, but its header cannot be read";
 }
 
 static bool write_all(int file, const char *bytes, size_t size) {

@@ -22,4 +22,7 @@ const char *lm_state_file_parse(const char *bytes, size_t size, lm_safetensors *
 /* After a kill, a crash or a full disk, the file at `path` is either the old one or all the new. */
 bool lm_write_atomically(const char *path, const void *bytes, size_t size, lm_error *error);
 
+/* What lm_state_file_parse gives if the fault is not the file's. */
+extern const char lm_no_memory_for_state[];
+
 #endif

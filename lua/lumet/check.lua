@@ -2,6 +2,7 @@
 local core = require("lumet.core")
 local data = require("lumet.check.data")
 local differ = require("lumet.state.differ")
+local explain = require("lumet.explain")
 local laws = require("lumet.check.laws")
 local report = require("lumet.check.report")
 local runner = require("lumet.runner")
@@ -246,12 +247,7 @@ function check.run(metric, settings)
   if #checked.members > 1 then
     core.fail("check takes one metric at a time", "usage")
   end
-  local was_muted = core.mute(true)
-  local ok, title, findings = pcall(examine, checked.members[1], settings)
-  core.mute(was_muted)
-  if not ok then
-    error(title, 0)
-  end
+  local title, findings = explain.muted(examine, checked.members[1], settings)
   local passed = true
   for _, finding in ipairs(findings) do
     passed = passed and finding.verdict ~= "failed"

@@ -7,6 +7,8 @@ local explain = {}
 local ABSENT = "%s was not given: pass it to update, or on the command line name it with %s"
 local BARRED = "scripts cannot use %s unless they are trusted (--trusted)"
 local COMPARING = "`==` and `~=` give one Lua boolean, not a mask: write x:eq(0) or x:ne(0)"
+local ORDERING = "to compare elements, write x:lt(0) or x:gt(0); for one number, x:item() < 0"
+local TENSOR = core.wrap and "userdata" or "lumet%.%a+" -- as LuaJIT and Lua 5.4 call one
 local FLAGS = { y_true = "--true", y_pred = "--pred", weight = "--weight" }
 
 ---@param kind string
@@ -47,7 +49,7 @@ local ADVICE = {
     "a reduction over all axes, or one element, is a plain number and has no methods: write lumet.sqrt(x:sum()), not x:sum():sqrt()",
   },
   {
-    "bad argument #%d to '([%w_.]+)' %(number expected, got lumet%.%a+%)",
+    "bad argument #%d to '([%w_.]+)' %(number expected, got " .. TENSOR .. "%)",
     function(name)
       name = name:gsub("^math%.", "")
       if core.methods[name] then
@@ -60,7 +62,12 @@ local ADVICE = {
       return "that takes a plain number: read one with x:item() or x[i]"
     end,
   },
-  { "%(table expected, got lumet%.%a+%)", "that takes a Lua table: make one with x:totable()" },
+  {
+    "%(table expected, got " .. TENSOR .. "%)",
+    "that takes a Lua table: make one with x:totable()",
+  },
+  { "attempt to compare userdata with number", ORDERING },
+  { "attempt to compare number with userdata", ORDERING },
   {
     "attempt to call a nil value %(field '([%w_]+)'%)",
     function(name)
@@ -103,6 +110,21 @@ core.set_helper("explain_error", explain.handler)
 ---Calls a script's function, within the limits, so that its errors are explained.
 explain.call = core.call_script
 
+---Calls a function with messages dropped.
+---@param action function
+---@param ... any
+---@return any
+---@return any
+function explain.muted(action, ...)
+  local was_muted = core.mute(true)
+  local ok, first, second = pcall(action, ...)
+  core.mute(was_muted)
+  if not ok then
+    error(first, 0)
+  end
+  return first, second
+end
+
 ---@param message string From `load`.
 ---@param name string
 ---@return string
@@ -114,6 +136,8 @@ function explain.syntax(message, name)
   end
   local advice = message:find("near '!'$") and "Lua writes `!=` as `~=`; for tensors, x:ne(y)"
     or message:find("near '%*'$") and "Lua writes `**` as `^`"
+    or message:find("near '[&|]'$")
+      and "to combine masks, write a:logical_and(b) or a:logical_or(b)"
   return advice and ("%s\n  fix: %s"):format(message, advice) or message
 end
 

@@ -52,7 +52,7 @@ local function tensor_reader(through_c)
   end
 end
 
-local tensors, leased, buffers, wrapped = rawget(_G, "unpack")(core.array_metatables)
+local tensors, _, buffers, wrapped = rawget(_G, "unpack")(core.array_metatables)
 local read_buffer, write_buffer = buffers.__index, buffers.__newindex
 
 function buffers.__index(x, i)
@@ -93,7 +93,7 @@ function wrapped.__index(x, key)
   return methods[key] or core.lend(index_tensor, x, key)
 end
 
-tensors.__index, leased.__index = tensor_reader(index_tensor), tensor_reader(index_tensor)
+tensors.__index = tensor_reader(index_tensor)
 
 local support = { in_place = in_place }
 

@@ -5,8 +5,12 @@ local core = require("lumet.core")
 
 local ops = core.methods
 
+local SETTINGS = { gradient = true, hessian = true, inputs = true, into = true, sum = true }
+
 ---@class lumet.DeriveSettings
 ---@field hessian? boolean Whether to give the diagonal of the Hessian with respect to y_pred.
+---@field gradient? boolean With false, only the loss is found.
+---@field sum? boolean Whether to take the weighted sum of the values, as boosters do, and not the mean.
 ---@field inputs? string[] Extra inputs to give gradients for, too.
 ---@field package into? table<string, lightuserdata>[] A host's buffers, by order and then by name.
 
@@ -39,9 +43,11 @@ local function check_request(runner, y_pred, settings)
     core.fail("a gradient needs y_pred; on the command line, name it with --pred", "usage")
   end
   for key in pairs(settings) do
-    if key ~= "hessian" and key ~= "inputs" and key ~= "into" then
+    if not SETTINGS[key] then
       core.fail(
-        ("there is no setting '%s'; they are hessian and inputs"):format(tostring(key)),
+        ("there is no setting '%s'; they are gradient, hessian, inputs and sum"):format(
+          tostring(key)
+        ),
         "usage"
       )
     end
@@ -126,9 +132,14 @@ function gradients.derive(self, y_true, y_pred, weight, extra, settings)
       batch = { y_true = labels, y_pred = predictions, weight = weights, extra = others }
       local pass = Pass.new(member, state, batch, names, settings.hessian)
       total, count = pass:tally()
+      if settings.sum then
+        total, count = pass:summed(total), core.tensor(1)
+      end
       core.own(total) -- and not their quotient, which would hold the gradient back for a second pass
       core.own(count)
-      finish(pass:derivatives(total, count, settings.hessian))
+      if settings.gradient ~= false then
+        finish(pass:derivatives(total, count, settings.hessian))
+      end
       return pass.values, pass.mask
     end
   )

@@ -6,6 +6,9 @@ local naming = require("lumet.naming")
 local runner = require("lumet.runner")
 local suggest = require("lumet.suggest")
 
+-- These names come first in a result, in the order in which people read them.
+local PLACES = { value = 1, model = 2, baseline = 3, difference = 4, low = 5, high = 6 }
+
 local host = { collect = runner.collection }
 
 ---@param trusted boolean
@@ -47,6 +50,13 @@ function host.load_expression(trusted, text, kind)
   return runner.of(definition[kind](formula), {}, label, label, { source = expression })
 end
 
+---@param metric lumet.Runner
+---@param plan table
+---@return lumet.Evaluation
+function host.start_evaluation(metric, plan)
+  return require("lumet.evaluation").start(metric, plan)
+end
+
 ---@param word string
 ---@return lumet.Match[]
 function host.search_stock(word)
@@ -85,6 +95,11 @@ end
 ---@param b any
 ---@return boolean
 local function key_order(a, b)
+  if PLACES[a] and PLACES[b] then
+    return PLACES[a] < PLACES[b]
+  elseif PLACES[a] or PLACES[b] then
+    return PLACES[a] ~= nil
+  end
   if type(a) == "number" and type(b) == "number" then
     return a < b
   end
@@ -93,8 +108,9 @@ end
 
 ---A result as C reads it: a number, a tensor, or a list of `{ name, value }` in a fixed order.
 ---@param result any
+---@param is_named boolean? Whether keys from 1 are names, and not a list's.
 ---@return any
-local function ordered(result)
+local function ordered(result, is_named)
   if type(result) ~= "table" then
     return result
   end
@@ -102,7 +118,7 @@ local function ordered(result)
   for key in pairs(result) do
     keys[#keys + 1] = key
   end
-  if #keys > 0 and #keys == #result then
+  if #keys > 0 and #keys == #result and not is_named then
     local is_array, tensor = pcall(core.tensor, result)
     if is_array then
       return tensor
@@ -114,7 +130,7 @@ local function ordered(result)
     if type(key) ~= "string" and result[name] ~= nil then
       error(('a result has both %s and "%s" as names; keep one'):format(name, name), 0)
     end
-    fields[i] = { name, ordered(result[key]) }
+    fields[i] = { name, ordered(result[key], result.all and (key == "by" or key == "rows")) }
   end
   return fields
 end
@@ -131,10 +147,12 @@ local function extra_names(wanted)
 end
 
 ---@param into table<string, lightuserdata>[] The host's buffers, by order and then by name.
+---@param sum boolean
 ---@param loss lumet.Runner
 ---@return number
-function host.derive(into, loss, y_true, y_pred, weight, extra)
+function host.derive(into, sum, loss, y_true, y_pred, weight, extra)
   local settings = { into = into, inputs = extra_names(into), hessian = into[2].y_pred ~= nil }
+  settings.sum, settings.gradient = sum, (next(into[1]) or next(into[2])) ~= nil
   return loss:derive(y_true, y_pred, weight, extra, settings).loss
 end
 

@@ -74,6 +74,24 @@ function lumet.check(metric, settings)
   return require("lumet.check").run(metric, settings)
 end
 
+---A metric's result on some rows: for each group with `by`, and with an interval with `ci`.
+---@param metric string|table|function What `lumet.new` takes, or gives.
+---@param settings lumet.EvaluationSettings
+---@return any
+function lumet.evaluate(metric, settings)
+  return require("lumet.evaluation").run(metric, settings)
+end
+
+---The results of y_pred and of `baseline`, their difference, and its paired interval.
+---@param metric string|table|function
+---@param settings lumet.EvaluationSettings
+---@return any
+function lumet.compare(metric, settings)
+  settings = sandbox.copy(settings)
+  settings.baseline, settings.ci = settings.baseline or "baseline", settings.ci or 0.95
+  return lumet.evaluate(metric, settings)
+end
+
 ---Limits every script in this Lua state: each call of a hook, in seconds, and the memory of Lua and
 ---of tensors together, in MB. What is left out has no limit.
 ---@param limits { time_limit: number?, memory_limit: number? }

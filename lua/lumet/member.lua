@@ -243,13 +243,8 @@ function Member:rehearse(state, batch, action)
     values, mask = self:call_update(state, given)
     values, mask = core.deliver(values), mask and core.deliver(mask)
   end
-  local was_muted = core.mute(true)
-  local ok, failure =
-    pcall(core.update_around, runner, batch.y_true, batch.y_pred, batch.weight, batch.extra, around)
-  core.mute(was_muted)
-  if not ok then
-    error(failure, 0)
-  end
+  local y_true, y_pred = batch.y_true, batch.y_pred
+  explain.muted(core.update_around, runner, y_true, y_pred, batch.weight, batch.extra, around)
   ---@cast values lumet.Tensor
   return values, mask
 end

@@ -119,7 +119,11 @@ function naming.parse(text)
   local given = {}
   if tail ~= "" then
     local cursor = setmetatable({ text = tail, at = 2, whole = text }, Cursor)
-    given = cursor:items(")", 0)
+    repeat -- a host may add its own options after those that were typed
+      for name, value in pairs(cursor:items(")", 0)) do
+        given[name] = value
+      end
+    until not cursor:take("(%()")
     if tail:find("%S", cursor.at) then
       cursor:refuse("nothing more")
     end

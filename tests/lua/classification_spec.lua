@@ -289,7 +289,7 @@ describe("curves", function()
   it("name a class that is left out", function()
     local areas, warnings = score("roc_auc(average=none)", { 0, 1 }, { CHANCES[1], CHANCES[2] })
     support.assert_close({ 1, 1, NAN }, areas)
-    assert.matches("roc_auc.lua:%d+: class 2: no positive", warnings)
+    assert.matches(":%d+: class 2: no positive", warnings)
   end)
 
   it("need one class", function()

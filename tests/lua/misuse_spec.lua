@@ -74,7 +74,7 @@ local MISTAKES = {
 
 describe("a mistake gets its line and its fix:", function()
   for _, mistake in ipairs(MISTAKES) do
-    it(mistake[1], function()
+    it(mistake[1] .. (mistake[1]:find("9007199254740993") and " #lua54" or ""), function()
       support.assert_fails(function()
         support.load(PRELUDE:format("(" .. mistake[1] .. ")")):update({ 1, 2, 3 }, { 1, 2, 3 })
       end, "user.lua:2:", table.unpack(mistake, 2))

@@ -30,7 +30,7 @@ describe("making a tensor", function()
     assert_holds({ 1, 1.5 }, lumet.arange(1, 2, 0.5))
     assert_holds({ 3, 1 }, lumet.arange(3, 0, -2))
     assert_holds({}, lumet.arange(3, 0))
-    assert.are.equal(4, #lumet.arange(math.mininteger, math.maxinteger, 2 ^ 62))
+    assert.are.equal(4, #lumet.arange(math.mininteger, math.maxinteger, -(math.mininteger / 2)))
   end)
 
   it("draws uniform numbers, the same ones for the same seed", function()
@@ -86,7 +86,8 @@ end)
 
 describe("arithmetic", function()
   it("has Lua's operators, with a number or table on either side", function()
-    local x, floor_divide = tensor({ -3, 4 }), load("local a, b = ... return a // b")
+    local x = tensor({ -3, 4 })
+    local floor_divide = load("local a, b = ... return a // b") or debug.getmetatable(x).__idiv
     assert.are.same(
       { { -2, 5 }, { 4, -3 }, { -6, 12 }, { -4, 3 }, { 0.125, 16 }, { 0, 1 }, { -2, 2 }, { 3, -4 } },
       support.plain({ x + 1, 1 - x, { 2, 3 } * x, 12 / x, 2 ^ x, x % 3, floor_divide(x, 2), -x })
@@ -97,7 +98,7 @@ describe("arithmetic", function()
     local x = tensor({ 200, 3 }, "uint8")
     assert_holds({ 40000, 9 }, x * x, "float32")
     assert_holds({ -197, 197 }, x:flip() - x, "float32")
-    assert_holds({ 2 ^ 63 }, -tensor({ math.mininteger }, "int64"))
+    assert_holds({ -1.0 * math.mininteger }, -tensor({ math.mininteger }, "int64"))
     assert_holds({ 2 ^ 31 }, tensor({ 2 ^ 31 - 1 }, "int32") + 1)
   end)
 
@@ -123,7 +124,7 @@ describe("arithmetic", function()
   end)
 end)
 
-describe("64-bit ids", function()
+describe("64-bit ids #lua54", function()
   local ids = tensor({ BIG + 1, BIG, BIG - 1, BIG }, "int64")
 
   it("compare, sort and group exactly", function()

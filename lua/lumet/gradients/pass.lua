@@ -27,6 +27,8 @@ local WAYS_OUT = [[
 ---@field before table? The state that `update` started from, if the gradient is numeric.
 ---@field by_hand lumet.Tensor? What the `gradient` hook gave.
 ---@field second_by_hand lumet.Tensor|number|nil What `hessian` gave.
+---@field is_sum boolean?
+---@field scale number? What a sum multiplies one value for the whole batch by.
 local Pass = {}
 Pass.__index = Pass
 
@@ -117,6 +119,16 @@ function Pass:tally()
     return core.tally(MEAN, self.values, weight, self.mask)
   end
   return self.values, core.tensor(weight and weight:any() or 1)
+end
+
+---Makes the loss a sum over the samples, where it was their mean.
+---@param total lumet.Tensor From `tally`.
+---@return lumet.Tensor
+function Pass:summed(total)
+  local weight = self.batch.weight
+  self.is_sum = true
+  self.scale = self.values:ndim() == 0 and (weight and weight:sum() or #self.batch.y_pred) or nil
+  return self.scale and total * self.scale or total
 end
 
 ---@param values lumet.Tensor
@@ -236,13 +248,14 @@ function Pass:derivatives(total, weight, wants_hessian)
   local y_pred, second = self.batch.y_pred, self.second_by_hand
   local loss = ops.where(weight, total / weight, 0)
   local function shares(values, mask)
-    local share = ops.where(weight, 1 / weight, 0):detach() * core.full({ values:shape() }, 1)
+    local share = ops.where(weight, (self.scale or 1) / weight, 0):detach()
+      * core.full({ values:shape() }, 1)
     return core.times(share, factor_of(values, mask, self.batch.weight))
   end
   local is_automatic = wants_hessian and not second
   local gradients, hessian
   if self.before then
-    local centre = self.mask and loss:detach() or 0 -- as a factor may move with y_pred too
+    local centre = self.mask and not self.is_sum and loss:detach() or 0 -- as a factor may move with y_pred too
     gradients, hessian = self:by_differences(function(values, mask)
       return core.times(shares(values, mask), values - centre)
     end, is_automatic)

@@ -29,7 +29,7 @@ end
 
 local function rounding_to(fraction_bits, least_exponent, greatest)
   return function(x)
-    local exponent = math.floor(string.unpack(">I2", string.pack(">d", x)) / 16) % 2048 - 1023
+    local exponent = tonumber(("%a"):format(x):match("p(.*)")) or 0
     local unit = 2.0 ^ (math.max(exponent, least_exponent) - fraction_bits)
     local rounded = scalar.round(x / unit) * unit
     return math.abs(rounded) > greatest and rounded * math.huge or rounded
@@ -37,7 +37,7 @@ local function rounding_to(fraction_bits, least_exponent, greatest)
 end
 
 local function truncate(x)
-  return x < 0 and math.ceil(x) or math.floor(x)
+  return (x < 0 and math.ceil(x) or math.floor(x)) + 0 -- the sum turns -0 into 0
 end
 
 -- stylua: ignore
@@ -45,7 +45,7 @@ local CONVERSIONS = {
   bool = function(x) return x ~= 0 and 1 or 0 end,
   float16 = rounding_to(10, -14, 65504),
   bfloat16 = rounding_to(7, -126, 255 * 2 ^ 120),
-  float32 = function(x) return (string.unpack("f", string.pack("f", x))) end,
+  float32 = rounding_to(23, -126, 2 ^ 128 - 2 ^ 104),
   float64 = function(x) return x * 1.0 end,
 }
 

@@ -1,6 +1,10 @@
 -- Functions of plain numbers, from their definitions and series.
 local INF, NAN = math.huge, 0 / 0
-local abs, exp, log, pi = math.abs, math.exp, math.log, math.pi
+local abs, exp, pi = math.abs, math.exp, math.pi
+
+local function log(x) -- LuaJIT takes a nil for a base
+  return math.log(x)
+end
 
 local scalar = {}
 
@@ -117,7 +121,7 @@ for name, formula in pairs({
   sigmoid = function(x) return x < 0 and exp(x) / (1 + exp(x)) or 1 / (1 + exp(-x)) end,
   softplus = function(x) return scalar.log_add_exp(x, 0) end,
   abs = abs, exp = exp, log = log, sqrt = math.sqrt, sin = math.sin, cos = math.cos,
-  atan2 = math.atan,
+  atan2 = rawget(math, "atan2") or math.atan,
 }) do
   scalar[name] = formula
 end

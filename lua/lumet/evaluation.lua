@@ -1,0 +1,283 @@
+---Any metric by group, with a bootstrap interval, or against a baseline.
+local bootstrap = require("lumet.evaluation.bootstrap")
+local core = require("lumet.core")
+local explain = require("lumet.explain")
+local rows = require("lumet.evaluation.rows")
+local runner = require("lumet.runner")
+local suggest = require("lumet.suggest")
+
+local MOST_GROUPS, MOST_RESAMPLES = 100000, 1000000
+local SETTINGS = { "baseline", "by", "ci", "resample", "resamples", "seed" }
+
+---@class lumet.Plan
+---@field by string? The input whose values name the groups to report.
+---@field baseline string? The input that holds a second model's predictions.
+---@field ci number? The interval's level, such as 0.95.
+---@field resample string? The input whose groups are drawn whole. By default rows are drawn.
+---@field resamples integer
+---@field seed integer
+
+---Some of the rows: all of them, or one group.
+---@class lumet.Slice
+---@field models lumet.Runner[] The model, then any baseline.
+---@field parts lumet.Inputs[] Its batches, if they are to be resampled.
+---@field count integer
+
+---@class lumet.Evaluation
+---@field metric lumet.Runner
+---@field plan lumet.Plan
+---@field labels string[]?
+---@field all lumet.Slice
+---@field groups table<string|number, lumet.Slice>
+---@field group_count integer
+local Evaluation = {}
+Evaluation.__index = Evaluation
+
+for name in
+  ("merge copy save load save_bytes load_bytes name_classes reload derive forward"):gmatch("%S+")
+do
+  Evaluation[name] = function()
+    core.fail("groups and intervals are found from rows, so they cannot " .. name, "usage")
+  end
+end
+
+---@return lumet.Slice
+function Evaluation:new_slice()
+  local models = { self.metric:blank(), self.plan.baseline and self.metric:blank() }
+  return { models = models, parts = {}, count = 0 }
+end
+
+function Evaluation:reset()
+  self.all, self.groups, self.group_count = self:new_slice(), {}, 0
+end
+
+---@param models lumet.Runner[]
+---@param inputs lumet.Inputs
+function Evaluation:feed(models, inputs)
+  for i, model in ipairs(models) do
+    rows.feed(model, inputs, i == 1 and "y_pred" or self.plan.baseline --[[@as string]])
+  end
+end
+
+---@param slice lumet.Slice
+---@param inputs lumet.Inputs
+function Evaluation:add(slice, inputs)
+  self:feed(slice.models, inputs)
+  slice.count = slice.count + rows.count(inputs)
+  if self.plan.ci then
+    for _, input in pairs(inputs) do
+      core.own(input)
+    end
+    slice.parts[#slice.parts + 1] = inputs
+  end
+end
+
+---@param y_true any
+---@param y_pred any
+---@param weight any
+---@param extra table<string, any>?
+function Evaluation:update(y_true, y_pred, weight, extra)
+  local inputs, plan = rows.named(y_true, y_pred, weight, extra), self.plan
+  for _, setting in ipairs({ "baseline", "by", "resample" }) do
+    if plan[setting] and inputs[plan[setting]] == nil then
+      core.fail(("there is no input '%s' for %s"):format(plan[setting], setting), "usage")
+    end
+  end
+  if rows.count(inputs) == 0 then
+    return
+  end
+  local grouping = plan.by and rows.group(inputs, plan.by)
+  local group_count = self.group_count
+  for _, key in ipairs(grouping and grouping.keys or {}) do
+    group_count = group_count + (self.groups[key] and 0 or 1)
+  end
+  if group_count > MOST_GROUPS then
+    local message = "'%s' has more than %d groups; if it is a measurement, put it in bins first"
+    core.fail(message:format(plan.by, MOST_GROUPS), "shape")
+  end
+  self:add(self.all, inputs)
+  self.group_count = group_count
+  local start = 0
+  for i, key in ipairs(grouping and grouping.keys or {}) do
+    ---@cast grouping -?
+    local stop = start + grouping.sizes[i - 1]
+    self.groups[key] = self.groups[key] or self:new_slice()
+    self:add(self.groups[key], rows.take(inputs, grouping.order:slice(0, start, stop)))
+    start = stop
+  end
+end
+
+---@param models lumet.Runner[]
+---@param position integer
+---@return any # A member's result, or its difference from the baseline's.
+local function figure_of(models, position)
+  local result = models[1].members[position]:result()
+  return models[2] and bootstrap.difference(result, models[2].members[position]:result()) or result
+end
+
+---@param slice lumet.Slice
+---@return table<integer, any>[] samples For each member, its figure on each resample that has one.
+function Evaluation:resample(slice)
+  local plan, samples, keeps_order = self.plan, {}, false
+  for i, member in ipairs(self.metric.members) do
+    samples[i] = {}
+    keeps_order = keeps_order or member.definition.fields.batch_dependent or false
+  end
+  slice.parts = { slice.count > 0 and rows.join(slice.parts) or nil }
+  local sampler = slice.parts[1] and bootstrap.sampler(slice.parts[1], plan.resample, keeps_order)
+  for turn = 1, sampler and plan.resamples or 0 do
+    local models = self:new_slice().models
+    self:feed(models, sampler(plan.seed * MOST_RESAMPLES + turn))
+    for i in ipairs(samples) do
+      local ok, figure = pcall(figure_of, models, i)
+      samples[i][turn] = ok and figure or core.stopped() and error(figure, 0) or nil
+    end
+  end
+  return samples
+end
+
+---@param better "higher"|"lower"|nil
+---@param low any
+---@param high any
+---@return string?
+local function verdict(better, low, high)
+  if not better or type(low) ~= "number" or low ~= low then
+    return nil
+  elseif low <= 0 and high >= 0 then
+    return "no clear difference"
+  end
+  return (low > 0) == (better == "higher") and "the baseline is worse" or "the baseline is better"
+end
+
+---@param slice lumet.Slice
+---@return any[] findings One for each member.
+function Evaluation:judge(slice)
+  local plan, findings, samples = self.plan, {}, nil
+  for i, member in ipairs(slice.models[1].members) do
+    local value = member:result()
+    local found = plan.baseline
+        and { model = value, baseline = slice.models[2].members[i]:result() }
+      or { value = value }
+    found.difference = plan.baseline and bootstrap.difference(value, found.baseline)
+    if plan.ci then
+      samples = samples or explain.muted(self.resample, self, slice)
+      local undefined
+      found.low, found.high, undefined =
+        bootstrap.interval(found.difference or value, samples[i], plan.ci, plan.resamples)
+      found.verdict = plan.baseline and verdict(member:direction(), found.low, found.high)
+      if undefined > 0 then
+        local message =
+          "%s: %d of %d resamples gave NaN or another shape, and are not in the interval"
+        core.warn(message:format(member.name, undefined, plan.resamples))
+      end
+    end
+    findings[i] = (plan.ci or plan.baseline) and found or value
+  end
+  return findings
+end
+
+---`judge`, with the group's name in any message.
+---@param key string|number
+---@return any[]
+function Evaluation:judge_group(key)
+  local warn, prefix = core.warn, ("where %s is %s: "):format(self.plan.by, tostring(key))
+  rawset(core, "warn", function(message)
+    warn(prefix .. message)
+  end)
+  local ok, findings = pcall(self.judge, self, self.groups[key])
+  rawset(core, "warn", warn)
+  return ok and findings or error(prefix .. tostring(findings), 0)
+end
+
+---@return any
+function Evaluation:result()
+  local findings = self:judge(self.all)
+  if self.plan.by then
+    for i, found in ipairs(findings) do
+      findings[i] = { all = found, by = {}, rows = {} }
+    end
+    for key, slice in pairs(self.groups) do
+      for i, found in ipairs(self:judge_group(key)) do
+        findings[i].by[key], findings[i].rows[key] = found, slice.count
+      end
+    end
+  end
+  local by_label = {}
+  for i, label in ipairs(self.labels or {}) do
+    by_label[label] = findings[i]
+  end
+  return self.labels and by_label or findings[1]
+end
+
+---@param value any
+---@param least integer
+---@param most integer
+---@return boolean
+local function is_whole(value, least, most)
+  return type(value) == "number" and value % 1 == 0 and value >= least and value <= most
+end
+
+local evaluation = {}
+
+---Something to update like a metric, and whose result follows the plan.
+---@param metric lumet.Runner Its state is not used.
+---@param given table The fields of a lumet.Plan.
+---@return lumet.Evaluation
+function evaluation.start(metric, given)
+  local plan = { resamples = 1000, seed = 0 }
+  for _, name in ipairs(SETTINGS) do
+    plan[name] = given[name] or plan[name]
+  end
+  local fault = plan.ci ~= nil
+      and not (type(plan.ci) == "number" and plan.ci > 0 and plan.ci < 1)
+      and "ci must be between 0 and 1, as in 0.95"
+    or not is_whole(plan.resamples, 2, MOST_RESAMPLES) and "resamples must be from 2 to a million"
+    or not is_whole(plan.seed, 0, 2 ^ 32) and "the seed must be a whole number from 0 to 2^32"
+    or plan.resample and not plan.ci and "resampling groups needs an interval; give ci"
+  if fault then
+    core.fail(fault, "usage")
+  end
+  local self = { metric = metric, plan = plan, labels = metric.labels, members = metric.members }
+  setmetatable(self, Evaluation):reset()
+  return self
+end
+
+---@class lumet.EvaluationSettings
+---@field y_true? lumet.Operand
+---@field y_pred? lumet.Operand
+---@field weight? lumet.Operand
+---@field extra? table<string, any>
+---@field by? lumet.Operand|string[]|string Each row's group, or the name of an input with them.
+---@field resample? lumet.Operand|string[]|string The same, for groups to draw whole.
+---@field baseline? lumet.Operand|string A second model's predictions, or their name.
+---@field ci? number
+---@field resamples? integer
+---@field seed? integer
+
+---@param metric string|table|function What `lumet.new` takes, or gives.
+---@param settings lumet.EvaluationSettings
+---@return any
+function evaluation.run(metric, settings)
+  local known, plan, extra = { y_true = 1, y_pred = 1, weight = 1, extra = 1 }, {}, {}
+  for name, value in pairs(settings.extra or {}) do
+    extra[name] = value
+  end
+  for _, name in ipairs(SETTINGS) do
+    known[name], plan[name] = 1, settings[name]
+    if type(settings[name]) == "table" or type(settings[name]) == "userdata" then
+      extra[name], plan[name] = settings[name], name
+    end
+  end
+  for name in pairs(settings) do
+    if not known[name] then
+      local advice = suggest.instead(tostring(name), suggest.names(known))
+      core.fail(("there is no setting '%s'; %s"):format(tostring(name), advice), "usage")
+    end
+  end
+  local running = runner.is_one(metric) and metric or runner.new(metric)
+  local started = evaluation.start(running --[[@as lumet.Runner]], plan)
+  started:update(settings.y_true, settings.y_pred, settings.weight, extra)
+  return started:result()
+end
+
+return evaluation

@@ -1,0 +1,104 @@
+local lumet = require("lumet")
+local support = require("tests.lua.support")
+
+local function normal(count, seed)
+  local radius = (-2 * (1 - lumet.random(count, 2 * seed)):log()):sqrt()
+  return radius * (2 * math.pi * lumet.random(count, 2 * seed + 1)):cos()
+end
+
+local function mean_of(_, y_pred)
+  return y_pred
+end
+
+-- The share of seeded trials whose interval holds the truth.
+local function coverage(trials, truth, evaluate)
+  local covered = 0
+  for seed = 1, trials do
+    local found = evaluate(seed)
+    covered = covered + (found.low <= truth and truth <= found.high and 1 or 0)
+  end
+  return covered / trials
+end
+
+describe("by", function()
+  it("gives each group's result and row count, for text and for numbers", function()
+    local data = { y_true = { 0, 0, 0 }, y_pred = { 1, 2, 5 }, weight = { 1, 1, 3 } }
+    data.by = { "a", "b", "a" }
+    local expected = { all = 18 / 5, by = { a = 4, b = 2 }, rows = { a = 2, b = 1 } }
+    support.assert_close(expected, lumet.evaluate("mae", data))
+    data.by, data.extra = "site", { site = { 7, 7, -1 } }
+    assert.are.same({ [7] = 1.5, [-1] = 5 }, lumet.evaluate("mae", data).by)
+  end)
+
+  it("names the group in a warning", function()
+    local data = { y_true = { 0, 1, 1 }, y_pred = { 0.1, 0.7, 0.8 }, by = { "a", "a", "b" } }
+    local warnings = support.warnings(function()
+      assert.are.equal(1, lumet.evaluate("roc_auc", data).by.a)
+    end)
+    assert.matches("^where by is b: ", warnings[1])
+  end)
+
+  it("refuses too many groups, and a setting that it does not know", function()
+    local many = lumet.arange(100001)
+    support.assert_fails(function()
+      lumet.evaluate("mae", { y_true = many, y_pred = many, by = many })
+    end, "more than 100000 groups")
+    support.assert_fails(function()
+      lumet.evaluate("mae", { y_true = { 1 }, y_pred = { 1 }, weights = { 1 } })
+    end, "weights", "weight")
+  end)
+end)
+
+describe("a 95% interval", function()
+  it("is the same for the same seed, and as wide as theory says", function()
+    local data = { y_pred = normal(400, 1), ci = 0.95 }
+    local found = lumet.evaluate(mean_of, data)
+    assert.are.same(found, lumet.evaluate(mean_of, data))
+    support.assert_close(2 * 1.96 * data.y_pred:std() / 20, found.high - found.low, 0.1)
+    data.seed = 1
+    assert.are_not.equal(found.low, lumet.evaluate(mean_of, data).low)
+  end)
+
+  it("covers the truth between 92% and 98% of the time", function()
+    local share = coverage(300, 0, function(seed)
+      return lumet.evaluate(mean_of, { y_pred = normal(100, seed), ci = 0.95, resamples = 250 })
+    end)
+    assert.is_true(share >= 0.92 and share <= 0.98, share)
+  end)
+
+  it("does so for rows that come in alike groups, if those are drawn whole", function()
+    local group = (lumet.arange(180) % 60):astype("int64")
+    local share = coverage(200, 0, function(seed)
+      local y_pred = normal(60, seed):take(group) + 0.1 * normal(180, 1000 + seed)
+      local data = { y_pred = y_pred, resample = group, ci = 0.95, resamples = 250 }
+      return lumet.evaluate(mean_of, data)
+    end)
+    assert.is_true(share >= 0.92 and share <= 0.98, share)
+  end)
+
+  it("bounds every number of a result, and counts the resamples that had none", function()
+    local metric = support.load([[return {
+      update = function(self, y) self.ends = y:sort():take({ 0, -1 }) end,
+      result = function(self)
+        return { ends = self.ends, gap = self.ends[0] < self.ends[1] and 1 or 0 / 0 }
+      end }]])
+    local warnings = support.warnings(function()
+      local found = lumet.evaluate(metric, { y_true = { 1, 2, 3 }, ci = 0.99 })
+      support.assert_close({ ends = { 1, 1 }, gap = 1 }, found.low)
+      support.assert_close({ ends = { 3, 3 }, gap = 1 }, found.high)
+    end)
+    assert.matches("1%d%d of 1000 resamples", warnings[1]) -- a ninth draw one row three times
+  end)
+end)
+
+describe("compare", function()
+  it("pairs the rows, and so finds a small, steady difference under large noise", function()
+    local y_pred = normal(50, 3):abs()
+    local data = { y_true = lumet.zeros(50), y_pred = y_pred, baseline = y_pred + 0.01 }
+    local found = lumet.compare("mae", data)
+    support.assert_close({ -0.01, -0.01, -0.01 }, { found.difference, found.low, found.high }, 1e-9)
+    assert.are.equal("the baseline is worse", found.verdict)
+    data.baseline = y_pred:flip()
+    assert.are.equal("no clear difference", lumet.compare("mae", data).verdict)
+  end)
+end)
