@@ -4,6 +4,7 @@ project(lumet VERSION 0.1.0 LANGUAGES C DESCRIPTION "Metrics and losses written 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" LUMET_IS_TOP_LEVEL)
 option(LUMET_TESTS "Fail, and do not just skip the tests, if cmocka or Lua 5.4 is missing" OFF)
 option(LUMET_INSTALL "Add the rules that install and package lumet" ${LUMET_IS_TOP_LEVEL})
+option(LUMET_PYTHON "Build the Python package" OFF)
 option(LUMET_WERROR "Treat compiler warnings as errors" OFF)
 set(LUMET_SANITIZE "" CACHE STRING "Sanitizers to build with, as in address,undefined or thread")
 
@@ -37,7 +38,7 @@ if(LUMET_SANITIZE)
 endif()
 
 add_subdirectory(engine)
-if(LUMET_IS_TOP_LEVEL)
+if(LUMET_IS_TOP_LEVEL AND NOT SKBUILD)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -70,6 +70,9 @@ target_link_libraries(lumet_cli PRIVATE lumet_host PkgConfig::JANSSON)
 set_target_properties(lumet_cli PROPERTIES OUTPUT_NAME lumet
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+if(LUMET_PYTHON)
+  include(cmake/python.cmake)
+endif()
 if(LUMET_INSTALL)
   include(cmake/install.cmake)
 endif()

@@ -191,7 +191,7 @@ function composite.pad(x, widths, value)
       x = ops.concat({ core.full(before, value, dtype), x, core.full(after, value, dtype) }, i - 1)
     end
   end
-  return x
+  return x:astype(dtype)
 end
 
 ---The distinct values, ascending.

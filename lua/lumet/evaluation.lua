@@ -117,15 +117,19 @@ end
 
 ---@param slice lumet.Slice
 ---@return table<integer, any>[] samples For each member, its figure on each resample that has one.
+---@return number tail
 function Evaluation:resample(slice)
   local plan, samples, keeps_order = self.plan, {}, false
   for i, member in ipairs(self.metric.members) do
     samples[i] = {}
     keeps_order = keeps_order or member.definition.fields.batch_dependent or false
   end
-  slice.parts = { slice.count > 0 and rows.join(slice.parts) or nil }
-  local sampler = slice.parts[1] and bootstrap.sampler(slice.parts[1], plan.resample, keeps_order)
-  for turn = 1, sampler and plan.resamples or 0 do
+  if slice.count == 0 then
+    return samples, 0
+  end
+  slice.parts = { rows.join(slice.parts) }
+  local sampler, units = bootstrap.sampler(slice.parts[1], plan.resample, keeps_order)
+  for turn = 1, plan.resamples do
     local models = self:new_slice().models
     self:feed(models, sampler(plan.seed * MOST_RESAMPLES + turn))
     for i in ipairs(samples) do
@@ -133,7 +137,7 @@ function Evaluation:resample(slice)
       samples[i][turn] = ok and figure or core.stopped() and error(figure, 0) or nil
     end
   end
-  return samples
+  return samples, bootstrap.tail(plan.ci, units)
 end
 
 ---@param better "higher"|"lower"|nil
@@ -152,7 +156,10 @@ end
 ---@param slice lumet.Slice
 ---@return any[] findings One for each member.
 function Evaluation:judge(slice)
-  local plan, findings, samples = self.plan, {}, nil
+  local plan, findings, samples, tail = self.plan, {}, {}, 0
+  if plan.ci then
+    samples, tail = explain.muted(self.resample, self, slice)
+  end
   for i, member in ipairs(slice.models[1].members) do
     local value = member:result()
     local found = plan.baseline
@@ -160,10 +167,9 @@ function Evaluation:judge(slice)
       or { value = value }
     found.difference = plan.baseline and bootstrap.difference(value, found.baseline)
     if plan.ci then
-      samples = samples or explain.muted(self.resample, self, slice)
       local undefined
       found.low, found.high, undefined =
-        bootstrap.interval(found.difference or value, samples[i], plan.ci, plan.resamples)
+        bootstrap.interval(found.difference or value, samples[i], tail, plan.resamples)
       found.verdict = plan.baseline and verdict(member:direction(), found.low, found.high)
       if undefined > 0 then
         local message =

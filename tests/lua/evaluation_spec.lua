@@ -60,7 +60,7 @@ describe("a 95% interval", function()
   end)
 
   it("covers the truth between 92% and 98% of the time", function()
-    local share = coverage(300, 0, function(seed)
+    local share = coverage(400, 0, function(seed)
       return lumet.evaluate(mean_of, { y_pred = normal(100, seed), ci = 0.95, resamples = 250 })
     end)
     assert.is_true(share >= 0.92 and share <= 0.98, share)
@@ -68,7 +68,7 @@ describe("a 95% interval", function()
 
   it("does so for rows that come in alike groups, if those are drawn whole", function()
     local group = (lumet.arange(180) % 60):astype("int64")
-    local share = coverage(200, 0, function(seed)
+    local share = coverage(400, 0, function(seed)
       local y_pred = normal(60, seed):take(group) + 0.1 * normal(180, 1000 + seed)
       local data = { y_pred = y_pred, resample = group, ci = 0.95, resamples = 250 }
       return lumet.evaluate(mean_of, data)

@@ -18,12 +18,14 @@ end
 ---@param unit string? The input whose groups are drawn.
 ---@param keeps_order boolean
 ---@return fun(seed: integer): lumet.Inputs
+---@return integer units
 function bootstrap.sampler(inputs, unit, keeps_order)
   if not unit then
     return function(seed)
       local drawn = draw(rows.count(inputs), seed)
       return rows.take(inputs, keeps_order and drawn:sort() or drawn)
-    end
+    end,
+      rows.count(inputs)
   end
   local groups = rows.group(inputs, unit)
   local group_ends = groups.sizes:cumsum()
@@ -38,7 +40,8 @@ function bootstrap.sampler(inputs, unit, keeps_order)
       taken[unit] = turn -- a query that is drawn twice is two queries
     end
     return taken
-  end
+  end,
+    #groups.keys
 end
 
 ---@param a any
@@ -64,23 +67,41 @@ function bootstrap.difference(a, b)
   return difference
 end
 
+---The share of resamples to leave out at each end. Resamples spread less than fresh data would, so
+---it is narrowed as Student's t widens a normal interval.
+---@param level number
+---@param units integer How many rows or groups are drawn.
+---@return number
+function bootstrap.tail(level, units)
+  local function beyond(z)
+    return ops.erfc(z / math.sqrt(2)) / 2
+  end
+  local z, step = 0, 8
+  while step > 1e-9 do
+    z, step = beyond(z + step) >= (1 - level) / 2 and z + step or z, step / 2
+  end
+  local freedom = math.max(units - 1, 1)
+  local t = z + (z ^ 3 + z) / (4 * freedom) + (5 * z ^ 5 + 16 * z ^ 3 + 3 * z) / (96 * freedom ^ 2)
+  return beyond(t * math.sqrt(1 + 1 / freedom))
+end
+
 ---@param value any The result on the data itself.
 ---@param samples table<integer, any> Those on the resamples, with gaps for any that had none.
----@param level number
+---@param tail number
 ---@param count integer
 ---@return any low
 ---@return any high
 ---@return integer undefined The most resamples that any one number was left out of.
-function bootstrap.interval(value, samples, level, count)
+function bootstrap.interval(value, samples, tail, count)
   if type(value) == "table" then
     local low, high, most = {}, {}, 0
     for key, item in pairs(value) do
-      local inner, undefined = {}, nil
+      local inner = {}
       for i, sample in pairs(samples) do
         inner[i] = type(sample) == "table" and sample[key] or nil
       end
-      low[key], high[key], undefined = bootstrap.interval(item, inner, level, count)
-      most = math.max(most, undefined)
+      local lowest, highest, undefined = bootstrap.interval(item, inner, tail, count)
+      low[key], high[key], most = lowest, highest, math.max(most, undefined)
     end
     return low, high, most
   end
@@ -92,7 +113,9 @@ function bootstrap.interval(value, samples, level, count)
   if 2 * #usable < count then
     return 0 / 0, 0 / 0, count - #usable
   end
-  local bounds = ops.stack(usable):quantile({ (1 - level) / 2, (1 + level) / 2 }, 0)
+  -- The kth of n sorted draws stands for the quantile k / (n + 1).
+  local q = math.max(0, (tail * (#usable + 1) - 1) / math.max(#usable - 1, 1))
+  local bounds = ops.stack(usable):quantile({ q, 1 - q }, 0)
   return bounds[0], bounds[1], count - #usable
 end
 

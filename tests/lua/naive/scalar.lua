@@ -2,8 +2,8 @@
 local INF, NAN = math.huge, 0 / 0
 local abs, exp, pi = math.abs, math.exp, math.pi
 
-local function log(x) -- LuaJIT takes a nil for a base
-  return math.log(x)
+local function log(x, base) -- LuaJIT takes a nil for a base
+  return base and math.log(x, base) or math.log(x)
 end
 
 local scalar = {}

@@ -1,0 +1,211 @@
+/* Python's arrays as lumet's views, with no copy, and lumet's values as Python's. */
+#include "python/native.h"
+
+#include "tensor/dtype.h"
+
+/* From the DLPack 1.3 specification, of which Debian's header is too old to know. */
+typedef struct dl_tensor {
+    void *data;
+    int32_t device_type, device_id, rank;
+    uint8_t code, bits;
+    uint16_t lanes;
+    int64_t *shape, *strides;
+    uint64_t byte_offset;
+} dl_tensor;
+
+typedef struct dl_exchange {
+    uint32_t major, minor;
+    void *older, *others[3];
+    int (*view_of)(void *object, dl_tensor *out);
+} dl_exchange;
+
+enum { DL_CPU = 1, DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_BOOL = 6 };
+
+static bool find_dtype(int code, int64_t size, lumet_dtype *dtype) {
+    const int step = size == 1 ? 0 : size == 2 ? 1 : size == 4 ? 2 : size == 8 ? 3 : -1;
+    static const lumet_dtype floats[] = {0, LUMET_FLOAT16, LUMET_FLOAT32, LUMET_FLOAT64};
+    if (step < 0 || (code == DL_FLOAT && step == 0))
+        return false;
+    switch (code) {
+    case DL_INT: *dtype = (lumet_dtype)(LUMET_INT8 + step); return true;
+    case DL_UINT: *dtype = (lumet_dtype)(LUMET_UINT8 + step); return true;
+    case DL_FLOAT: *dtype = floats[step]; return true;
+    case DL_BFLOAT: *dtype = LUMET_BFLOAT16; return size == 2;
+    case DL_BOOL: *dtype = LUMET_BOOL; return size == 1;
+    default: return false;
+    }
+}
+
+static int code_of(const char *format) {
+    format += *format == '=' || *format == '@';
+    switch (format[0] && !format[1] ? format[0] : 0) {
+    case 'b':
+    case 'h':
+    case 'i':
+    case 'l':
+    case 'q': return DL_INT;
+    case 'B':
+    case 'H':
+    case 'I':
+    case 'L':
+    case 'Q': return DL_UINT;
+    case 'e':
+    case 'f':
+    case 'd': return DL_FLOAT;
+    case '?': return DL_BOOL;
+    default: return -1;
+    }
+}
+
+/* These two give false, with no exception, for what they cannot read as it lies. */
+static bool view_buffer(PyObject *object, lm_array *array, lumet_view *view) {
+    Py_buffer *buffer = &array->buffer;
+    if (PyObject_GetBuffer(object, buffer, PyBUF_RECORDS_RO) < 0) {
+        PyErr_Clear();
+        return false;
+    }
+    const int64_t size = buffer->itemsize;
+    *view = (lumet_view){buffer->buf, 0, buffer->ndim, array->shape, array->strides};
+    bool usable = view->rank <= LUMET_MAX_RANK &&
+                  find_dtype(code_of(buffer->format), size, &view->dtype) &&
+                  ((uintptr_t)buffer->buf & (uintptr_t)(size - 1)) == 0;
+    for (int axis = 0; usable && axis < view->rank; axis++) {
+        array->shape[axis] = buffer->shape[axis];
+        array->strides[axis] = buffer->strides[axis] >> __builtin_ctzll((uint64_t)size);
+        usable = (buffer->strides[axis] & (size - 1)) == 0;
+    }
+    if (!usable)
+        PyBuffer_Release(buffer);
+    return usable;
+}
+
+/* DLPack drops PyTorch's lazy minus sign. */
+static bool is_plain_tensor(PyObject *object) {
+    PyObject *negated = PyObject_CallMethod(object, "is_neg", NULL);
+    Py_XDECREF(negated);
+    return negated == Py_False;
+}
+
+static bool view_tensor(PyObject *object, lm_array *array, lumet_view *view) {
+    PyObject *capsule =
+        PyObject_GetAttrString((PyObject *)Py_TYPE(object), "__dlpack_c_exchange_api__");
+    const dl_exchange *api = capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
+    Py_XDECREF(capsule);
+    dl_tensor tensor;
+    if (!api || api->major != 1 || !api->view_of || !is_plain_tensor(object) ||
+        api->view_of(object, &tensor) != 0) {
+        PyErr_Clear();
+        return false;
+    }
+    *view = (lumet_view){tensor.data ? (char *)tensor.data + tensor.byte_offset : NULL, 0,
+                         tensor.rank, array->shape, tensor.strides ? array->strides : NULL};
+    if (tensor.device_type != DL_CPU || tensor.lanes != 1 || tensor.rank > LUMET_MAX_RANK ||
+        !find_dtype(tensor.code, tensor.bits / 8, &view->dtype))
+        return false;
+    for (int axis = 0; axis < view->rank; axis++) {
+        array->shape[axis] = tensor.shape[axis];
+        array->strides[axis] = tensor.strides ? tensor.strides[axis] : 0;
+    }
+    return true;
+}
+
+static bool view_texts(PyObject *list, lm_array *array, lumet_input *input) {
+    array->shape[0] = PyList_Size(list);
+    if (!(array->texts = PyMem_New(const char *, (size_t)array->shape[0])))
+        return PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < array->shape[0]; i++)
+        if (!(array->texts[i] = PyUnicode_AsUTF8AndSize(PyList_GetItem(list, i), NULL)))
+            return false;
+    *input = (lumet_input){input->name, {.rank = 1, .shape = array->shape}, array->texts};
+    return true;
+}
+
+/* _arrays.to_array gives a list of strings or an array, and whether that stands for bfloat16. */
+static bool view_converted(PyObject *object, lm_array *array, lumet_input *input) {
+    PyObject *pair = PyObject_CallFunction(lm_python.to_array, "Os", object, input->name);
+    if (!pair)
+        return false;
+    Py_DECREF(array->owner);
+    array->owner = pair;
+    PyObject *converted = PyTuple_GetItem(pair, 0);
+    if (PyList_Check(converted))
+        return view_texts(converted, array, input);
+    if (!view_buffer(converted, array, &input->view))
+        return PyErr_Format(PyExc_ValueError, "%s has more than %d axes", input->name,
+                            LUMET_MAX_RANK);
+    if (PyTuple_GetItem(pair, 1) == Py_True)
+        input->view.dtype = LUMET_BFLOAT16;
+    return true;
+}
+
+bool lm_add_input(lm_inputs *batch, const char *name, PyObject *value) {
+    if (!name || value == Py_None)
+        return name;
+    if (batch->count == LM_MOST_INPUTS)
+        return PyErr_Format(PyExc_ValueError, "give at most %d inputs", LM_MOST_INPUTS);
+    lumet_input *input = &batch->inputs[batch->count];
+    lm_array *array = &batch->arrays[batch->count++];
+    *input = (lumet_input){name};
+    array->owner = Py_NewRef(value);
+    array->buffer.obj = NULL;
+    array->texts = NULL;
+    /* Not a subclass, which may have a mask. */
+    const bool is_array = (PyObject *)Py_TYPE(value) == lm_python.ndarray;
+    if (!(is_array ? view_buffer : view_tensor)(value, array, &input->view) &&
+        !view_converted(value, array, input))
+        return false;
+    int64_t elements = 1;
+    for (int axis = 0; axis < input->view.rank; axis++)
+        elements *= array->shape[axis];
+    batch->elements += elements;
+    return true;
+}
+
+bool lm_add_inputs(lm_inputs *batch, PyObject *by_name) {
+    PyObject *name, *value;
+    for (Py_ssize_t at = 0; PyDict_Next(by_name, &at, &name, &value);)
+        if (!lm_add_input(batch, PyUnicode_AsUTF8AndSize(name, NULL), value))
+            return false;
+    return true;
+}
+
+void lm_release_inputs(lm_inputs *batch) {
+    while (batch->count > 0) {
+        lm_array *array = &batch->arrays[--batch->count];
+        if (array->buffer.obj)
+            PyBuffer_Release(&array->buffer);
+        if (array->texts)
+            PyMem_Free((void *)array->texts);
+        Py_DECREF(array->owner);
+    }
+}
+
+static PyObject *array_to_python(const lumet_view *array) {
+    if (array->rank == 0 && array->dtype == LUMET_FLOAT64)
+        return PyFloat_FromDouble(*(const double *)array->data);
+    PyObject *shape = PyTuple_New(array->rank);
+    int64_t size = lm_dtype_size(array->dtype);
+    for (int axis = 0; shape && axis < array->rank; axis++) {
+        PyTuple_SetItem(shape, axis, PyLong_FromLongLong(array->shape[axis]));
+        size *= array->shape[axis];
+    }
+    return PyObject_CallFunction(lm_python.from_bytes, "NsN",
+                                 PyByteArray_FromStringAndSize(array->data, size),
+                                 lm_dtypes[array->dtype].name, shape);
+}
+
+PyObject *lm_to_python(const lumet_value *value) {
+    if (!value->is_table)
+        return value->text ? PyUnicode_FromString(value->text) : array_to_python(&value->array);
+    PyObject *table = PyDict_New();
+    for (size_t i = 0; table && i < value->field_count; i++) {
+        const char *text = value->fields[i].name;
+        PyObject *name = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "surrogateescape"),
+                 *field = name ? lm_to_python(&value->fields[i]) : NULL;
+        if (!field || PyDict_SetItem(table, name, field) < 0)
+            Py_CLEAR(table);
+        Py_XDECREF(name);
+        Py_XDECREF(field);
+    }
+    return table;
+}

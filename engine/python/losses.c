@@ -1,0 +1,95 @@
+/* The methods of _native.Runner that differentiate. The package makes the arrays to be filled. */
+#include "python/native.h"
+
+/* The Hessian is asked for under a name that no input can have. */
+static void list_derivatives(const lm_inputs *outputs, lumet_derivative *wanted) {
+    for (size_t i = 0; i < outputs->count; i++) {
+        const lumet_input *output = &outputs->inputs[i];
+        const bool second = output->name[0] == '\0';
+        wanted[i] = (lumet_derivative){second ? "y_pred" : output->name, 1 + second, output->view};
+    }
+}
+
+/* _derive(inputs, outputs, summed) */
+PyObject *lm_derive(lm_runner *self, PyObject *arguments) {
+    PyObject *given, *filled, *result = NULL;
+    int summed;
+    lm_inputs batch, outputs;
+    batch.count = outputs.count = 0, batch.elements = outputs.elements = 0;
+    if (PyArg_ParseTuple(arguments, "O!O!p", &PyDict_Type, &given, &PyDict_Type, &filled,
+                         &summed) &&
+        lm_add_inputs(&batch, given) && lm_add_inputs(&outputs, filled) &&
+        lm_enter(self, batch.elements > LM_LENGTHY_ELEMENTS)) {
+        lumet_derivative wanted[LM_MOST_INPUTS];
+        list_derivatives(&outputs, wanted);
+        double value;
+        const lumet_status status = (summed ? lumet_loss_derive_sum : lumet_loss_derive)(
+            self->metric, batch.inputs, batch.count, wanted, outputs.count, &value);
+        result = lm_leave(self, lm_succeeded(self, status) ? PyFloat_FromDouble(value) : NULL);
+    }
+    lm_release_inputs(&batch);
+    lm_release_inputs(&outputs);
+    return result;
+}
+
+static bool list_names(PyObject *tuple, const char **names) {
+    if (PyTuple_Size(tuple) > LM_MOST_INPUTS)
+        return PyErr_Format(PyExc_ValueError, "ask for at most %d gradients", LM_MOST_INPUTS);
+    for (Py_ssize_t i = 0; i < PyTuple_Size(tuple); i++)
+        if (!(names[i] = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(tuple, i), NULL)))
+            return false;
+    return true;
+}
+
+/* _forward(inputs, names): the values and any mask by name, and a handle for the two below. */
+PyObject *lm_forward(lm_runner *self, PyObject *arguments) {
+    PyObject *given, *tuple, *result = NULL;
+    const char *names[LM_MOST_INPUTS];
+    lm_inputs batch;
+    batch.count = 0, batch.elements = 0;
+    if (PyArg_ParseTuple(arguments, "O!O!", &PyDict_Type, &given, &PyTuple_Type, &tuple) &&
+        list_names(tuple, names) && lm_add_inputs(&batch, given)) {
+        const size_t count = (size_t)PyTuple_Size(tuple);
+        lumet_pullback *pullback;
+        if (lm_enter(self, batch.elements > LM_LENGTHY_ELEMENTS))
+            result = lm_leave(
+                self, lm_succeeded(self, lumet_loss_forward(self->metric, batch.inputs, batch.count,
+                                                            names, count, &pullback))
+                          ? Py_BuildValue("NN", lm_to_python(lumet_pullback_values(pullback)),
+                                          PyCapsule_New(pullback, "lumet_pullback", NULL))
+                          : NULL);
+    }
+    lm_release_inputs(&batch);
+    return result;
+}
+
+/* _pull_back(handle, cotangent, outputs) */
+PyObject *lm_pull_back(lm_runner *self, PyObject *arguments) {
+    PyObject *handle, *cotangent, *filled, *result = NULL;
+    lumet_pullback *pullback;
+    lm_inputs seed, outputs;
+    seed.count = outputs.count = 0, seed.elements = outputs.elements = 0;
+    if (PyArg_ParseTuple(arguments, "OO!O!", &handle, (PyTypeObject *)lm_python.ndarray, &cotangent,
+                         &PyDict_Type, &filled) &&
+        (pullback = PyCapsule_GetPointer(handle, "lumet_pullback")) &&
+        lm_add_input(&seed, "the cotangent", cotangent) && lm_add_inputs(&outputs, filled) &&
+        lm_enter(self, outputs.elements > LM_LENGTHY_ELEMENTS)) {
+        lumet_derivative wanted[LM_MOST_INPUTS];
+        list_derivatives(&outputs, wanted);
+        const lumet_status status =
+            lumet_pullback_apply(pullback, &seed.inputs[0].view, wanted, outputs.count);
+        result = lm_leave(self, lm_succeeded(self, status) ? Py_NewRef(Py_None) : NULL);
+    }
+    lm_release_inputs(&seed);
+    lm_release_inputs(&outputs);
+    return result;
+}
+
+PyObject *lm_free_pullback(lm_runner *self, PyObject *handle) {
+    lumet_pullback *pullback = PyCapsule_GetPointer(handle, "lumet_pullback");
+    if (!pullback || !lm_enter(self, false))
+        return NULL;
+    lumet_pullback_free(pullback);
+    PyCapsule_SetName(handle, "freed");
+    return lm_leave(self, Py_NewRef(Py_None));
+}

@@ -1,0 +1,33 @@
+"""What lumet raises, and what it warns with."""
+
+
+class Error(Exception):
+    """Any fault that lumet reports."""
+
+
+class ScriptError(Error, RuntimeError):
+    """A script failed to load, or one of its hooks raised. The message has its line."""
+
+
+class InputError(Error, ValueError):
+    """The data, or the name or options of a metric, are wrong."""
+
+
+class FileError(Error, OSError):
+    """A script or a saved state is missing, damaged, or of another metric."""
+
+
+class LimitError(Error, RuntimeError):
+    """A hook ran out of time or memory."""
+
+
+class ScriptWarning(UserWarning):
+    """A warning from a script, or about one."""
+
+
+_BY_STATUS = {3: ScriptError, 4: LimitError, 5: FileError, 7: LimitError}  # see lumet_status
+
+
+def error_for(status: int, message: bytes) -> Error:
+    error: Error = _BY_STATUS.get(status, InputError)(message.decode(errors="replace"))
+    return error

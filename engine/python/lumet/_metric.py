@@ -1,0 +1,195 @@
+"""Metrics and collections of them."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self, TypeAlias
+
+from lumet._errors import InputError
+from lumet._native import Runner
+from lumet._script import Name, Script, script_of
+
+PICKLE_VERSION = 1
+
+
+class Settings(NamedTuple):
+    threads: int = 0
+    trusted: bool = False
+    time_limit: float = 0
+    memory_limit: float = 0
+
+
+class Running(Runner):
+    """What a metric and a collection share."""
+
+    _scripts: tuple[Script, ...]
+    _labels: tuple[str, ...] | None = None
+
+    def _start(self, scripts: Iterable[Script], settings: Settings) -> None:
+        scripts = tuple(scripts)
+        self._settings = settings
+        if self._labels is not None:  # the engine's labels must be identifiers
+            scripts = tuple(each.labelled(f"m{i}") for i, each in enumerate(scripts))
+        described = self._open(scripts, self._labels is not None, *settings)
+        self._scripts = tuple(Script(about[1], about[2]) for about in described)
+        self.batch_dependent = any(about[5] for about in described)
+
+    @property
+    def rows(self) -> int:
+        """How many rows it has seen since it was reset."""
+        return self._describe()[6]
+
+    def merge(self, other: "Running") -> None:
+        """Adds all that another of the same scripts and options has counted."""
+        self._load_bytes(other.save_bytes(), True)
+
+    def save(self, path: Name) -> None:
+        """Writes the state. A failure or a kill leaves any old file as it was."""
+        self._save(os.fsencode(path))
+
+    def load(self, path: Name, *, merge: bool = False) -> None:
+        """Replaces the state with a saved one, or adds that to it."""
+        self._load(os.fsencode(path), merge)
+
+    def load_bytes(self, state: bytes, *, merge: bool = False) -> None:
+        """Like load, for what save_bytes gave."""
+        self._load_bytes(state, merge)
+
+    def copy(self) -> Self:
+        """Another with the same script, options and state, which then goes its own way."""
+        twin = type(self).__new__(type(self))
+        twin.__setstate__(self.__getstate__())
+        return twin
+
+    def blank(self) -> Self:
+        """Another with the same script and options, which has seen no data."""
+        twin = type(self).__new__(type(self))
+        twin.__setstate__(self._recipe())
+        return twin
+
+    def _recipe(self) -> dict[str, Any]:
+        own = {key: value for key, value in vars(self).items() if not key.startswith("_")}
+        return {
+            "version": PICKLE_VERSION,
+            "scripts": [tuple(script) for script in self._scripts],
+            "labels": self._labels,
+            "settings": self._settings._asdict(),
+            "attributes": own,
+        }
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self._recipe(), "state": self.save_bytes() if self.rows else None}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        if saved["version"] > PICKLE_VERSION:
+            raise InputError("a later lumet pickled this metric; upgrade lumet")
+        vars(self).update(saved["attributes"])
+        self._labels = saved["labels"]
+        self._start((Script(*each) for each in saved["scripts"]), Settings(**saved["settings"]))
+        if saved.get("state"):
+            self.load_bytes(saved["state"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Runner.__new__, (type(self),), self.__getstate__()
+
+    def __repr__(self) -> str:
+        names = ", ".join(repr(script.name) for script in self._scripts)
+        return f"lumet.{type(self).__name__}({names})"
+
+
+class Metric(Running):
+    """A stock metric or a Lua script, at work.
+
+    `metric` is a stock name or a path, perhaps with options, as in "f1(average=macro)". Other
+    keywords are the script's options. One that has the name of a setting here goes in `options`.
+    The time limit is in seconds for each hook, and the memory limit in MB.
+    """
+
+    name: str
+    better: str | None
+
+    def __init__(
+        self,
+        metric: Name | None = None,
+        /,
+        *,
+        source: str | None = None,
+        options: Mapping[str, Any] | None = None,
+        threads: int = 0,
+        trusted: bool = False,
+        time_limit: float = 0,
+        memory_limit: float = 0,
+        **more_options: Any,
+    ) -> None:
+        script = script_of(metric, source, {**(options or {}), **more_options})
+        self._start([script], Settings(threads, trusted, time_limit, memory_limit))
+        self.name = self._describe()[0].partition("(")[0]
+        self.better = self._describe()[3]
+
+    def reload(self, source: str | None = None) -> bool:
+        """Swaps in the script as its file is now, or `source`. Gives whether the state was kept."""
+        kept = self._reload(source)
+        _, name, bundle, self.better, _, self.batch_dependent, _ = self._describe()
+        self._scripts = (Script(name, bundle),)
+        return kept
+
+
+Named: TypeAlias = Name | Metric
+
+
+class Collection(Running):
+    """Metrics that read each batch once between them. The result is a dict, by label.
+
+    A Metric among them lends its script and options, not its state.
+    """
+
+    def __init__(
+        self,
+        metrics: Mapping[str, Named] | Iterable[Named],
+        /,
+        *,
+        threads: int = 0,
+        trusted: bool = False,
+        time_limit: float = 0,
+        memory_limit: float = 0,
+    ) -> None:
+        members = list(metrics.values() if isinstance(metrics, Mapping) else metrics)
+        scripts = [
+            each._scripts[0] if isinstance(each, Metric) else script_of(each, None, {})
+            for each in members
+        ]
+        self._labels = tuple(
+            metrics
+            if isinstance(metrics, Mapping)
+            else (each.name if isinstance(each, Metric) else _label(each) for each in members)
+        )
+        if len(set(self._labels)) < len(self._labels):
+            raise InputError(f"two of the labels {self._labels} are the same; give a dict")
+        self._start(scripts, Settings(threads, trusted, time_limit, memory_limit))
+
+    def result(self) -> dict[str, Any]:
+        return dict(zip(self._labels or (), super().result().values(), strict=True))
+
+
+def _label(name: Name) -> str:
+    """The metric as typed, and a path cut to its stem."""
+    text = os.fspath(name)
+    head, bracket, tail = text.partition("(")
+    stem = Script(text, None).stem
+    return stem if "=" in head else stem + bracket + tail
+
+
+def running(metric: Name | Running | None, options: Mapping[str, Any]) -> Any:
+    """A blank metric or collection, from a name and options or from one that is already made."""
+    if not isinstance(metric, Running):
+        return Metric(metric, **options)
+    if options:
+        raise InputError(f"give {', '.join(options)} where the metric is made")
+    return metric.blank()
+
+
+def direction(metric: Metric, better: str | None) -> str:
+    """Whether higher or lower is better, for a framework that must know."""
+    better = better or metric.better
+    if better not in ("higher", "lower"):
+        raise InputError(f'say whether {metric.name} is better="higher" or better="lower"')
+    return better

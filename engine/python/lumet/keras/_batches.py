@@ -1,0 +1,40 @@
+"""A step's tensors on their way to the host, and the script's inputs that they become."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from keras import ops
+from keras.src.backend import get_keras_mask
+from numpy.typing import NDArray
+
+Columns: TypeAlias = Mapping[str, int | Sequence[int]]
+"""Names for parts of y_true's last axis: a position, or a start and a stop."""
+
+
+def gather(
+    y_true: Any, y_pred: Any, sample_weight: Any, extra: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The tensors by name, y_pred first. Any operation would drop its mask, so that is read now."""
+    given = {"y_pred": y_pred, "y_true": y_true, "sample_weight": sample_weight, **extra}
+    given["keras mask"] = get_keras_mask(y_pred)
+    return {name: ops.convert_to_tensor(x) for name, x in given.items() if x is not None}
+
+
+def _lined_up(factor: NDArray[Any], rank: int) -> NDArray[Any]:
+    return factor.reshape(factor.shape + (1,) * (rank - factor.ndim))
+
+
+def arrange(arrays: dict[str, NDArray[Any]], columns: Columns | None) -> dict[str, Any]:
+    """The script's inputs, with Keras's mask folded into the weights."""
+    inputs: dict[str, Any] = {"y_true": None, "sample_weight": None, **arrays}
+    for name, at in (columns or {}).items():
+        inputs[name] = arrays["y_true"][..., at if isinstance(at, int) else slice(*at)]
+    weight, mask = inputs["sample_weight"], inputs.pop("keras mask", None)
+    if weight is not None and weight.ndim == 0:
+        weight = np.broadcast_to(weight, arrays["y_pred"].shape[:1])
+    elif weight is not None and weight.ndim > 1 and weight.shape[-1] == 1:
+        weight = weight[..., 0]
+    if mask is not None:
+        weight = mask if weight is None else _lined_up(weight, mask.ndim) * mask
+    return inputs | {"sample_weight": weight}

@@ -1,0 +1,68 @@
+/* The extension lumet._native: lumet.h, on Python's stable ABI. The package does the rest. */
+#ifndef LM_NATIVE_H
+#define LM_NATIVE_H
+
+#define Py_LIMITED_API 0x030b0000
+#include <Python.h>
+
+#include "lumet.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+/* What the extension uses of Python's. It is set once, on import. */
+typedef struct lm_imports {
+    PyObject *ndarray, *to_array, *from_bytes, *error_for, *warning;
+} lm_imports;
+extern lm_imports lm_python;
+
+/* One Python object's data, held in place until lm_release_array. */
+typedef struct lm_array {
+    PyObject *owner;
+    Py_buffer buffer; /* if its `obj` is not NULL */
+    int64_t shape[LUMET_MAX_RANK], strides[LUMET_MAX_RANK];
+    const char **texts;
+} lm_array;
+
+enum { LM_MOST_INPUTS = 64 };
+
+typedef struct lm_inputs {
+    size_t count;
+    int64_t elements;
+    lumet_input inputs[LM_MOST_INPUTS];
+    lm_array arrays[LM_MOST_INPUTS];
+} lm_inputs;
+
+/* Functions that give bool or a pointer set an exception when they fail. */
+
+/* arrays.c. Set `count` and `elements` to 0 first, and release the inputs whatever happens. */
+bool lm_add_input(lm_inputs *batch, const char *name, PyObject *value); /* passes over None */
+bool lm_add_inputs(lm_inputs *batch, PyObject *by_name);
+void lm_release_inputs(lm_inputs *batch);
+PyObject *lm_to_python(const lumet_value *value);
+
+/* An engine with one metric or collection in it. */
+typedef struct lm_runner {
+    PyObject_HEAD lumet_engine *engine;
+    lumet_metric *metric;
+    PyThread_type_lock lock;
+    _Atomic unsigned long user; /* the thread that has the lock */
+    PyThreadState *released;    /* not NULL while that thread goes without the GIL */
+    PyObject *warnings;         /* a list, of those still to be issued */
+} lm_runner;
+
+/* session.c. Each use of an engine lies between these. */
+bool lm_open_engine(lm_runner *self, lumet_config config);
+bool lm_enter(lm_runner *self, bool lengthy); /* a lengthy call goes without the GIL */
+bool lm_succeeded(lm_runner *self, lumet_status status);
+PyObject *lm_leave(lm_runner *self, PyObject *result); /* gives `result`, which may be NULL */
+
+enum { LM_LENGTHY_ELEMENTS = 1 << 15 };
+
+/* losses.c */
+PyObject *lm_derive(lm_runner *self, PyObject *arguments);
+PyObject *lm_forward(lm_runner *self, PyObject *arguments);
+PyObject *lm_pull_back(lm_runner *self, PyObject *arguments);
+PyObject *lm_free_pullback(lm_runner *self, PyObject *handle);
+
+#endif

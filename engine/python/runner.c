@@ -1,0 +1,262 @@
+/* The class _native.Runner, of which lumet.Metric is a subclass, and the module around it. */
+#include "python/native.h"
+
+lm_imports lm_python;
+
+static PyObject *finish(lm_runner *self, lumet_status status) {
+    return lm_leave(self, lm_succeeded(self, status) ? Py_NewRef(Py_None) : NULL);
+}
+
+static bool load_member(lm_runner *self, PyObject *script, lumet_metric **member) {
+    const char *name, *source;
+    return PyArg_ParseTuple(script, "sz", &name, &source) &&
+           lm_succeeded(self, source ? lumet_metric_load_source(self->engine, name, source, member)
+                                     : lumet_metric_load(self->engine, name, member));
+}
+
+static PyObject *describe_metric(lm_runner *self, lumet_metric *metric) {
+    const lumet_description *about;
+    if (!lm_succeeded(self, lumet_metric_describe(metric, &about)))
+        return NULL;
+    return Py_BuildValue("zzzzNNL", about->label, about->name, about->source, about->better,
+                         PyBool_FromLong(about->is_loss), PyBool_FromLong(about->batch_dependent),
+                         (long long)about->rows);
+}
+
+/* _open(scripts, as_collection, threads, trusted, time_limit, memory_limit): each one described. */
+static PyObject *open_scripts(lm_runner *self, PyObject *arguments) {
+    PyObject *scripts;
+    int as_collection;
+    lumet_config config = {0};
+    if (!PyArg_ParseTuple(arguments, "O!pipdd", &PyTuple_Type, &scripts, &as_collection,
+                          &config.threads, &config.trusted, &config.time_limit,
+                          &config.memory_limit) ||
+        !lm_open_engine(self, config) || !lm_enter(self, false))
+        return NULL;
+    const Py_ssize_t count = PyTuple_Size(scripts);
+    lumet_metric **members = PyMem_New(lumet_metric *, (size_t)count);
+    PyObject *described = members ? PyList_New(count) : PyErr_NoMemory();
+    for (Py_ssize_t i = 0; described && i < count; i++) {
+        PyObject *about = load_member(self, PyTuple_GetItem(scripts, i), &members[i])
+                              ? describe_metric(self, members[i])
+                              : NULL;
+        if (!about || PyList_SetItem(described, i, about) < 0)
+            Py_CLEAR(described);
+    }
+    if (described && count == 1 && !as_collection)
+        self->metric = members[0];
+    else if (described && !lm_succeeded(self, lumet_metric_collect(self->engine, members,
+                                                                   (size_t)count, &self->metric)))
+        Py_CLEAR(described);
+    PyMem_Free((void *)members);
+    if (!described) {
+        lumet_close(self->engine);
+        self->engine = NULL;
+    }
+    return lm_leave(self, described);
+}
+
+static void deallocate(lm_runner *self) {
+    PyTypeObject *type = Py_TYPE((PyObject *)self);
+    lumet_close(self->engine);
+    if (self->lock)
+        PyThread_free_lock(self->lock);
+    Py_XDECREF(self->warnings);
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+    Py_DECREF(type);
+}
+
+static bool gather(lm_inputs *batch, PyObject *const *values, Py_ssize_t positional,
+                   PyObject *keywords) {
+    static const char *const names[] = {"y_true", "y_pred", "sample_weight"};
+    if (positional > 3)
+        return PyErr_Format(PyExc_TypeError, "after sample_weight, inputs go by name");
+    for (Py_ssize_t i = 0; i < positional; i++)
+        if (!lm_add_input(batch, names[i], values[i]))
+            return false;
+    for (Py_ssize_t i = 0; keywords && i < PyTuple_Size(keywords); i++) {
+        const char *name = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(keywords, i), NULL);
+        for (Py_ssize_t k = 0; name && k < positional; k++)
+            if (strcmp(name, names[k]) == 0)
+                return PyErr_Format(PyExc_TypeError, "%s is given twice", name);
+        if (!lm_add_input(batch, name, values[positional + i]))
+            return false;
+    }
+    return true;
+}
+
+static PyObject *update(lm_runner *self, PyObject *const *values, Py_ssize_t positional,
+                        PyObject *keywords) {
+    PyObject *result = NULL;
+    lm_inputs batch;
+    batch.count = 0, batch.elements = 0;
+    if (gather(&batch, values, positional, keywords) &&
+        lm_enter(self, batch.elements > LM_LENGTHY_ELEMENTS))
+        result = finish(self, lumet_metric_update(self->metric, batch.inputs, batch.count));
+    lm_release_inputs(&batch);
+    return result;
+}
+
+static PyObject *result(lm_runner *self, PyObject *Py_UNUSED(nothing)) {
+    const lumet_value *value;
+    if (!lm_enter(self, true))
+        return NULL;
+    return lm_leave(self, lm_succeeded(self, lumet_metric_result(self->metric, &value))
+                              ? lm_to_python(value)
+                              : NULL);
+}
+
+static PyObject *reset(lm_runner *self, PyObject *Py_UNUSED(nothing)) {
+    return lm_enter(self, false) ? finish(self, lumet_metric_reset(self->metric)) : NULL;
+}
+
+static PyObject *describe(lm_runner *self, PyObject *Py_UNUSED(nothing)) {
+    return lm_enter(self, false) ? lm_leave(self, describe_metric(self, self->metric)) : NULL;
+}
+
+static PyObject *save_bytes(lm_runner *self, PyObject *Py_UNUSED(nothing)) {
+    const void *bytes;
+    size_t size;
+    if (!lm_enter(self, true))
+        return NULL;
+    const bool saved = lm_succeeded(self, lumet_metric_save_bytes(self->metric, &bytes, &size));
+    return lm_leave(self, saved ? PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size) : NULL);
+}
+
+/* _load_bytes(bytes, merge) */
+static PyObject *load_bytes(lm_runner *self, PyObject *arguments) {
+    Py_buffer bytes;
+    int merging;
+    if (!PyArg_ParseTuple(arguments, "y*p", &bytes, &merging))
+        return NULL;
+    PyObject *done =
+        lm_enter(self, true)
+            ? finish(self, lumet_metric_load_bytes(self->metric, bytes.buf, (size_t)bytes.len,
+                                                   merging ? LUMET_MERGE : LUMET_REPLACE))
+            : NULL;
+    PyBuffer_Release(&bytes);
+    return done;
+}
+
+/* _save(path), with the path as bytes */
+static PyObject *save(lm_runner *self, PyObject *arguments) {
+    const char *path;
+    return PyArg_ParseTuple(arguments, "y", &path) && lm_enter(self, true)
+               ? finish(self, lumet_metric_save_state(self->metric, path))
+               : NULL;
+}
+
+/* _load(path, merge) */
+static PyObject *load(lm_runner *self, PyObject *arguments) {
+    const char *path;
+    int merging;
+    return PyArg_ParseTuple(arguments, "yp", &path, &merging) && lm_enter(self, true)
+               ? finish(self, lumet_metric_load_state(self->metric, path,
+                                                      merging ? LUMET_MERGE : LUMET_REPLACE))
+               : NULL;
+}
+
+/* _reload(source): whether the state was kept. */
+static PyObject *reload(lm_runner *self, PyObject *arguments) {
+    const char *source;
+    int kept;
+    if (!PyArg_ParseTuple(arguments, "z", &source) || !lm_enter(self, false))
+        return NULL;
+    const bool done = lm_succeeded(self, lumet_metric_reload(self->metric, source, &kept));
+    return lm_leave(self, done ? PyBool_FromLong(kept) : NULL);
+}
+
+/* _evaluate(by, ci, baseline, resample, resamples, seed): the runner becomes that evaluation. */
+static PyObject *evaluate(lm_runner *self, PyObject *arguments) {
+    lumet_plan plan = {sizeof plan};
+    long long resamples, seed;
+    if (!PyArg_ParseTuple(arguments, "zdzzLL", &plan.by, &plan.ci, &plan.baseline, &plan.resample,
+                          &resamples, &seed) ||
+        !lm_enter(self, false))
+        return NULL;
+    plan.resamples = resamples, plan.seed = seed;
+    lumet_metric *evaluation;
+    const lumet_status status = lumet_metric_evaluate(self->metric, &plan, &evaluation);
+    self->metric = evaluation ? evaluation : self->metric;
+    return finish(self, status);
+}
+
+static PyObject *report_to_python(const lumet_report *report) {
+    PyObject *findings = PyList_New((Py_ssize_t)report->count);
+    for (size_t i = 0; findings && i < report->count; i++) {
+        const lumet_finding *found = &report->findings[i];
+        PyObject *item = Py_BuildValue("sss", found->law, found->verdict, found->detail);
+        if (!item || PyList_SetItem(findings, (Py_ssize_t)i, item) < 0)
+            Py_CLEAR(findings);
+    }
+    return Py_BuildValue("NsN", PyBool_FromLong(report->passed), report->text, findings);
+}
+
+static PyObject *check(lm_runner *self, PyObject *const *values, Py_ssize_t positional,
+                       PyObject *keywords) {
+    PyObject *found = NULL;
+    const lumet_report *report;
+    lm_inputs batch;
+    batch.count = 0, batch.elements = 0;
+    if (gather(&batch, values, positional, keywords) && lm_enter(self, true)) {
+        const lumet_status status =
+            lumet_metric_check(self->metric, batch.inputs, batch.count, &report);
+        found = lm_leave(self, lm_succeeded(self, status) ? report_to_python(report) : NULL);
+    }
+    lm_release_inputs(&batch);
+    return found;
+}
+
+#define METHOD(name, function, flags, doc)                                                         \
+    { name, (PyCFunction)(void (*)(void))(function), flags, doc }
+
+static PyMethodDef methods[] = {
+    METHOD("update", update, METH_FASTCALL | METH_KEYWORDS,
+           "update($self, y_true=None, y_pred=None, sample_weight=None, **extra)\n--\n\n"
+           "Adds one batch. If it fails, nothing has changed."),
+    METHOD("result", result, METH_NOARGS, "A number, an array, or a dict of those."),
+    METHOD("reset", reset, METH_NOARGS, "Forgets every batch."),
+    METHOD("save_bytes", save_bytes, METH_NOARGS, "What save would write."),
+    METHOD("_open", open_scripts, METH_VARARGS, NULL),
+    METHOD("_describe", describe, METH_NOARGS, NULL),
+    METHOD("_load_bytes", load_bytes, METH_VARARGS, NULL),
+    METHOD("_save", save, METH_VARARGS, NULL),
+    METHOD("_load", load, METH_VARARGS, NULL),
+    METHOD("_reload", reload, METH_VARARGS, NULL),
+    METHOD("_evaluate", evaluate, METH_VARARGS, NULL),
+    METHOD("_check", check, METH_FASTCALL | METH_KEYWORDS, NULL),
+    METHOD("_derive", lm_derive, METH_VARARGS, NULL),
+    METHOD("_forward", lm_forward, METH_VARARGS, NULL),
+    METHOD("_pull_back", lm_pull_back, METH_VARARGS, NULL),
+    METHOD("_free_pullback", lm_free_pullback, METH_O, NULL),
+    {NULL},
+};
+
+static PyObject *import_from(const char *module_name, const char *name) {
+    PyObject *module = PyErr_Occurred() ? NULL : PyImport_ImportModule(module_name),
+             *found = module ? PyObject_GetAttrString(module, name) : NULL;
+    Py_XDECREF(module);
+    return found;
+}
+
+__attribute__((visibility("default"))) PyObject *PyInit__native(void);
+
+PyObject *PyInit__native(void) {
+    static PyType_Slot slots[] = {
+        {Py_tp_dealloc, (void *)deallocate}, {Py_tp_methods, methods}, {0}};
+    static PyType_Spec runner = {"lumet._native.Runner", sizeof(lm_runner), 0,
+                                 Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "lumet._native", NULL, -1};
+    lm_python.ndarray = import_from("numpy", "ndarray");
+    lm_python.to_array = import_from("lumet._arrays", "to_array");
+    lm_python.from_bytes = import_from("lumet._arrays", "from_bytes");
+    lm_python.error_for = import_from("lumet._errors", "error_for");
+    lm_python.warning = import_from("lumet._errors", "ScriptWarning");
+    PyObject *module = PyErr_Occurred() ? NULL : PyModule_Create(&definition),
+             *type = module ? PyType_FromSpec(&runner) : NULL;
+    if (!type || PyModule_AddObjectRef(module, "Runner", type) < 0 ||
+        PyModule_AddStringConstant(module, "version", lumet_version()) < 0)
+        Py_CLEAR(module);
+    Py_XDECREF(type);
+    return module;
+}
