@@ -15,4 +15,4 @@ def scored(rows, seed=0):
 
 def exact_auc(labels, scores):
     gaps = scores[labels == 1][:, None] - scores[labels == 0]
-    return (1 + np.sign(gaps).mean()) / 2
+    return (1 + np.sign(gaps).mean(dtype=float)) / 2

@@ -13,8 +13,10 @@ LABELS, SCORES = scored(1000)
 
 def test_a_cluster_of_two_gives_the_exact_auc():
     labels, scores = dask.array.from_array(LABELS, 37), dask.array.from_array(SCORES, 300)
-    table = dask.dataframe.from_pandas(pd.DataFrame({"y": LABELS, "p": SCORES}).sort_index(), 11)
-    later = table[table.index >= 400]  # its first partitions are empty
+    table = dask.dataframe.from_pandas(
+        pd.DataFrame({"y": LABELS, "p": SCORES, "n": range(1000)}), 11
+    )
+    later = table[table.n >= 400]  # its first partitions are empty
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
         assert lumet.dask.evaluate("roc_auc", labels, scores) == approx(exact_auc(LABELS, SCORES))
         found = lumet.dask.evaluate(lumet.Collection(["roc_auc", "mae"]), later.y, later.p)

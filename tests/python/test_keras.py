@@ -120,7 +120,7 @@ def test_masks():
         layers = [keras.layers.Embedding(4, 3, mask_zero=True), keras.layers.Dense(1)]
         model = keras.Sequential([keras.Input((5,)), *layers])
         model.compile("sgd", loss, weighted_metrics=[metric])
-        runs.append(fit(model, ids, targets, WEIGHT))
+        runs.append(fit(model, ids, targets, np.outer(WEIGHT, np.arange(1, 6)) / 5))
     assert runs[0] == {name: approx(values, rel=1e-5) for name, values in runs[1].items()}
 
 
@@ -130,7 +130,8 @@ def test_named_results_and_extra_inputs():
         update = function(self, y_true, _, weight, extra)
           self.price:add(extra.price, weight) self.zeros:add(y_true:eq(0))
         end,
-        result = function(self) return { price = self.price:value(), zeros = self.zeros:value() } end }"""
+        result = function(self)
+          return { price = self.price:value(), zeros = self.zeros:value() } end }"""
     columns, model = {"y_true": 0, "price": 1}, linear()
     metric = lumet.keras.Metric(source=source, name="shop", columns=columns)
     model.compile("sgd", lumet.keras.Loss("mse", columns=columns), weighted_metrics=[metric])
