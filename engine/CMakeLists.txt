@@ -4,6 +4,7 @@ pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET GLOBAL sleef)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
+pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET GLOBAL lua5.4 lua-5.4 lua54)
 pkg_check_modules(LUAJIT luajit>=2.1)
 find_library(CSV_LIBRARY csv REQUIRED) # libcsv has no pkg-config file
@@ -66,7 +67,7 @@ include(cmake/library.cmake)
 
 lumet_sources(cli_sources cli)
 add_executable(lumet_cli ${cli_sources})
-target_link_libraries(lumet_cli PRIVATE lumet_host PkgConfig::JANSSON)
+target_link_libraries(lumet_cli PRIVATE lumet_host PkgConfig::JANSSON PkgConfig::EDIT)
 set_target_properties(lumet_cli PROPERTIES OUTPUT_NAME lumet
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

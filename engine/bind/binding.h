@@ -39,8 +39,9 @@ typedef struct lm_binding {
     size_t collect_at;              /* see lm_end_call */
     bool in_loss;                   /* whether a tracked value with no axes stays a tensor */
     bool hears_reading;             /* see gradients.c */
-    bool muted;                     /* whether messages are dropped */
-    lumet_status raised;            /* the kind of the last error that lumet itself raised */
+    bool is_eager; /* whether no work waits for the batch's end, so that a fault finds its hook */
+    bool muted;    /* whether messages are dropped */
+    lumet_status raised; /* the kind of the last error that lumet itself raised */
     lm_limits limits;
     uint64_t random_state;
     void (*on_message)(void *user, int is_warning, const char *text);

@@ -17,9 +17,10 @@ static int stock_names(lm_call *call) {
     return 1;
 }
 
-static int stock_source(lm_call *call) {
+/* core.stock_source(name) and core.library_source(name) */
+static int source_of(lm_call *call) {
     const char *name = lm_string_argument(call, 1, "the name");
-    const lm_source *source = lm_stock_sources;
+    const lm_source *source = call->variant ? lm_library_sources : lm_stock_sources;
     while (source->name && strcmp(source->name, name) != 0)
         source++;
     if (source->name)
@@ -47,5 +48,8 @@ static int read_array(lm_call *call) {
     return lm_push_tensor(call, tensor);
 }
 
-const lm_function lm_file_functions[] = {
-    {"stock_names", stock_names}, {"stock_source", stock_source}, {"read", read_array}, {NULL}};
+const lm_function lm_file_functions[] = {{"stock_names", stock_names},
+                                         {"stock_source", source_of, false},
+                                         {"library_source", source_of, true},
+                                         {"read", read_array},
+                                         {NULL}};

@@ -199,10 +199,26 @@ static int stopped(lm_call *call) {
 /* core.refuse_in_script(what) */
 static int refuse_in_script(lm_call *call) {
     call->name = NULL;
-    if (call->binding->limits.depth > 0)
+    if (call->binding->limits.depth > call->binding->limits.at_prompt)
         lm_raise(call, LUMET_ESCRIPT, "only the host may %s, not a script",
                  lm_string_argument(call, 1, "the action"));
     return 0;
+}
+
+/* core.at_prompt(fn) */
+static int at_prompt(lm_call *call) {
+    lm_limits *limits = &call->binding->limits;
+    const lm_limits before = *limits;
+    const size_t heap_limit = call->context->heap.limit;
+    limits->depth = 0, limits->at_prompt = true, call->context->heap.limit = 0;
+    const int status = lua_pcall(call->L, 0, 1, 0);
+    limits->depth = 1, limits->stopped = LUMET_OK;
+    lm_restart_clock(call->binding);
+    limits->depth = before.depth, limits->at_prompt = before.at_prompt;
+    limits->host_hook = before.host_hook;
+    limits->host_mask = before.host_mask, limits->host_count = before.host_count;
+    call->context->heap.limit = heap_limit;
+    return status == LUA_OK ? 1 : lua_error(call->L);
 }
 
 /* core.set_limits(seconds, megabytes) */
@@ -214,9 +230,6 @@ static int set_limits(lm_call *call) {
 }
 
 const lm_function lm_limit_functions[] = {
-    {"call_script", call_script},
-    {"stopped", stopped},
-    {"refuse_in_script", refuse_in_script},
-    {"set_limits", set_limits},
-    {NULL},
+    {"call_script", call_script},           {"stopped", stopped},       {"at_prompt", at_prompt},
+    {"refuse_in_script", refuse_in_script}, {"set_limits", set_limits}, {NULL},
 };

@@ -15,7 +15,8 @@ typedef struct lm_limits {
 
     bool interprets; /* whether LuaJIT's compiler was turned off for their sake */
 
-    int depth; /* of hooks within hooks; the outermost one's clock counts */
+    bool at_prompt; /* whether the outermost call is a line that a person typed */
+    int depth;      /* of hooks within hooks; the outermost one's clock counts */
     double deadline, next_poll;
     lumet_status stopped; /* why the latest hook was, if it was */
     lua_Hook host_hook;

@@ -3,6 +3,7 @@
 
 #include "bind/sources.h"
 #include "graph/accumulator.h"
+#include "graph/batch.h"
 #include "graph/counts.h"
 
 #include <stdio.h>
@@ -37,6 +38,8 @@ static int enter(lua_State *L) {
     if (call.context->site)
         lm_note_site(&call);
     const int results = bound->function.body(&call);
+    if (call.binding->is_eager && call.name && !call.binding->limits.at_prompt)
+        lm_check(&call, lm_batch_flush(call.context));
     lm_end_call(&call);
     return results;
 }

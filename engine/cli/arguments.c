@@ -26,7 +26,16 @@ enum {
     BATCH, /* from here on, only some commands take them */
     HESSIAN,
     SAVE,
-    LOAD
+    LOAD,
+    BY,
+    RESAMPLE,
+    BASELINE,
+    CI,
+    RESAMPLES,
+    SEED,
+    PLOT,
+    WATCH,
+    DEBUG
 };
 
 static const struct option flags[] = {
@@ -46,17 +55,28 @@ static const struct option flags[] = {
     {"memory-limit", required_argument, NULL, MEMORY_LIMIT},
     {"save", required_argument, NULL, SAVE},
     {"load", required_argument, NULL, LOAD},
+    {"by", required_argument, NULL, BY},
+    {"resample", required_argument, NULL, RESAMPLE},
+    {"baseline", required_argument, NULL, BASELINE},
+    {"ci", required_argument, NULL, CI},
+    {"resamples", required_argument, NULL, RESAMPLES},
+    {"seed", required_argument, NULL, SEED},
+    {"plot", required_argument, NULL, PLOT},
+    {"watch", no_argument, NULL, WATCH},
+    {"debug", no_argument, NULL, DEBUG},
     {"expression", required_argument, NULL, 'e'},
     {"help", no_argument, NULL, 'h'},
     {0},
 };
 
-static bool parse_count(const char *flag, const char *text, int64_t most, int64_t *count) {
+static bool parse_count(const char *flag, const char *text, int64_t least, int64_t most,
+                        int64_t *count) {
     char *end;
     errno = 0;
     *count = strtoll(text, &end, 10);
-    return (!errno && !*end && *count >= 1 && *count <= most) ||
-           lm_complain("%s takes a whole number from 1 to %" PRId64 ", not '%s'", flag, most, text);
+    return (!errno && *text && !*end && *count >= least && *count <= most) ||
+           lm_complain("%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", flag,
+                       least, most, text);
 }
 
 static bool parse_limit(const char *flag, const char *unit, double *limit) {
@@ -64,6 +84,17 @@ static bool parse_limit(const char *flag, const char *unit, double *limit) {
     *limit = strtod(optarg, &end);
     return (!*end && *limit > 0 && *limit <= 1e12) ||
            lm_complain("%s takes a number of %s above 0, not '%s'", flag, unit, optarg);
+}
+
+static bool parse_level(double *level) {
+    char *end;
+    *level = strtod(optarg, &end);
+    return (!*end && *level > 0 && *level < 1) ||
+           lm_complain("--ci takes a level between 0 and 1, as in 0.95, not '%s'", optarg);
+}
+
+static bool name_once(const char *flag, const char **name) {
+    return *name ? lm_complain("%s is given twice", flag) : (*name = optarg) != NULL;
 }
 
 /* Until all is parsed, `columns` holds what was typed, whether that is columns or a file. */
@@ -104,9 +135,9 @@ static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
     case DATA: arguments->files[arguments->data.file_count++] = optarg; return true;
     case CLASSES: arguments->data.classes = optarg; return true;
     case SKIP_MISSING: return arguments->data.skip_missing = true;
-    case BATCH: return parse_count("--batch", optarg, LM_MAX_COUNT, &arguments->batch);
+    case BATCH: return parse_count("--batch", optarg, 1, LM_MAX_COUNT, &arguments->batch);
     case THREADS: {
-        const bool ok = parse_count("--threads", optarg, LM_MAX_THREADS, &threads);
+        const bool ok = parse_count("--threads", optarg, 1, LM_MAX_THREADS, &threads);
         arguments->threads = (int)threads;
         return ok;
     }
@@ -115,10 +146,18 @@ static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
     case HESSIAN: return arguments->hessian = true;
     case TIME_LIMIT: return parse_limit("--time-limit", "seconds", &arguments->time_limit);
     case MEMORY_LIMIT: return parse_limit("--memory-limit", "MB", &arguments->memory_limit);
-    case SAVE:
-        return arguments->save ? lm_complain("--save is given twice")
-                               : (arguments->save = optarg) != NULL;
+    case SAVE: return name_once("--save", &arguments->save);
     case LOAD: arguments->loads[arguments->load_count++] = optarg; return true;
+    case BY: return name_once("--by", &arguments->plan.by);
+    case RESAMPLE: return name_once("--resample", &arguments->plan.resample);
+    case BASELINE: return name_once("--baseline", &arguments->plan.baseline);
+    case CI: return parse_level(&arguments->plan.ci);
+    case RESAMPLES:
+        return parse_count("--resamples", optarg, 2, 1000000, &arguments->plan.resamples);
+    case SEED: return parse_count("--seed", optarg, 0, UINT32_MAX, &arguments->plan.seed);
+    case PLOT: return name_once("--plot", &arguments->plot);
+    case WATCH: return arguments->watch = true;
+    case DEBUG: return arguments->debug = true;
     case 'h': return arguments->help = true;
     case ':':
         return lm_complain("%s needs a value; see lumet %s --help", typed, arguments->command);
@@ -127,7 +166,55 @@ static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
     }
 }
 
+/* Makes `name`, which is a column or a file as typed, the name of an input that has it. */
+static void want_for_plan(lm_arguments *arguments, const char **name, const char *flag,
+                          lm_use use) {
+    const char *typed = *name;
+    for (size_t i = 0; typed && i < arguments->data.wanted_count; i++)
+        if (strcmp(arguments->wanted[i].name, typed) == 0)
+            return;
+    if (typed && arguments->data.file_count == 0)
+        *name = flag + 2;
+    if (typed)
+        arguments->wanted[arguments->data.wanted_count++] =
+            (lm_wanted){*name, flag, typed, .use = use};
+}
+
+static bool settle_plan(lm_arguments *arguments) {
+    lumet_plan *plan = &arguments->plan;
+    if (strcmp(arguments->command, "compare") == 0) {
+        if (!plan->baseline)
+            return lm_complain("name the other model's predictions with --baseline");
+        plan->ci = plan->ci > 0 ? plan->ci : 0.95;
+    }
+    if (plan->ci == 0 && (plan->resample || plan->resamples || plan->seed))
+        return lm_complain("--resample, --resamples and --seed are for an interval; add --ci 0.95");
+    plan->size = plan->by || plan->ci > 0 ? sizeof *plan : 0;
+    if (plan->size && (arguments->save || arguments->load_count))
+        return lm_complain("--by and --ci need the rows themselves, so they cannot save or load");
+    want_for_plan(arguments, &plan->baseline, "--baseline", LM_LABELS);
+    want_for_plan(arguments, &plan->by, "--by", LM_GROUPS);
+    want_for_plan(arguments, &plan->resample, "--resample", LM_GROUPS);
+    return true;
+}
+
+static bool reads_standard_input(const lm_arguments *arguments) {
+    bool reads = false;
+    for (size_t i = 0; i < arguments->data.file_count; i++)
+        reads |= strcmp(arguments->files[i], "-") == 0;
+    for (size_t i = 0; i < arguments->data.wanted_count; i++)
+        reads |= arguments->wanted[i].file && strcmp(arguments->wanted[i].file, "-") == 0;
+    return reads;
+}
+
+static bool takes(const char *own_flags, const char *flag) {
+    char word[32];
+    snprintf(word, sizeof word, " %s ", flag);
+    return strstr(own_flags, word);
+}
+
 static bool settle_inputs(lm_arguments *arguments) {
+    const bool is_repl = strcmp(arguments->command, "repl") == 0;
     bool any = arguments->data.file_count > 0;
     for (size_t i = 0; i < arguments->data.wanted_count; i++) {
         lm_wanted *wanted = &arguments->wanted[i];
@@ -140,11 +227,18 @@ static bool settle_inputs(lm_arguments *arguments) {
             wanted->optional = true;
         }
     }
-    if (arguments->metric_count == 0)
+    if ((is_repl || arguments->watch) && reads_standard_input(arguments))
+        return lm_complain("the data must be in a file for %s, not on standard input",
+                           is_repl ? "a prompt" : "--watch");
+    if (is_repl && arguments->metric_count > 0)
+        return lm_complain("repl takes no metric; at its prompt, type run(\"%s\")",
+                           arguments->metrics->text);
+    if (!is_repl && arguments->metric_count == 0)
         return lm_complain("name a metric, as in: lumet %s mse --data predictions.csv",
                            arguments->command);
     arguments->has_data = any;
-    return any || arguments->load_count > 0 || strcmp(arguments->command, "check") == 0 ||
+    return any || is_repl || arguments->load_count > 0 ||
+           strcmp(arguments->command, "check") == 0 ||
            lm_complain("there is no data; give --data FILE, or --true FILE and --pred FILE");
 }
 
@@ -161,16 +255,19 @@ bool lm_parse_arguments(int argc, char **argv, const char *own_flags, lm_argumen
     arguments->wanted[0] = (lm_wanted){"y_true", "--true", .use = LM_LABELS};
     arguments->wanted[1] = (lm_wanted){"y_pred", "--pred", .use = LM_LABELS};
     arguments->wanted[2] = (lm_wanted){"sample_weight", "--weight", .use = LM_NUMBERS};
-    arguments->data = (lm_data_request){
-        .files = arguments->files, .wanted = arguments->wanted, .wanted_count = 3, .tell = lm_tell};
+    arguments->data = (lm_data_request){.files = arguments->files,
+                                        .wanted = arguments->wanted,
+                                        .wanted_count = 3,
+                                        .tell = lm_tell,
+                                        .progress = lm_show_progress};
     for (int flag, index = 0, at = 1;
          (flag = getopt_long(argc, argv, "-:e:h", flags, &index)) != -1; at = optind)
-        if (!take_flag(arguments, flag < BATCH || strstr(own_flags, flags[index].name) ? flag : '?',
+        if (!take_flag(arguments, flag < BATCH || takes(own_flags, flags[index].name) ? flag : '?',
                        argv[at]))
             return false;
     for (; optind < argc; optind++) /* after "--" */
         arguments->metrics[arguments->metric_count++] = (lm_metric_argument){argv[optind], false};
-    return arguments->help || settle_inputs(arguments);
+    return arguments->help || (settle_plan(arguments) && settle_inputs(arguments));
 }
 
 void lm_free_arguments(lm_arguments *arguments) {

@@ -3,6 +3,7 @@
 #define LM_ARGUMENTS_H
 
 #include "io/dataset.h"
+#include "lumet.h"
 
 enum { LM_EXIT_FAULT = 1, LM_EXIT_USAGE = 2 };
 
@@ -18,13 +19,14 @@ typedef struct lm_arguments {
     lm_wanted *wanted; /* y_true, y_pred and sample_weight, then each --input */
     const char **files;
     lm_data_request data;
-    int64_t batch; /* 0 if not given */
-    const char *save, **loads;
+    int64_t batch;   /* 0 if not given */
+    lumet_plan plan; /* its size is 0 if there is none */
+    const char *plot, *save, **loads;
     size_t load_count;
     double time_limit, memory_limit;
     int threads;
     bool has_data;
-    bool json, hessian, trusted, help;
+    bool json, hessian, trusted, watch, debug, help;
 } lm_arguments;
 
 /* argv[0] is the command. Gives false after printing what is wrong. Free them in either case. */

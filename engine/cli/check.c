@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 
-#include "cli/report.h"
+#include "cli/json.h"
 #include "cli/terminal.h"
 
 enum { MOST_BYTES = 64 << 20, FEWEST_ROWS = 8 };
@@ -45,7 +45,7 @@ int lm_check_command(lm_job *job) {
     if (job->arguments->json)
         print_findings(report);
     else
-        lm_write_plainly(stdout, report->text, false);
+        lm_write_plainly(stdout, report->text);
     putchar('\n');
     return report->passed ? 0 : LM_EXIT_FAULT;
 }

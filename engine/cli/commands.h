@@ -3,34 +3,43 @@
 #define LM_COMMANDS_H
 
 #include "cli/arguments.h"
-#include "lumet.h"
+#include "cli/prompt.h"
+#include "host/terminal.h"
 
 /* What a command works with. lm_with_job() opens and closes all of it. */
 typedef struct lm_job {
     lm_arguments *arguments;
     lumet_engine *engine;
-    lumet_metric *metric; /* all that were named, as a collection */
+    lumet_metric *metric; /* all that were named, as a collection; or NULL */
     lm_dataset *data;     /* NULL if the command needs none, and none was named */
     lm_error error;
     lumet_input *inputs; /* of the batch last read */
     size_t input_count;
+    const char **classes; /* the text labels, by id */
+    size_t class_count;
+    lm_prompt prompt;
 } lm_job;
 
 int lm_with_job(lm_arguments *arguments, int (*command)(lm_job *job));
+int lm_watch_job(lm_arguments *arguments, int (*command)(lm_job *job));
 
 /* These give 0, or an exit status. */
 int lm_read_batch(lm_job *job, int64_t rows);
 int lm_report_error(const lm_job *job); /* its `error` */
 int lm_check_status(const lm_job *job, lumet_status status);
+int lm_ask(const lm_job *job, lm_question question); /* and prints any answer */
 
 int lm_run_command(lm_job *job);
 int lm_grad_command(lm_job *job);
 int lm_check_command(lm_job *job);
-extern const char lm_run_help[], lm_check_help[], lm_grad_help[], lm_data_help[];
+int lm_repl_command(lm_job *job);
+extern const char lm_compare_help[], lm_repl_help[], lm_run_help[], lm_check_help[], lm_grad_help[],
+    lm_data_help[];
 
 /* These need no data. argv[0] is the command. */
 int lm_list_command(int argc, char **argv);
 int lm_show_command(int argc, char **argv);
-extern const char lm_list_help[], lm_show_help[];
+int lm_new_command(int argc, char **argv);
+extern const char lm_new_help[], lm_list_help[], lm_show_help[];
 
 #endif

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 
-#include "cli/report.h"
+#include "cli/json.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -42,9 +42,13 @@ int lm_grad_command(lm_job *job) {
     const lumet_value fields[] = {{"loss", {&loss, LUMET_FLOAT64}},
                                   {"gradient", wanted[0].into},
                                   {"hessian", wanted[1].into}};
-    if (!status)
-        (job->arguments->json ? lm_print_json : lm_print_table)(
+    const lumet_input shown[] = {
+        {"loss", fields[0].array}, {"gradient", fields[1].array}, {"hessian", fields[2].array}};
+    if (!status && job->arguments->json)
+        lm_print_json(
             &(lumet_value){.is_table = true, .fields = fields, .field_count = 1 + orders});
+    else if (!status)
+        status = lm_ask(job, (lm_question){"derivatives", .has_batch = true, shown, 1 + orders});
     free(buffer);
     return status;
 }

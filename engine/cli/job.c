@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 const char lm_data_help[] =
     "Data (.npy, .npz, safetensors, CSV, TSV or JSON Lines, perhaps gzipped):\n"
@@ -36,6 +37,47 @@ int lm_check_status(const lm_job *job, lumet_status status) {
     return status == LUMET_OK ? 0 : fail(lumet_last_error(job->engine), status);
 }
 
+static void write_line(void *user LM_UNUSED, const char *line) {
+    lm_hide_progress();
+    puts(line);
+    fflush(stdout);
+}
+
+int lm_ask(const lm_job *job, lm_question question) {
+    const char *answer;
+    const int status = lm_check_status(job, lm_ask_terminal(job->engine, question, &answer));
+    if (!status && answer)
+        write_line(NULL, answer);
+    return status;
+}
+
+static const char *read_line(void *job, const char *text, bool *interrupted) {
+    lm_hide_progress();
+    return lm_read_line(&((lm_job *)job)->prompt, text, interrupted);
+}
+
+static void show_resampling(void *user LM_UNUSED, double share) {
+    lm_show_progress("resampling", share);
+}
+
+static lm_console console_for(const lm_arguments *arguments) {
+    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    const bool is_watched = isatty(STDOUT_FILENO),
+               attended = isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+    if (arguments->debug && !attended)
+        lm_tell("warning: --debug does nothing, since there is no terminal");
+    return (lm_console){
+        read_line,
+        write_line,
+        show_resampling,
+        attended,
+        arguments->debug && attended,
+        .pictures = arguments->plot ? strcmp(arguments->plot, "-") == 0 : is_watched,
+        .colour = is_watched && !(no_colour && *no_colour) &&
+                  !(terminal && strcmp(terminal, "dumb") == 0),
+    };
+}
+
 static int load_metrics(lm_job *job) {
     const lm_arguments *arguments = job->arguments;
     lumet_metric **members = calloc(arguments->metric_count, sizeof(lumet_metric *));
@@ -51,18 +93,34 @@ static int load_metrics(lm_job *job) {
     }
     if (status == LUMET_OK)
         status = lumet_metric_collect(job->engine, members, arguments->metric_count, &job->metric);
+    if (status == LUMET_OK && arguments->plan.size)
+        status = lumet_metric_evaluate(job->metric, &arguments->plan, &job->metric);
     free(members);
     return lm_check_status(job, status);
 }
 
+static int list_classes(lm_job *job) {
+    const lm_classes *classes = lm_dataset_classes(job->data);
+    if (!lm_resize(&job->error, &job->classes, classes->count, sizeof *job->classes))
+        return lm_report_error(job);
+    for (; job->class_count < classes->count; job->class_count++) {
+        const char *name = classes->sorted[job->class_count].name;
+        job->classes[lm_classes_find(classes, name)] = name;
+    }
+    const int64_t count = (int64_t)classes->count;
+    const lumet_input names = {"classes", {.rank = 1, .shape = &count}, job->classes};
+    return count ? lm_ask(job, (lm_question){"classes", .has_batch = true, &names, 1}) : 0;
+}
+
 static int open_data(lm_job *job) {
-    const lumet_description *about;
-    const int status = lm_check_status(job, lumet_metric_describe(job->metric, &about));
+    const lumet_description *about = NULL;
+    const int status =
+        job->metric ? lm_check_status(job, lumet_metric_describe(job->metric, &about)) : 0;
     if (status)
         return status;
-    job->arguments->data.others = about->reads_extra;
+    job->arguments->data.others = !about || about->reads_extra || job->arguments->debug;
     job->data = lm_dataset_open(&job->arguments->data, lm_choose_kernels(), &job->error);
-    return job->data ? 0 : lm_report_error(job);
+    return job->data ? list_classes(job) : lm_report_error(job);
 }
 
 int lm_read_batch(lm_job *job, int64_t rows) {
@@ -76,16 +134,20 @@ int lm_read_batch(lm_job *job, int64_t rows) {
 }
 
 int lm_with_job(lm_arguments *arguments, int (*command)(lm_job *job)) {
-    const lumet_config config = {sizeof config,
-                                 arguments->threads,
-                                 arguments->trusted,
-                                 lm_show_message,
-                                 .time_limit = arguments->time_limit,
-                                 .memory_limit = arguments->memory_limit};
-    lm_job job = {.arguments = arguments, .engine = lumet_open(&config)};
-    int status = job.engine ? load_metrics(&job) : fail("out of memory", LUMET_ENOMEM);
+    const lm_console console = console_for(arguments);
+    lm_job job = {.arguments = arguments};
+    job.engine = job.prompt.engine = lumet_open(
+        &(lumet_config){sizeof(lumet_config), arguments->threads, arguments->trusted,
+                        lm_show_message, &job, arguments->time_limit, arguments->memory_limit,
+                        console.attended ? lm_was_interrupted : NULL});
+    int status = job.engine ? lm_check_status(&job, lm_attach_console(job.engine, &console))
+                            : fail("out of memory", LUMET_ENOMEM);
+    status = status || arguments->metric_count == 0 ? status : load_metrics(&job);
     status = status || !arguments->has_data ? status : open_data(&job);
     status = status ? status : command(&job);
+    lm_hide_progress();
+    lm_close_prompt(&job.prompt);
+    free((void *)job.classes);
     free(job.inputs);
     lm_dataset_close(job.data);
     lumet_close(job.engine);

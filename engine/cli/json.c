@@ -1,35 +1,27 @@
-#include "cli/report.h"
+#include "cli/json.h"
+
+#include "base/number.h"
 
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdio.h>
 
-bool lm_integer_text(const lumet_view *array, int64_t position, lm_number_text *out) {
-    if (array->dtype == LUMET_INT64)
-        snprintf(out->text, sizeof out->text, "%" PRId64, ((const int64_t *)array->data)[position]);
-    else if (array->dtype == LUMET_UINT64)
-        snprintf(out->text, sizeof out->text, "%" PRIu64,
-                 ((const uint64_t *)array->data)[position]);
-    return array->dtype == LUMET_INT64 || array->dtype == LUMET_UINT64;
-}
-
-double lm_real_at(const lumet_view *array, int64_t position) {
-    return array->dtype == LUMET_FLOAT32 ? ((const float *)array->data)[position]
-                                         : ((const double *)array->data)[position];
-}
-
-static void print_number(const lumet_view *array, int64_t position) {
-    lm_number_text whole;
-    if (lm_integer_text(array, position, &whole)) {
-        fputs(whole.text, stdout);
-        return;
-    }
-    const double real = lm_real_at(array, position);
+static void print_real(double real) {
     if (isfinite(real))
         fputs(lm_shortest(real + 0.0, false).text, stdout); /* the sum turns -0 into 0 */
     else
         fputs(isnan(real) ? "\"NaN\"" : real > 0 ? "\"Infinity\"" : "\"-Infinity\"", stdout);
+}
+
+static void print_number(const lumet_view *array, int64_t position) {
+    if (array->dtype == LUMET_INT64)
+        printf("%" PRId64, ((const int64_t *)array->data)[position]);
+    else if (array->dtype == LUMET_UINT64)
+        printf("%" PRIu64, ((const uint64_t *)array->data)[position]);
+    else
+        print_real(array->dtype == LUMET_FLOAT32 ? ((const float *)array->data)[position]
+                                                 : ((const double *)array->data)[position]);
 }
 
 /* Written as it is read, since a gradient may have millions of elements. */
@@ -62,7 +54,8 @@ void lm_print_json_text(const char *name) {
 
 static void print_value(const lumet_value *value) {
     if (!value->is_table) {
-        print_array(&value->array, 0, &(int64_t){0});
+        value->text ? lm_print_json_text(value->text)
+                    : print_array(&value->array, 0, &(int64_t){0});
         return;
     }
     putchar('{');

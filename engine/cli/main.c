@@ -14,9 +14,14 @@ typedef struct command {
 } command;
 
 static const command commands[] = {
-    {"run", "compute metrics on data files", lm_run_help, lm_run_command, "batch save load"},
-    {"grad", "print a loss's gradient", lm_grad_help, lm_grad_command, "hessian"},
-    {"check", "look for faults in a script", lm_check_help, lm_check_command, ""},
+    {"run", "compute metrics on data files", lm_run_help, lm_run_command,
+     " batch save load by ci resample resamples seed plot watch debug "},
+    {"compare", "compare two models", lm_compare_help, lm_run_command,
+     " batch baseline by ci resample resamples seed plot watch debug "},
+    {"grad", "print a loss's gradient", lm_grad_help, lm_grad_command, " hessian watch debug "},
+    {"check", "look for faults in a script", lm_check_help, lm_check_command, " watch "},
+    {"repl", "open a Lua prompt, with data loaded", lm_repl_help, lm_repl_command, ""},
+    {"new", "write a script to start from", lm_new_help, .run_without_data = lm_new_command},
     {"list", "find stock metrics and losses", lm_list_help, .run_without_data = lm_list_command},
     {"show", "print a stock metric's source", lm_show_help, .run_without_data = lm_show_command},
 };
@@ -46,7 +51,7 @@ static int run_command(const command *chosen, int argc, char **argv) {
     if (!status && arguments.help)
         printf("%s\n%s", chosen->help, lm_data_help);
     else if (!status)
-        status = lm_with_job(&arguments, chosen->run);
+        status = (arguments.watch ? lm_watch_job : lm_with_job)(&arguments, chosen->run);
     lm_free_arguments(&arguments);
     return status;
 }

@@ -1,24 +1,53 @@
 #include "cli/terminal.h"
 
+#include <math.h>
 #include <stdarg.h>
+#include <time.h>
+#include <unistd.h>
 
-size_t lm_write_plainly(FILE *out, const char *text, bool one_line) {
-    size_t characters = 0;
+void lm_write_plainly(FILE *out, const char *text) {
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        const bool layout = !one_line && (*at == '\n' || *at == '\t');
-        const bool control = (*at < ' ' && !layout) || *at == 0x7f ||
+        const bool control = (*at < ' ' && *at != '\n' && *at != '\t') || *at == 0x7f ||
                              (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0);
         at += control && *at == 0xc2;
-        if (out)
-            fprintf(out, control ? "\\x%02x" : "%c", *at);
-        characters += control ? 4 : (*at & 0xc0) != 0x80;
+        fprintf(out, control ? "\\x%02x" : "%c", *at);
     }
-    return characters;
+}
+
+static struct {
+    double due; /* 0 before the first call */
+    bool shown;
+} bar;
+
+void lm_show_progress(const char *what, double share) {
+    enum { WIDTH = 30 };
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    const double now = (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+    if (bar.due == 0)
+        bar.due = isatty(STDERR_FILENO) ? now + 0.5 : INFINITY;
+    if (now < bar.due)
+        return;
+    fprintf(stderr, "\r%-10s ", what);
+    for (int i = 0; i < WIDTH; i++)
+        fputs(i < share * WIDTH ? "█" : "░", stderr);
+    fprintf(stderr, " %3.0f%%", 100 * share);
+    fflush(stderr);
+    bar.due = now + 0.1, bar.shown = true;
+}
+
+void lm_hide_progress(void) {
+    if (bar.shown) {
+        fputs("\r\033[K", stderr);
+        fflush(stderr);
+    }
+    bar.shown = false;
 }
 
 static void write_line(const char *prefix, const char *text) {
+    lm_hide_progress();
     fputs(prefix, stderr);
-    lm_write_plainly(stderr, text, false);
+    lm_write_plainly(stderr, text);
     fputc('\n', stderr);
     fflush(stderr);
 }

@@ -116,6 +116,7 @@ static int run_action(lua_State *L) {
 lumet_status lm_protect(lumet_engine *engine, lm_action *action, void *argument) {
     lua_State *L = engine->L;
     protected_call task = {engine, action, argument};
+    const size_t mark = engine->binding->context.lent.count;
     engine->binding->raised = LUMET_ESCRIPT;
     lua_pushcfunction(L, run_action);
     lua_pushlightuserdata(L, &task);
@@ -127,7 +128,7 @@ lumet_status lm_protect(lumet_engine *engine, lm_action *action, void *argument)
         strdup(lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1)
                                               : "a script raised an error that is not text");
     lua_pop(L, 1);
-    lm_drain(&engine->binding->context, 0);
+    lm_drain(&engine->binding->context, mark);
     return status == LUA_ERRMEM ? LUMET_ENOMEM : engine->binding->raised;
 }
 

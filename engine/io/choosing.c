@@ -138,6 +138,7 @@ static bool plan_reading(lm_dataset *data) {
     const lm_data_request *request = data->request;
     lm_reading *reading = &data->reading;
     reading->skip_missing = request->skip_missing;
+    reading->progress = request->progress;
     reading->many_files = request->file_count > FEW_FILES;
     if (!lm_allocate_zeros(data->error, &reading->names, request->wanted_count, sizeof(char *)))
         return false;

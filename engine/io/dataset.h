@@ -23,6 +23,7 @@ typedef struct lm_data_request {
     const char *classes;               /* the text labels in order, or NULL to sort them */
     void (*tell)(const char *message); /* of things that the user should know; may be NULL */
     bool skip_missing; /* whether rows with a missing or unclear cell are dropped, and counted */
+    void (*progress)(const char *what, double share); /* may be NULL */
 } lm_data_request;
 
 /* One input's rows. */

@@ -37,6 +37,11 @@ static bool fill(lm_lines *lines) {
         !lm_stream_read(&lines->reader->stream, lines->input + lines->end, READ_SIZE, &got);
     if (lines->failed)
         return false;
+    const lm_reader *reader = lines->reader;
+    lines->bytes_read += got;
+    if (reader->reading->progress && reader->stream.size > 0)
+        reader->reading->progress("reading",
+                                  (double)lines->bytes_read / (double)reader->stream.size);
     const char *zero = memchr(lines->input + lines->end, '\0', got);
     lines->end += got;
     lines->input[lines->end] = '\0';

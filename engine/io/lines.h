@@ -14,6 +14,7 @@ typedef struct lm_lines {
     char line_end;
     char *input;
     size_t capacity, top, start, end;
+    uint64_t bytes_read;
 } lm_lines;
 
 bool lm_lines_open(lm_lines *lines, lm_reader *reader);

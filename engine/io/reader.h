@@ -16,7 +16,9 @@ typedef enum lm_use {
     LM_NUMBERS,  /* text is an error */
     LM_LABELS,   /* text names classes */
     LM_ANYTHING, /* text stays text */
-    LM_IF_USABLE /* the same, but nobody asked for it by name, so nothing in it is an error */
+    LM_GROUPS,   /* so do codes such as 007, and words such as True */
+    LM_IF_USABLE /* like LM_ANYTHING, but nobody asked for it by name, so nothing in it is an error
+                  */
 } lm_use;
 
 typedef struct lm_column {
@@ -39,6 +41,7 @@ typedef struct lm_reading {
     size_t name_count;
     bool skip_missing; /* whether a row with a missing cell is listed, and not an error */
     bool many_files;   /* whether so many wait their turn that each should hold little memory */
+    void (*progress)(const char *what, double share); /* may be NULL */
 } lm_reading;
 
 /* Rows by number, ascending. */

@@ -91,6 +91,9 @@ static bool add_anything(lm_table *table, lm_survey *seen, const char *text, lm_
     seen->marks |= 1U << cell.mark;
     seen->beyond_float |= cell.kind == LM_CELL_INTEGER &&
                           (cell.integer > EXACT_IN_FLOAT || cell.integer < -EXACT_IN_FLOAT);
+    seen->has_codes |=
+        seen->column->use == LM_GROUPS && text &&
+        (cell.kind == LM_CELL_BOOL || (text[0] == '0' && text[1] >= '0' && text[1] <= '9'));
     if (text)
         return put_text(table, text);
     return lm_spool_put(&table->spool, lm_spooled_number(cell));
@@ -184,7 +187,7 @@ static bool holds_text(const lm_table *table, const lm_survey *seen) {
     const bool other_commas =
         seen->marks >= 1U << LM_COMMA && (seen->marks & 1U << LM_POINT || !table->decimal_commas);
     return seen->column->use >= LM_ANYTHING && seen->column->shape.rank == 1 &&
-           (seen->kinds & KIND(TEXT) || long_ids || other_commas);
+           (seen->kinds & KIND(TEXT) || seen->has_codes || long_ids || other_commas);
 }
 
 static bool settle_column(lm_table *table, lm_survey *seen) {

@@ -29,6 +29,7 @@ typedef struct lm_survey {
     int64_t width;         /* cells in each row: more than one for lists */
     unsigned kinds, marks; /* a bit for each lm_cell_kind and lm_decimal_mark */
     bool beyond_float;
+    bool has_codes; /* see LM_GROUPS */
     bool drops_text;
     lm_label_survey *labels; /* only where text would name classes */
 } lm_survey;

@@ -1,5 +1,6 @@
 ---Any metric by group, with a bootstrap interval, or against a baseline.
 local bootstrap = require("lumet.evaluation.bootstrap")
+local console = require("lumet.console")
 local core = require("lumet.core")
 local explain = require("lumet.explain")
 local rows = require("lumet.evaluation.rows")
@@ -30,6 +31,7 @@ local SETTINGS = { "baseline", "by", "ci", "resample", "resamples", "seed" }
 ---@field all lumet.Slice
 ---@field groups table<string|number, lumet.Slice>
 ---@field group_count integer
+---@field work_done number In rows that have been resampled.
 local Evaluation = {}
 Evaluation.__index = Evaluation
 
@@ -131,6 +133,10 @@ function Evaluation:resample(slice)
   local sampler, units = bootstrap.sampler(slice.parts[1], plan.resample, keeps_order)
   for turn = 1, plan.resamples do
     local models = self:new_slice().models
+    self.work_done = self.work_done + slice.count / plan.resamples
+    if console.progress then
+      console.progress(self.work_done / self.all.count / (plan.by and 2 or 1))
+    end
     self:feed(models, sampler(plan.seed * MOST_RESAMPLES + turn))
     for i in ipairs(samples) do
       local ok, figure = pcall(figure_of, models, i)
@@ -197,6 +203,7 @@ end
 
 ---@return any
 function Evaluation:result()
+  self.work_done = 0
   local findings = self:judge(self.all)
   if self.plan.by then
     for i, found in ipairs(findings) do

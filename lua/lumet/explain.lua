@@ -82,10 +82,9 @@ local ADVICE = {
   { "a nil value %((%a+) '([%w_]+)'%)", advise_on_nil },
 }
 
----A message handler for xpcall.
 ---@param failure any
 ---@return string
-function explain.handler(failure)
+local function explained(failure)
   local message = tostring(failure)
   if type(failure) ~= "string" then
     return core.place() .. message
@@ -105,7 +104,13 @@ function explain.handler(failure)
   return message
 end
 
-core.set_helper("explain_error", explain.handler)
+core.set_helper("explain_error", function(failure)
+  local message, console = explained(failure), package.loaded["lumet.console"]
+  if console and console.debugs then
+    require("lumet.repl.breakpoint").after_error(message)
+  end
+  return message
+end)
 
 ---Calls a script's function, within the limits, so that its errors are explained.
 explain.call = core.call_script

@@ -6,9 +6,6 @@ local naming = require("lumet.naming")
 local runner = require("lumet.runner")
 local suggest = require("lumet.suggest")
 
--- These names come first in a result, in the order in which people read them.
-local PLACES = { value = 1, model = 2, baseline = 3, difference = 4, low = 5, high = 6 }
-
 local host = { collect = runner.collection }
 
 ---@param trusted boolean
@@ -91,21 +88,6 @@ function host.describe(metric)
   return found
 end
 
----@param a any
----@param b any
----@return boolean
-local function key_order(a, b)
-  if PLACES[a] and PLACES[b] then
-    return PLACES[a] < PLACES[b]
-  elseif PLACES[a] or PLACES[b] then
-    return PLACES[a] ~= nil
-  end
-  if type(a) == "number" and type(b) == "number" then
-    return a < b
-  end
-  return type(a) == type(b) and tostring(a) < tostring(b) or type(a) < type(b)
-end
-
 ---A result as C reads it: a number, a tensor, or a list of `{ name, value }` in a fixed order.
 ---@param result any
 ---@param is_named boolean? Whether keys from 1 are names, and not a list's.
@@ -114,17 +96,13 @@ local function ordered(result, is_named)
   if type(result) ~= "table" then
     return result
   end
-  local keys, fields = {}, {}
-  for key in pairs(result) do
-    keys[#keys + 1] = key
-  end
+  local keys, fields = require("lumet.report.text").keys(result), {}
   if #keys > 0 and #keys == #result and not is_named then
     local is_array, tensor = pcall(core.tensor, result)
     if is_array then
       return tensor
     end
   end
-  table.sort(keys, key_order)
   for i, key in ipairs(keys) do
     local name = type(key) == "number" and key % 1 ~= 0 and core.describe(key, 0) or tostring(key)
     if type(key) ~= "string" and result[name] ~= nil then
@@ -190,6 +168,7 @@ end
 ---@return any
 function host.result(metric)
   local result = metric:result()
+  rawset(metric, "latest", result) -- for the command line's report
   if not metric.labels then
     return ordered(result)
   end

@@ -56,6 +56,12 @@ function lumet.warn(message)
   core.warn(core.place() .. tostring(message))
 end
 
+---Opens a prompt inside a hook, with its locals and the batch. With no terminal, it only warns.
+---@type fun()
+lumet.breakpoint = core.public("breakpoint", function()
+  require("lumet.repl.breakpoint").stop()
+end)
+
 ---Warns that the result is NaN and why, and gives NaN.
 ---@param reason string
 ---@return number

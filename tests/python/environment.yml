@@ -1,9 +1,9 @@
-# The frameworks that the Python tests run against, as small CPU builds.
+# The frameworks that the Python tests and the benchmark run against, as small CPU builds.
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
+  - python=3.12
   - numpy
   - pytorch-cpu
   - torchmetrics
@@ -11,7 +11,7 @@ dependencies:
   - keras>=3
   - jax
   - jaxlib=*=cpu*
-  - py-xgboost-cpu
+  - py-xgboost=3.*=cpu*
   - lightgbm=*=cpu*
   - scikit-learn
   - pandas
@@ -21,5 +21,5 @@ dependencies:
   - distributed
   - numba
   - pytest
-  - mypy
-  - ruff
+  - numexpr
+  - scikit-image

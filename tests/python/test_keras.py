@@ -86,6 +86,7 @@ def test_the_founding_stories_run_and_survive_saving(tmp_path):
 def test_a_stored_model_opens():
     # Twice its one input, compiled with huber(delta=2) and a script for the largest error.
     model = keras.models.load_model(ROOT / "tests/states/model-1.keras")
+    model.jit_compile = False  # it was saved on JAX
     found = model.evaluate(np.array([[0.5], [2]]), np.zeros((2, 1)), verbose=0, return_dict=True)
     assert found == {"loss": (0.5 + 6) / 2, "worst": 4}
 
@@ -113,15 +114,18 @@ def test_a_loss_by_sample_trains_too():
 
 
 def test_masks():
-    ids, runs = RNG.integers(0, 4, (130, 5)), []
-    targets = RNG.normal(size=(130, 5, 1)).astype("float32")
-    for loss, metric in [(lumet.keras.Loss("mse"), lumet.keras.Metric("mae")), ("mse", "mae")]:
+    ids, weight = RNG.integers(0, 4, (130, 5)), np.outer(WEIGHT, np.arange(1, 6)) / 5
+    targets, runs = RNG.normal(size=(130, 5, 1)).astype("float32"), []
+    for loss in ("mse", lumet.keras.Loss("mse")):
         keras.utils.set_random_seed(0)
         layers = [keras.layers.Embedding(4, 3, mask_zero=True), keras.layers.Dense(1)]
         model = keras.Sequential([keras.Input((5,)), *layers])
-        model.compile("sgd", loss, weighted_metrics=[metric])
-        runs.append(fit(model, ids, targets, np.outer(WEIGHT, np.arange(1, 6)) / 5))
-    assert runs[0] == {name: approx(values, rel=1e-5) for name, values in runs[1].items()}
+        model.compile("sgd", loss, weighted_metrics=[lumet.keras.Metric("mae")])
+        runs.append(fit(model, ids, targets, weight))
+    assert runs[0]["loss"] == approx(runs[1]["loss"], rel=1e-5)
+    misses = np.abs(model.predict(ids, verbose=0) - targets)[100:, :, 0]
+    expected = np.average(misses, weights=(weight * (ids > 0))[100:])
+    assert runs[1]["val_mae"][-1] == approx(expected, rel=1e-5)
 
 
 def test_named_results_and_extra_inputs():

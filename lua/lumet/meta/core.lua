@@ -4,6 +4,7 @@
 ---@class lumet.Core
 ---@field version string
 ---@field instruction_set string
+---@field on_terminal boolean? Set by the Lua module, if someone is at the keyboard.
 ---@field methods lumet.Operations What tensors and buffers index into.
 ---@field array_metatables table[]
 ---@field accumulator_metatable table
@@ -121,6 +122,10 @@ function core.stock_names() end
 ---@param name string
 ---@return string?
 function core.stock_source(name) end
+
+---@param name string
+---@return string?
+function core.library_source(name) end
 
 ---Adds one batch to every member of the runner, or to none.
 ---@param runner lumet.Runner

@@ -35,6 +35,11 @@ function core.call_script(fn, ...) end
 ---@return boolean
 function core.stopped() end
 
+---Calls a function that waits for a person, with the clock stopped and with the host's rights.
+---@param fn function
+---@return any
+function core.at_prompt(fn) end
+
 ---@param action string What only a host may do.
 function core.refuse_in_script(action) end
 

@@ -66,9 +66,7 @@ def binary_areas(cases: Cases, rng: np.random.Generator) -> None:
         "roc_auc(bins=199)": keras.metrics.AUC(),
         "precision_recall_auc": keras.metrics.AUC(curve="PR"),
         "precision_at_recall(recall=0.6001)": keras.metrics.PrecisionAtRecall(0.6001),
-        "recall_at_precision(precision=0.5501)": keras.metrics.RecallAtPrecision(
-            0.5501
-        ),
+        "recall_at_precision(precision=0.5501)": keras.metrics.RecallAtPrecision(0.5501),
         "sensitivity_at_specificity(specificity=0.4001)": keras.metrics.SensitivityAtSpecificity(
             0.4001
         ),
@@ -226,9 +224,24 @@ def thresholds(cases: Cases, rng: np.random.Generator) -> None:
             )
 
 
+def histograms(cases: Cases, rng: np.random.Generator) -> None:
+    y, p, w = labels_of(rng, [0, 1]), chances(rng).astype("float32"), weights(rng)
+    for options, values, span, bins in (
+        ("", p, (0, 1), 20),
+        ("(of=y_true, bins=3)", y, (0, 1), 3),
+        ("(of=error, low=-0.5, high=0.25, bins=6)", p - y, (-0.5, 0.25), 6),
+    ):
+        counts, edges = np.histogram(values.astype(float), bins, span, weights=w)
+        outside = {"below": w[values < span[0]].sum(), "above": w[values > span[1]].sum()}
+        expected = {"counts": counts, "edges": edges, **outside}
+        cases.add(
+            f"histogram{options}", "numpy.histogram", expected, y_true=y, y_pred=p, sample_weight=w
+        )
+
+
 def generate(cases: Cases, rng: np.random.Generator) -> None:
     warnings.simplefilter("ignore")  # of the absent classes, which are meant
-    for group in (binary_areas, class_areas, label_areas, curves, thresholds):
+    for group in (binary_areas, class_areas, label_areas, curves, thresholds, histograms):
         group(cases, rng)
 
 

@@ -58,7 +58,10 @@ def call_host(
 
     if BACKEND == "tensorflow":
         if tf.__internal__.get_enclosing_xla_context() is not None:
-            raise RuntimeError("lumet cannot run under XLA; use model.compile(jit_compile=False)")
+            raise RuntimeError(
+                "lumet cannot run under TensorFlow's XLA; use model.compile(jit_compile=False), "
+                "or on a loaded model set model.jit_compile = False"
+            )
         results = tf.numpy_function(on_arrays, tensors, [dtype for _, dtype in layouts])
         pairs = zip(tf.nest.flatten(results), layouts, strict=True)
         return [tf.ensure_shape(x, shape) for x, (shape, _) in pairs]

@@ -1,0 +1,26 @@
+/* Reading lines: with editing, history and completion on a terminal, and plainly from a pipe. */
+#ifndef LM_PROMPT_H
+#define LM_PROMPT_H
+
+#include "lumet.h"
+
+#include <stdbool.h>
+
+/* Zero is one that has read nothing. */
+typedef struct lm_prompt {
+    lumet_engine *engine; /* that completes names */
+    struct editline *editor;
+    struct history *history;
+    char *history_path, *line;
+    size_t capacity;
+    const char *text;
+} lm_prompt;
+
+/* See lm_console. From the first call, Ctrl-C no longer ends the program. */
+const char *lm_read_line(lm_prompt *prompt, const char *text, bool *interrupted);
+void lm_close_prompt(lm_prompt *prompt);
+
+/* For lumet_config: whether Ctrl-C has been pressed since the last line was read. */
+int lm_was_interrupted(void *user);
+
+#endif

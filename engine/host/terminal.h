@@ -1,0 +1,35 @@
+/* What the command line needs beyond lumet.h: a console, and lua/lumet/terminal.lua. */
+#ifndef LM_HOST_TERMINAL_H
+#define LM_HOST_TERMINAL_H
+
+#include "lumet.h"
+
+#include <stdbool.h>
+
+/* The callbacks get the engine's `user`. */
+typedef struct lm_console {
+    /* The next line, which lasts until the next call; or NULL at the end, or after Ctrl-C. It may
+     * call lm_ask_terminal. */
+    const char *(*read)(void *user, const char *prompt, bool *interrupted);
+    void (*write)(void *user, const char *line);
+    void (*progress)(void *user, double share);
+    bool attended, debugs, pictures, colour; /* see lua/lumet/console.lua */
+} lm_console;
+
+/* `console` must outlast the engine. */
+lumet_status lm_attach_console(lumet_engine *engine, const lm_console *console);
+
+/* A function's arguments, in this order. Any may be left out. */
+typedef struct lm_question {
+    const char *function;
+    const lumet_metric *metric;
+    const char *words[3]; /* up to the first NULL */
+    bool has_batch;
+    const lumet_input *inputs;
+    size_t count;
+} lm_question;
+
+/* `answer`, unless it is NULL, gets the function's text, which lasts until the next call. */
+lumet_status lm_ask_terminal(lumet_engine *engine, lm_question question, const char **answer);
+
+#endif

@@ -1,0 +1,142 @@
+---Results for people: a table of names and values, and pictures where they help.
+local arrays = require("lumet.report.arrays")
+local core = require("lumet.core")
+local text = require("lumet.report.text")
+
+local FINDINGS = { "value", "model", "baseline", "difference", "low", "high", "verdict" }
+
+---@class lumet.Style
+---@field pictures boolean? Whether to draw in the text.
+---@field colour boolean?
+---@field classes string[]? The text that class ids stand for.
+---@field plan lumet.Plan? That of the evaluation, if the results are one's.
+
+---@alias lumet.Entries { name: string, lines: string[]?, block: string[]? }[]
+
+local report = {}
+
+---An evaluation of one number, with a line for each group.
+---@param result any
+---@param plan lumet.Plan
+---@return string[]? lines
+local function as_grid(result, plan)
+  local rows = { { text.plain(plan.by or ""), plan.by and "rows" } }
+  local function add(name, count, found)
+    local row = { name, count and text.number(count) }
+    found = (plan.ci or plan.baseline) and found or { value = found }
+    for _, field in ipairs(FINDINGS) do
+      local value = found[field]
+      if type(value) == "table" or type(value) == "userdata" then
+        return false
+      elseif value then
+        row[#row + 1] = type(value) == "string" and value or text.number(value)
+        rows[1][#row] = field == "verdict" and "" or field
+      end
+    end
+    rows[#rows + 1] = row
+    return true
+  end
+  local total = 0
+  for _, key in ipairs(plan.by and text.keys(result.by) or {}) do
+    total = total + result.rows[key]
+    if not add(text.plain(key), result.rows[key], result.by[key]) then
+      return nil
+    end
+  end
+  local is_flat = plan.by and add("(all)", total, result.all)
+    or not plan.by and add("", nil, result)
+  return is_flat and text.columns(rows) or nil
+end
+
+---@param entries lumet.Entries To add to.
+---@param name string
+---@param value any
+---@param style lumet.Style
+local function add_entries(entries, name, value, style)
+  if type(value) == "table" then
+    entries[#entries + 1] = { name = name }
+    for _, key in ipairs(text.keys(value)) do
+      add_entries(entries, name:match("^ *") .. "  " .. text.plain(key), value[key], style)
+    end
+  elseif type(value) == "userdata" then
+    local shaded = style.pictures and arrays.shaded(value, style)
+    entries[#entries + 1] = { name = name, lines = shaded or arrays.lines(value) }
+  else
+    local word = type(value) == "number" and text.number(value) or text.plain(value)
+    entries[#entries + 1] = { name = name, lines = { word } }
+  end
+end
+
+---@param labels string[]
+---@param results table<string, any>
+---@return lumet.Figure[]
+local function figures_in(labels, results)
+  local found = {}
+  for _, label in ipairs(labels) do
+    if type(results[label]) ~= "number" then
+      require("lumet.report.figures").find(label, results[label], found)
+    end
+  end
+  return found
+end
+
+---@param labels string[]
+---@param results table<string, any>
+---@param colour boolean?
+---@return string[] lines
+function report.curves(labels, results, colour)
+  local lines = {}
+  for _, figure in ipairs(figures_in(labels, results)) do
+    for _, line in ipairs(figure.axes and require("lumet.report.braille")(figure, colour) or {}) do
+      lines[#lines + 1] = line
+    end
+  end
+  return lines
+end
+
+---@param labels string[]
+---@param results table<string, any>
+---@param style lumet.Style
+---@return string
+function report.text(labels, results, style)
+  local entries, margin, lines = {}, 0, {}
+  for _, label in ipairs(labels) do
+    local grid = style.plan and as_grid(results[label], style.plan)
+    if grid then
+      entries[#entries + 1] = { name = text.plain(label), block = grid }
+    else
+      add_entries(entries, text.plain(label), results[label], style)
+    end
+  end
+  for _, entry in ipairs(entries) do
+    margin = math.max(margin, entry.lines and text.width(entry.name) + 2 or 0)
+  end
+  for _, entry in ipairs(entries) do
+    lines[#lines + 1] = not entry.lines and entry.name or nil
+    for _, line in ipairs(entry.block or {}) do
+      lines[#lines + 1] = line:gsub("^ ? ?", "  ", 1)
+    end
+    for i, line in ipairs(entry.lines or {}) do
+      lines[#lines + 1] = text.padded(i == 1 and entry.name or "", -margin) .. line
+    end
+  end
+  local curves = style.pictures and report.curves(labels, results, style.colour) or {}
+  return table.concat(lines, "\n") .. (curves[1] and "\n" or "") .. table.concat(curves, "\n")
+end
+
+---Writes the results' figures as SVG.
+---@param path string
+---@param labels string[]
+---@param results table<string, any>
+---@param classes string[]?
+function report.write_figures(path, labels, results, classes)
+  local found = figures_in(labels, results)
+  if #found == 0 then
+    core.fail(
+      "there is nothing to draw: that needs a square matrix, or a result with fields x and y, or edges and counts; try roc_curve, histogram or confusion_matrix"
+    )
+  end
+  core.write_file(path, require("lumet.report.svg")(found, classes))
+end
+
+return report

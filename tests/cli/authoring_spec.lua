@@ -1,0 +1,55 @@
+-- Starting a script, and rerunning it as it is edited.
+local open_terminal = require("tests.cli.terminal")
+local support = require("tests.cli.support")
+
+describe("lumet new", function()
+  for name, flags in pairs({
+    plain = {},
+    loss = { "--loss" },
+    copied = { "--from", "f1" },
+    with_options = { "--from", "precision_at_recall(recall=0.8)" },
+  }) do
+    it(("writes a script whose spec passes: %s"):format(name), function()
+      local path = support.folder .. "/" .. name
+      assert.are.equal(0, support.run({ "new", path, flags }).status)
+      local command = "LD_PRELOAD=$LUMET_PRELOAD lua5.4 tests/busted.lua %s_spec.lua"
+      assert.matches("[12] success", support.shell(command:format(path)))
+    end)
+  end
+
+  it("never writes over a file", function()
+    local path = support.file("mine.lua", "mine")
+    support.assert_refuses(1, { "new", path }, "already there")
+    assert.are.equal("mine", support.read(path))
+    support.assert_refuses(2, { "new", support.folder .. "/other", "--from", "f11" }, "f1")
+  end)
+end)
+
+describe("--watch", function()
+  it("runs again at each save, even of a module, or while a run hangs", function()
+    local data = support.file("watched.csv", "y_true\n3\n")
+    local script =
+      support.file("watched.lua", "return function(y) return y * require('factor') end")
+    support.file("factor.lua", "return 7")
+    local terminal = open_terminal({ "run", "a=" .. script, "--data", data, "--watch" })
+    terminal:expect("a  21", "waiting")
+    support.file("factor.lua", "return (")
+    terminal:expect("factor.lua:1", "waiting")
+    support.file("factor.lua", "print('hanging') while true do end")
+    terminal:expect("hanging")
+    support.file("factor.lua", "return 11")
+    terminal:expect("a  33", "waiting")
+    support.file("watched.csv", "y_true\n40\n")
+    terminal:expect("a  440", "waiting")
+    terminal:type("\3")
+    assert.are_not.equal(0, terminal:status())
+  end)
+end)
+
+describe("every command", function()
+  for command in support.run({ "--help" }).stdout:gmatch("\n  lumet (%a+)") do
+    it(command .. " has help with examples", function()
+      support.assert_has(support.run({ command, "--help" }).stdout, "\n  lumet " .. command .. " ")
+    end)
+  end
+end)
