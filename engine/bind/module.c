@@ -38,8 +38,10 @@ static int enter(lua_State *L) {
     if (call.context->site)
         lm_note_site(&call);
     const int results = bound->function.body(&call);
-    if (call.binding->is_eager && call.name && !call.binding->limits.at_prompt)
-        lm_check(&call, lm_batch_flush(call.context));
+    if (call.binding->is_eager && !call.binding->limits.at_prompt) {
+        call.binding->is_eager = lm_batch_flush(call.context); /* or it would fail at every call */
+        lm_check(&call, call.binding->is_eager);
+    }
     lm_end_call(&call);
     return results;
 }

@@ -58,9 +58,11 @@ local function declare(fields)
   return fields or {}
 end
 
+---Starts a metric, from a table of fields or from a function that gives a value for each sample.
 ---@type fun(fields?: table|lumet.Formula): lumet.Metric
 definition.metric = core.public("metric", declare)
 
+---Starts a loss: a metric whose `update` returns what is to be differentiated.
 ---@type fun(fields?: table|lumet.Formula): lumet.Loss
 definition.loss = core.public("loss", function(fields)
   local loss = declare(fields)

@@ -21,7 +21,7 @@ describe("lumet run", function()
     local script =
       giving("{ grid = lumet.tensor({ { 1, 20 }, { 300, 4 } }), ids = lumet.arange(99) }")
     local report = cli.run({ "run", script, data }).stdout
-    cli.assert_has(report, "fixed\n  grid    1   20\n        300    4\n", "3  ...  95", "--json")
+    cli.assert_has(report, "fixed\n  grid    1  20\n        300   4\n", "3  ...  95", "--json")
   end)
 
   it("labels a metric as typed, and a path by its stem", function()

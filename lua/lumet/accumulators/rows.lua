@@ -59,6 +59,7 @@ end
 ---@type fun(self: lumet.List, values: lumet.Operand, weight?: lumet.Operand)
 List.add = core.public("add", add_rows)
 
+---The rows, oldest first.
 ---@return lumet.Tensor
 function List:value()
   return self.rows or core.full(0, 0)
@@ -72,7 +73,7 @@ end
 
 local rows = {}
 
----Every row added.
+---Keeps every row that is added, in its dtype.
 ---@return lumet.List
 function rows.List()
   return setmetatable({}, List)

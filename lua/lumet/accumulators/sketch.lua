@@ -76,6 +76,7 @@ end)
 
 local sketch = {}
 
+---Quantiles in bounded memory: `:value(q)` is within 1%.
 ---@return lumet.Sketch
 function sketch.Sketch()
   return setmetatable(

@@ -6,7 +6,7 @@ local totals = {}
 ---@param statistic string
 ---@return fun(settings?: { axis: 0 }): lumet.Accumulator
 local function total(statistic)
-  return core.public(statistic, function(settings)
+  return function(settings)
     local advice = "it takes nothing, or { axis = 0 } for one value per column"
     if settings ~= nil and type(settings) ~= "table" then
       core.fail(advice)
@@ -17,13 +17,20 @@ local function total(statistic)
       end
     end
     return core.accumulator(statistic, settings ~= nil and settings.axis == 0)
-  end)
+  end
 end
 
-totals.Sum = total("Sum")
-totals.Mean = total("Mean")
-totals.Min = total("Min")
-totals.Max = total("Max")
+---A weighted total, which is 0 when empty. With `{ axis = 0 }`, one for each column.
+totals.Sum = core.public("Sum", total("Sum"))
+
+---A weighted mean, which is NaN when empty. With `{ axis = 0 }`, one for each column.
+totals.Mean = core.public("Mean", total("Mean"))
+
+---The least value with any weight. With `{ axis = 0 }`, one for each column.
+totals.Min = core.public("Min", total("Min"))
+
+---The greatest value with any weight. With `{ axis = 0 }`, one for each column.
+totals.Max = core.public("Max", total("Max"))
 
 ---@type lumet.Family
 totals.family = {
