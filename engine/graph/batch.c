@@ -140,9 +140,12 @@ bool lm_keep(lm_context *context, lm_tensor *tensor) {
 }
 
 static bool check_expectation(lm_context *context, lm_errand *errand) {
-    if (lm_read_real(context, errand->needs[0], 0) != 0)
-        return true;
     lm_tensor *condition = errand->holds[0], *shown = errand->holds[1];
+    bool holds = true;
+    for (size_t i = 0; i < LM_LENGTH(errand->needs) && errand->needs[i]; i++)
+        holds &= lm_read_real(context, errand->needs[i], 0) == (double)condition->count;
+    if (holds)
+        return true;
     lm_tensor *first = lm_find_extreme(context, LM_OP_ARGMIN,
                                        lm_reshape(context, condition, 1, &condition->count), 0);
     if (!lm_compute(context, first) || (shown && !lm_compute(context, shown)))
@@ -164,6 +167,23 @@ static void free_message(lm_context *context, lm_errand *errand) {
     lm_free(&context->heap, errand->subject, strlen(errand->subject) + 1);
 }
 
+/* Counts where each part of "a and b and c" holds, which is quicker than joining their masks. */
+static bool count_parts(lm_context *context, lm_tensor *condition, lm_errand *errand) {
+    size_t count = 0;
+    for (; count + 1 < LM_LENGTH(errand->needs) && !condition->view.data &&
+           condition->recipe.op == LM_OP_logical_and &&
+           condition->recipe.inputs[0]->count == condition->count &&
+           condition->recipe.inputs[1]->count == condition->count;
+         condition = condition->recipe.inputs[0])
+        errand->needs[count++] = condition->recipe.inputs[1];
+    errand->needs[count++] = condition;
+    for (size_t i = 0; i < count; i++)
+        if (!(errand->needs[i] = lm_reduce(context, LM_OP_SUM, errand->needs[i],
+                                           lm_all_axes(errand->needs[i]), false)))
+            return false;
+    return true;
+}
+
 bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, const char *message) {
     static const lm_errand_type expecting = {.prepare = check_expectation, .drop = free_message};
     if (!condition || condition->count == 0)
@@ -173,13 +193,11 @@ bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, cons
                        "the condition has shape %s, but the values to show have shape %s",
                        LM_SHAPE_TEXT(condition->view), LM_SHAPE_TEXT(shown->view));
     condition = lm_cast(context, condition, LUMET_BOOL);
-    lm_errand errand = {
-        &expecting,
-        .needs = {lm_reduce(context, LM_OP_MIN, condition, lm_all_axes(condition), false)},
-        .holds = {condition, shown}, .subject = (void *)message};
-    if (!errand.needs[0] || errand.needs[0]->view.data)
-        return errand.needs[0] && lm_readable(context, errand.needs[0]) &&
-               check_expectation(context, &errand);
+    lm_errand errand = {&expecting, .holds = {condition, shown}, .subject = (void *)message};
+    if (!condition || !count_parts(context, condition, &errand))
+        return false;
+    if (errand.needs[0]->view.data && !errand.needs[1])
+        return lm_readable(context, errand.needs[0]) && check_expectation(context, &errand);
     errand.subject = lm_allocate(&context->heap, strlen(message) + 1);
     if (!errand.subject)
         return false;

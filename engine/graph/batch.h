@@ -17,7 +17,7 @@ struct lm_errand {
     const lm_errand_type *type;
     lm_tensor *needs[3];    /* computed first; any but the first may be NULL */
     const lumet_view *into; /* where needs[0] is written, if it is not to keep its value */
-    lm_tensor *holds[2];    /* only kept alive */
+    lm_tensor *holds[3];    /* only kept alive */
     void *subject;
 };
 

@@ -2,6 +2,7 @@
 
 #include "graph/read.h"
 #include "ops/eigh.h"
+#include "ops/histogram.h"
 #include "ops/index.h"
 #include "ops/order.h"
 #include "ops/scan.h"
@@ -12,6 +13,8 @@ size_t lm_block_scratch(const lm_tensor *node) {
     const int64_t extent = node->recipe.parameters.along.extent;
     switch (node->recipe.op) {
     case LM_OP_SORT:
+        return (size_t)(extent * lm_dtype_size(node->recipe.reads_as[0]) *
+                        lm_min(node->recipe.parameters.along.inner, 2));
     case LM_OP_ARGSORT:
     case LM_OP_RANK: return lm_sort_scratch(extent);
     case LM_OP_EIGH: return lm_eigh_scratch(extent);
@@ -20,7 +23,48 @@ size_t lm_block_scratch(const lm_tensor *node) {
 }
 
 const lm_fold_kernel *lm_fold_kernel_of(const lm_kernels *kernels, lm_op op, lumet_dtype lane) {
-    return &kernels->lanes[lane].reduce->fold[op - LM_OP_SUM];
+    return &kernels->lanes[lane].reduce->fold[op > LM_OP_MAX ? 0 : op - LM_OP_SUM];
+}
+
+void lm_add_to_fold(const lm_kernels *kernels, const lm_tensor *node, lm_block block,
+                    lm_work *work) {
+    const lm_recipe *recipe = &node->recipe;
+    const lumet_dtype lane = recipe->reads_as[0];
+    if (recipe->op == LM_OP_COUNT_WHERE) {
+        const int64_t b_per_slab = recipe->whole         ? 0
+                                   : lm_can_stream(node) ? lm_max(block.extent, 2)
+                                                         : 1;
+        kernels->lanes[lane].count->where[recipe->parameters.along.flag](
+            block, work->in[0], work->in[1], b_per_slab, work->out, &work->ahead);
+    } else if (recipe->op == LM_OP_HISTOGRAM) {
+        const int64_t columns = recipe->parameters.along.length;
+        lm_tally_keys((lm_histogram){work->out, (node->count - 1) / columns, columns},
+                      (lm_keyed_block){block.extent, work->in[0],
+                                       recipe->whole & 2 ? NULL : work->in[1],
+                                       recipe->whole & 4 ? NULL : work->in[2]},
+                      lm_is_float(lane) + 2U * lm_is_float(recipe->reads_as[1]), work->ahead);
+    } else {
+        lm_fold_kernel_of(kernels, recipe->op, lane)
+            ->add(block, work->in[0], work->out, &work->ahead);
+    }
+}
+
+/* Ascending values, as when two sorted lists meet, need only a walk from each place to the next. */
+static void search(const lm_lane_kernels *vector, lumet_dtype lane, lm_block block, bool right,
+                   const void *sorted, const char *values, int64_t *out) {
+    enum { LEAST_SHARE = 16, LONGEST_WALK = 64 };
+    const int64_t size = lm_dtype_size(lane), share = block.slabs / LM_SEARCH_TURNS;
+    int64_t walked = share >= LEAST_SHARE ? share * LM_SEARCH_TURNS : 0, most = 0;
+    for (int64_t at = 0; at < walked; at += share)
+        lm_search_block(lane, sorted, block.extent, right, values + at * size, 1, out + at);
+    if (walked)
+        lm_search_block(lane, sorted, block.extent, right, values + (walked - 1) * size, 1, &most);
+    if (walked &&
+        (most + LM_SEARCH_MARGIN > block.extent || most - out[0] > LONGEST_WALK * walked ||
+         !vector->count->search_ascending(right, sorted, most, values, share, out)))
+        walked = 0;
+    lm_search_block(lane, sorted, block.extent, right, values + walked * size, block.slabs - walked,
+                    out + walked);
 }
 
 static void window_strides(const lm_window *window, int rank, const int64_t *whole_strides,
@@ -96,8 +140,10 @@ void lm_run_block(const lm_kernels *kernels, const lm_tensor *node, lm_work *wor
     case LM_OP_PROD:
     case LM_OP_MIN:
     case LM_OP_MAX:
-        lm_fold_kernel_of(kernels, op, lane)->start(block.slabs * block.inner, out);
-        lm_fold_kernel_of(kernels, op, lane)->add(block, a, out, &work->ahead);
+    case LM_OP_COUNT_WHERE:
+    case LM_OP_HISTOGRAM:
+        lm_fold_kernel_of(kernels, op, recipe->computed_as)->start(block.slabs * block.inner, out);
+        lm_add_to_fold(kernels, node, block, work);
         break;
     case LM_OP_ARGMIN: vector->reduce->argmin(block, a, out); break;
     case LM_OP_ARGMAX: vector->reduce->argmax(block, a, out); break;
@@ -105,10 +151,10 @@ void lm_run_block(const lm_kernels *kernels, const lm_tensor *node, lm_work *wor
     case LM_OP_LOGCUMSUMEXP: lm_logcumsumexp_block(block, a, out); break;
     case LM_OP_ARGCUMMAX: lm_argcummax_block(block, lane, a, out); break;
     case LM_OP_RECUR: lm_recur_block(block, flag, a, b, out); break;
-    case LM_OP_SORT: lm_sort_block(block, lane, a, out, work->scratch); break;
+    case LM_OP_SORT: lm_sort_block(block, lane, a, out, work->scratch, work->threads); break;
     case LM_OP_ARGSORT: lm_argsort_block(block, lane, flag, a, out, work->scratch); break;
     case LM_OP_RANK: lm_rank_block(block, lane, a, out, work->scratch); break;
-    case LM_OP_SEARCH: lm_search_block(lane, a, block.extent, flag, b, block.slabs, out); break;
+    case LM_OP_SEARCH: search(vector, lane, block, flag, a, b, out); break;
     case LM_OP_TAKE:
         if (recipe->whole == 1) /* each position is a slab */
             block = (lm_block){1, block.extent, block.slabs, block.inner};
@@ -183,7 +229,7 @@ static bool gather_operands(lm_context *context, const lm_tensor *node, lm_work 
     for (int i = 0; i < lm_ops[node->recipe.op].arity; i++) {
         lm_tensor *input = node->recipe.inputs[i];
         const lumet_dtype dtype = node->recipe.reads_as[i];
-        if (lm_is_map(node->recipe.op) && lm_is_uniform(&input->view)) {
+        if (lm_is_map(node->recipe.op) ? lm_is_uniform(&input->view) : input->count == 1) {
             context->kernels->convert[input->view.dtype][dtype](1, input->view.data, &scalars[i]);
             work->in[i] = &scalars[i];
             work->uniform |= 1U << i;
@@ -219,7 +265,7 @@ static bool find_room(lm_context *context, lm_tensor *node, bool in_place, lm_wo
 
 bool lm_compute_whole(lm_context *context, lm_tensor *node, bool in_place) {
     const size_t mark = context->lent.count;
-    lm_work work = {.slabs = node->recipe.slabs};
+    lm_work work = {.slabs = node->recipe.slabs, .threads = 1};
     uint64_t scalars[3];
     const bool ready =
         gather_operands(context, node, &work, scalars) && find_room(context, node, in_place, &work);

@@ -37,6 +37,9 @@ lm_tensor *lm_broadcast(lm_context *context, lm_tensor *x, int rank, const int64
  */
 lm_tensor *lm_line_up(lm_context *context, lm_tensor *x, const lm_tensor *values, const char *what);
 lm_tensor *lm_slice(lm_context *context, lm_tensor *x, int axis, int64_t start, int64_t length);
+/* The axis from which on `x` is known only to repeat itself; and `x` with those cut to length 1. */
+int lm_first_repeating_axis(const lm_tensor *x);
+lm_tensor *lm_first_along(lm_context *context, lm_tensor *x, int first);
 /* One position, with the axis dropped. */
 lm_tensor *lm_select(lm_context *context, lm_tensor *x, int axis, int64_t position);
 lm_tensor *lm_flip(lm_context *context, lm_tensor *x, int axis);

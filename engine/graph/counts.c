@@ -1,8 +1,8 @@
 #include "graph/counts.h"
 
-#include "base/threads.h"
 #include "graph/batch.h"
 #include "graph/build.h"
+#include "graph/make.h"
 #include "graph/read.h"
 #include "ops/histogram.h"
 
@@ -10,13 +10,8 @@
 #include <string.h>
 
 enum {
-
     BLOCK = 512,
-    /* A large batch is counted in this many parts, each with cells of its own. The number is fixed,
-     * so the thread count changes no bit. */
-    PARTS = 16,
-    LEAST_PART = 1 << 14,
-    MOST_CELLS_IN_A_PART = 1 << 15,
+    MOST_TALLIED_CELLS = 1 << 15,
     FIRST_GUESS = 64 /* at the number of keys */
 };
 
@@ -48,8 +43,8 @@ typedef struct addition {
     lumet_view views[3]; /* of those, all with the keys' shape */
     int64_t weight_strides[LUMET_MAX_RANK];
     int64_t needed[2];
-    lm_histogram parts; /* the first of PARTS, if the batch has been counted into them */
-    survey *surveys;
+    lm_histogram tallied; /* the whole batch, if that could be counted in a shared pass */
+    bool has_tally;
     char place[256];
 } addition;
 
@@ -169,45 +164,19 @@ static lm_keyed_block read_block(const addition *task, int64_t start, int64_t pa
     return block;
 }
 
-/* Checks keys, and also counts them for as long as they fit in `cells`. */
-static survey scan(const addition *task, lm_histogram cells, int64_t start, int64_t past) {
+static survey scan(const addition *task, int64_t count) {
     survey found = {{task->needed[0], task->needed[1]}, .bad_input = -1};
     buffers room;
-    for (; start < past; start += BLOCK) {
-        const lm_keyed_block block = read_block(task, start, past, &room);
+    for (int64_t start = 0; start < count; start += BLOCK) {
+        const lm_keyed_block block = read_block(task, start, count, &room);
         for (int input = KEYS; input <= (block.columns ? PARTNERS : KEYS); input++) {
             const int64_t bad = lm_measure_keys(block.count, input ? block.columns : block.rows,
                                                 block.weights, &found.needed[input]);
             if (bad >= 0)
                 return (survey){.bad_position = start + bad, .bad_input = input};
         }
-        if (cells.counts && fits(cells, found.needed))
-            lm_histogram_add(cells, block);
     }
     return found;
-}
-
-/* A gap keeps two parts off one cache line. */
-static int64_t part_size(const addition *task) {
-    return task->parts.rows * task->parts.columns + 2 * (int64_t)(LM_CACHE_LINE / sizeof(double));
-}
-
-static lm_histogram part_of(const addition *task, int64_t index) {
-    lm_histogram part = task->parts;
-    part.counts = part.counts ? part.counts + index * part_size(task) : NULL;
-    return part;
-}
-
-static void scan_part(void *job, int64_t index, int worker LM_UNUSED) {
-    const addition *task = job;
-    const int64_t count = task->inputs[KEYS]->count;
-    task->surveys[index] =
-        scan(task, part_of(task, index), count * index / PARTS, count * (index + 1) / PARTS);
-}
-
-static void free_parts(lm_context *context, addition *task) {
-    lm_free(&context->heap, task->parts.counts, (size_t)(PARTS * part_size(task)) * sizeof(double));
-    task->parts.counts = NULL;
 }
 
 static bool heed(lm_context *context, addition *task, survey found) {
@@ -227,27 +196,51 @@ static bool heed(lm_context *context, addition *task, survey found) {
     return false;
 }
 
-/* One read of the batch does it all, unless a key lies beyond the guess. */
-static bool scan_in_parts(lm_context *context, addition *task) {
-    task->parts = (lm_histogram){NULL, lm_max(task->needed[0], FIRST_GUESS),
-                                 task->inputs[PARTNERS] ? lm_max(task->needed[1], FIRST_GUESS) : 1};
-    if (part_size(task) <= MOST_CELLS_IN_A_PART) {
-        lm_histogram all = {NULL, PARTS, part_size(task)};
-        if (!allocate_cells(context, &all))
-            return false;
-        task->parts.counts = all.counts;
-    }
-    survey surveys[PARTS];
-    task->surveys = surveys;
-    lm_parallel_for(context->threads, PARTS, scan_part, task);
-    task->surveys = NULL;
-    for (int i = 0; i < PARTS; i++)
-        if (!heed(context, task, surveys[i]))
-            return false;
-    if (!task->parts.counts || fits(task->parts, task->needed))
+/* A node that counts the batch into a guess at the cells, in the pass that computes the keys. Gives
+ * true with no node if there would be too many cells for that. */
+static bool plan_tally(lm_context *context, const grid *state, lm_tensor *const *inputs,
+                       lm_tensor **node) {
+    const lm_tensor *keys = inputs[KEYS];
+    int64_t rows = lm_max(state->used[0], FIRST_GUESS),
+            columns = inputs[PARTNERS] ? lm_max(state->used[1], FIRST_GUESS) : 1;
+    if (rows * columns > lm_min(keys->count / 16, MOST_TALLIED_CELLS))
+        rows = state->used[0], columns = state->used[1];
+    if (rows * columns == 0 || rows * columns > lm_min(2 * keys->count, MOST_TALLIED_CELLS) ||
+        context->site)
         return true;
-    free_parts(context, task);
-    return task->needed[0] * task->needed[1] > MOST_CELLS_IN_A_PART || scan_in_parts(context, task);
+    const int64_t cells = rows * columns + 1;
+    lm_recipe recipe = {.op = LM_OP_HISTOGRAM,
+                        .slabs = 1,
+                        .computed_as = LUMET_FLOAT64,
+                        .parameters.along = {keys->count, columns, cells}};
+    for (int i = KEYS; i <= WEIGHTS; i++) {
+        recipe.inputs[i] = inputs[i] ? lm_broadcast(context, inputs[i], keys->view.rank, keys->dims)
+                                     : lm_integer(context, 0);
+        recipe.reads_as[i] = inputs[i] && (i == WEIGHTS || lm_is_float(inputs[i]->view.dtype))
+                                 ? LUMET_FLOAT64
+                                 : LUMET_INT64;
+        recipe.whole |= (uint8_t)(!inputs[i] << i);
+    }
+    return (*node = lm_make(context, &recipe, LUMET_FLOAT64, 1, &cells)) != NULL;
+}
+
+/* Takes the tally, unless a key missed its cells. */
+static bool take_tally(addition *task, const lm_tensor *node) {
+    const int64_t columns = node->recipe.parameters.along.length;
+    const lm_histogram cells = {node->view.data, (node->count - 1) / columns, columns};
+    if (cells.counts[node->count - 1] != 0)
+        return false;
+    task->tallied = cells;
+    for (int64_t row = 0; row < cells.rows; row++) {
+        for (int64_t column = row < task->needed[0] ? task->needed[1] : 0; column < columns;
+             column++) {
+            if (cells.counts[row * columns + column] != 0) {
+                task->needed[0] = lm_max(task->needed[0], row + 1);
+                task->needed[1] = lm_max(task->needed[1], column + 1);
+            }
+        }
+    }
+    return true;
 }
 
 static void stretch_weights(addition *task) {
@@ -259,22 +252,25 @@ static void stretch_weights(addition *task) {
         (lumet_view){given->data, given->dtype, keys->rank, keys->shape, task->weight_strides};
 }
 
+static bool measure(lm_context *context, addition *task, lm_tensor *const *inputs) {
+    for (int input = KEYS; input <= WEIGHTS; input++) {
+        if (inputs[input] && !lm_compute(context, inputs[input]))
+            return false;
+        task->views[input] = inputs[input] ? inputs[input]->view : (lumet_view){0};
+    }
+    if (task->inputs[WEIGHTS])
+        stretch_weights(task);
+    return heed(context, task, scan(task, inputs[KEYS]->count));
+}
+
 static bool prepare(lm_context *context, lm_errand *errand) {
     addition *task = errand->subject;
     grid *state = &task->counts->state;
-    for (int input = KEYS; input <= PARTNERS; input++)
-        if (task->inputs[input])
-            task->views[input] = task->inputs[input]->view;
-    if (task->inputs[WEIGHTS])
-        stretch_weights(task);
     task->needed[0] = state->used[0];
     task->needed[1] = task->inputs[PARTNERS] ? state->used[1] : 1;
-    free_parts(context, task);
-    const int64_t count = task->inputs[KEYS]->count;
     if (!save_for_undo(context, task->counts) ||
-        !(count >= (int64_t)PARTS * LEAST_PART
-              ? scan_in_parts(context, task)
-              : heed(context, task, scan(task, (lm_histogram){0}, 0, count))))
+        !((task->has_tally && take_tally(task, errand->needs[0])) ||
+          measure(context, task, errand->holds)))
         return false;
     if (task->needed[0] * task->needed[1] <= LM_KEY_LIMIT)
         return make_room(context, state, task->needed);
@@ -291,17 +287,18 @@ static void commit(lm_context *context LM_UNUSED, lm_errand *errand) {
     grid *state = &task->counts->state;
     for (int i = 0; i < 2; i++)
         state->used[i] = lm_max(state->used[i], task->needed[i]);
-    for (int part = 0; task->parts.counts && part < PARTS; part++)
-        add_cells(state->cells, part_of(task, part), task->needed);
+    const lm_histogram tallied = task->tallied;
+    add_cells(state->cells, tallied,
+              (int64_t[]){lm_min(tallied.rows, task->needed[0]),
+                          lm_min(tallied.columns, task->needed[1])});
     buffers room;
-    const int64_t count = task->parts.counts ? 0 : task->inputs[KEYS]->count;
+    const int64_t count = tallied.counts ? 0 : task->inputs[KEYS]->count;
     for (int64_t start = 0; start < count; start += BLOCK)
         lm_histogram_add(state->cells, read_block(task, start, count, &room));
 }
 
 static void drop(lm_context *context, lm_errand *errand) {
     addition *task = errand->subject;
-    free_parts(context, task);
     lm_counts_release(context, task->counts);
     lm_free(&context->heap, task, sizeof *task);
 }
@@ -328,9 +325,12 @@ bool lm_counts_add(lm_context *context, lm_counts *counts, lm_tensor *keys, lm_t
         return LM_FAIL(&context->error, LUMET_ESHAPE,
                        "shapes %s and %s do not pair up: they must be the same",
                        LM_SHAPE_TEXT(keys->view), LM_SHAPE_TEXT(partners->view));
-    addition *task = take_rank(context, counts, partners ? 2 : 1)
-                         ? lm_allocate(&context->heap, sizeof *task)
-                         : NULL;
+    lm_tensor *tally = NULL;
+    addition *task =
+        take_rank(context, counts, partners ? 2 : 1) &&
+                plan_tally(context, &counts->state, (lm_tensor *[]){keys, partners, weight}, &tally)
+            ? lm_allocate(&context->heap, sizeof *task)
+            : NULL;
     if (!task)
         return false;
     memset(task, 0, offsetof(addition, place));
@@ -342,9 +342,13 @@ bool lm_counts_add(lm_context *context, lm_counts *counts, lm_tensor *keys, lm_t
     const size_t length = strnlen(place, sizeof task->place - 1);
     memcpy(task->place, place, length);
     task->place[length] = '\0';
+    task->has_tally = tally;
     counts->references++;
-    return lm_batch_defer(context,
-                          (lm_errand){&adding, .needs = {keys, partners, weight}, .subject = task});
+    lm_errand errand = {&adding, .needs = {tally}, .holds = {keys, partners, weight},
+                        .subject = task};
+    if (!tally)
+        memcpy((void *)errand.needs, (void *)errand.holds, sizeof errand.needs);
+    return lm_batch_defer(context, errand);
 }
 
 lm_tensor *lm_counts_value(lm_context *context, const lm_counts *counts, lm_shape least) {

@@ -37,13 +37,13 @@ static char *totals_of(const lm_step *step, int64_t chunk, int64_t slab) {
 /* Adds `count` elements from `position` on: part of a line, whole lines, or whole slabs at a time.
  */
 static void fold_tile(const lm_kernels *kernels, const lm_step *step, int64_t chunk,
-                      int64_t position, int64_t count, const char *in, lm_ahead ahead) {
+                      int64_t position, int64_t count, lm_work *work) {
     const lm_recipe *recipe = &step->node->recipe;
     const lm_block all = block_of(step->node);
     const int64_t slab_size = all.extent * all.inner;
-    const lm_fold_kernel *kernel = lm_fold_kernel_of(kernels, recipe->op, recipe->reads_as[0]);
-    if (step->node->count == 1) { /* the usual case, which needs no dividing */
-        kernel->add((lm_block){1, count, 1, 1}, in, totals_of(step, chunk, 0), &ahead);
+    if (step->node->count == 1 || recipe->op == LM_OP_HISTOGRAM) { /* these need no dividing */
+        work->out = totals_of(step, chunk, 0);
+        lm_add_to_fold(kernels, step->node, (lm_block){1, count, 1, 1}, work);
         return;
     }
     while (count > 0) {
@@ -53,13 +53,31 @@ static void fold_tile(const lm_kernels *kernels, const lm_step *step, int64_t ch
             part = (lm_block){count / slab_size, all.extent, 1, all.inner};
         else if (part.inner == all.inner)
             part.extent = lm_min(count, slab_size - within) / all.inner;
-        char *totals =
+        work->out =
             totals_of(step, chunk, position / slab_size) + column * lm_dtype_size(step->dtype);
-        kernel->add(part, in, totals, &ahead);
+        lm_add_to_fold(kernels, step->node, part, work);
         const int64_t used = part.slabs * part.extent * part.inner;
-        in += used * lm_dtype_size(recipe->reads_as[0]);
+        for (int i = 0; i < lm_ops[recipe->op].arity; i++)
+            if (!(recipe->whole >> i & 1))
+                work->in[i] = (const char *)work->in[i] + used * lm_dtype_size(recipe->reads_as[i]);
         position += used;
         count -= used;
+    }
+}
+
+/* An elementwise step, some of whose operands have one value for each run of elements. */
+static void map_by_run(const lm_step *step, int64_t count, lm_work *work) {
+    const int64_t size = lm_dtype_size(step->dtype);
+    for (int64_t done = 0; done < count; done += step->run) {
+        step->kernel(step->run, work->in, step->uniform | step->by_run, work->out, &work->ahead);
+        work->out = (char *)work->out + step->run * size;
+        for (int i = 0; i < 3 && step->inputs[i] >= 0; i++)
+            work->in[i] = (const char *)work->in[i] + size * (step->by_run >> i & 1    ? 1
+                                                              : step->uniform >> i & 1 ? 0
+                                                                                       : step->run);
+        for (int i = 0; i < 2; i++)
+            work->ahead.at[i] +=
+                work->ahead.step[i] * (uintptr_t)(step->run * size / LM_CACHE_LINE);
     }
 }
 
@@ -68,6 +86,15 @@ static lm_ahead ahead_of(const lm_step *step, int64_t row) {
     for (int i = 0; i < 2; i++)
         ahead.at[i] += (uintptr_t)row * step->ahead_per_row[i];
     return ahead;
+}
+
+LM_INLINE lm_work work_of(const lm_step *step, void *const *values, int64_t row, int64_t rows,
+                          void *out) {
+    lm_work work = {row * step->slabs,  rows * step->slabs, {0}, step->uniform, out, NULL,
+                    ahead_of(step, row)};
+    for (int i = 0; i < 3 && step->inputs[i] >= 0; i++)
+        work.in[i] = values[step->inputs[i]];
+    return work;
 }
 
 static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, char *workspace) {
@@ -94,17 +121,20 @@ static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, 
             kernels->convert[program->steps.items[step->inputs[0]].dtype][step->dtype](
                 count, values[step->inputs[0]], out);
             break;
+        case LM_STEP_REPEAT:
+            kernels->lanes[step->dtype].reduce->repeat(count / step->run, step->run,
+                                                       values[step->inputs[0]], out);
+            break;
         case LM_STEP_COMPUTE: {
-            lm_work work = {row * step->slabs,
-                            rows * step->slabs,
-                            {0},
-                            step->uniform,
-                            out,
-                            registers + program->register_bytes,
-                            ahead_of(step, row)};
-            for (int i = 0; i < 3 && step->inputs[i] >= 0; i++)
-                work.in[i] = values[step->inputs[i]];
-            lm_run_block(kernels, step->node, &work);
+            lm_work work = work_of(step, values, row, rows, out);
+            work.scratch = registers + program->register_bytes;
+            work.threads = program->context->threads;
+            if (step->by_run)
+                map_by_run(step, count, &work);
+            else if (step->kernel)
+                step->kernel(count, work.in, step->uniform, out, &work.ahead);
+            else
+                lm_run_block(kernels, step->node, &work);
             break;
         }
         case LM_STEP_SCATTER:
@@ -113,8 +143,8 @@ static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, 
             break;
         case LM_STEP_FOLD: {
             const int64_t width = program->steps.items[step->inputs[0]].width;
-            fold_tile(kernels, step, chunk, row * width, rows * width, values[step->inputs[0]],
-                      ahead_of(step, row));
+            lm_work work = work_of(step, values, row, rows, NULL);
+            fold_tile(kernels, step, chunk, row * width, rows * width, &work);
             break;
         }
         }

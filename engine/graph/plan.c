@@ -52,8 +52,8 @@ static lm_tiling own_tiling(const lm_tensor *node) {
 static int64_t longest_row(const lm_tensor *node) {
     const bool stretches =
         node->recipe.op == LM_OP_WINDOW && node->count > node->recipe.inputs[0]->count;
-    return lm_is_fold(node->recipe.op) || stretches || node->recipe.slabs == 1 ? LM_NARROW_ROW
-                                                                               : LM_WIDEST_ROW;
+    return lm_can_stream(node) || stretches || node->recipe.slabs == 1 ? LM_NARROW_ROW
+                                                                       : LM_WIDEST_ROW;
 }
 
 static entry decide(const planner *plan, lm_tensor *node) {
@@ -76,7 +76,7 @@ static entry decide(const planner *plan, lm_tensor *node) {
     const bool fuses = lm_row_width(fused) <= allowed;
 
     entry result = {.sink = {.node = node, .tiling = own}, .cost = 1};
-    if (!fuses && lm_is_fold(recipe->op)) {
+    if (lm_can_stream(node) && (!fuses || recipe->op == LM_OP_HISTOGRAM)) {
         result.sink.kind = LM_SINK_STREAM;
         result.sink.tiling =
             (lm_tiling){lm_max(recipe->inputs[0]->count, 1), lm_max(recipe->inputs[0]->count, 1)};

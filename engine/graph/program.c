@@ -1,10 +1,16 @@
 #include "graph/program.h"
 
 #include "graph/block.h"
+#include "graph/build.h"
 #include "graph/read.h"
+
+#include <string.h>
 
 /* Functions here give the index of a step, or FAILED. */
 enum { FAILED = -1 };
+
+/* A kernel is called for each run this long, in place of writing out its one value so often. */
+enum { LONG_RUN = 128 };
 
 static int add_step(lm_program *program, lm_step_kind kind, const lm_tensor *node,
                     lumet_dtype dtype, int input) {
@@ -74,7 +80,8 @@ static int operand_of(lm_program *program, const lm_tensor *node, int index) {
     lm_context *context = program->context;
     lm_tensor *input = node->recipe.inputs[index];
     const lumet_dtype dtype = node->recipe.reads_as[index];
-    if (node->recipe.whole >> index & 1) {
+    const bool whole = node->recipe.whole >> index & 1;
+    if (whole && input->count != 1) {
         const lm_tensor *dense = lm_dense(context, input, dtype);
         return dense ? with_data(program, add_step(program, LM_STEP_FIXED, dense, dtype, -1),
                                  dense->view.data)
@@ -82,7 +89,7 @@ static int operand_of(lm_program *program, const lm_tensor *node, int index) {
     }
     const bool known =
         input->view.data || (input->mark != program->mark && lm_try_alias(context, input));
-    if (!known || !lm_is_map(node->recipe.op) || !lm_is_uniform(&input->view))
+    if (!whole && (!known || !lm_is_map(node->recipe.op) || !lm_is_uniform(&input->view)))
         return converted(program, value_of(program, input), dtype);
     const int step =
         lm_readable(context, input) ? add_step(program, LM_STEP_SCALAR, input, dtype, -1) : FAILED;
@@ -91,40 +98,85 @@ static int operand_of(lm_program *program, const lm_tensor *node, int index) {
     return step;
 }
 
-static int compute(lm_program *program, lm_tensor *node) {
+/* If `x` is `*source` with each value made a run, and no run crosses a tile, gives their length. */
+static int64_t run_of(lm_program *program, lm_tensor *x, lm_tensor **source) {
+    const int first = lm_first_repeating_axis(x);
+    const int64_t run = lm_product(x->dims, first, x->view.rank);
+    if (run <= 1 || first == 0 || x->count / run % program->rows != 0 ||
+        lm_lane(lm_held_as(x)) != lm_held_as(x))
+        return 0;
+    *source = lm_first_along(program->context, x, first);
+    if (*source && !(*source)->view.data && (*source)->recipe.op == LM_OP_WINDOW &&
+        (*source)->recipe.inputs[0] == x)
+        return 0;
+    return run;
+}
+
+static int repeated(lm_program *program, const lm_tensor *node, lm_tensor *source, int64_t run) {
+    const int input =
+        source ? converted(program, value_of(program, source), lm_held_as(node)) : FAILED;
+    const int step =
+        input == FAILED ? FAILED : add_step(program, LM_STEP_REPEAT, node, lm_held_as(node), input);
+    if (step != FAILED)
+        program->steps.items[step].run = run;
+    return step;
+}
+
+/* Finds the steps of a node's operands, and adds its own. */
+static int add_operation(lm_program *program, lm_step_kind kind, lm_tensor *node) {
     const lm_recipe *recipe = &node->recipe;
-    if (node->runs < UINT8_MAX)
-        node->runs++;
-    if (recipe->op == LM_OP_RESHAPE)
-        return value_of(program, recipe->inputs[0]);
     int inputs[3] = {-1, -1, -1};
-    for (int i = 0; i < lm_ops[recipe->op].arity; i++)
-        if ((inputs[i] = operand_of(program, node, i)) == FAILED)
+    unsigned uniform = 0, by_run = 0;
+    int64_t run = 0;
+    for (int i = 0; i < lm_ops[recipe->op].arity; i++) {
+        lm_tensor *source = NULL;
+        const int64_t own = lm_is_map(recipe->op) && node->count >= LONG_RUN
+                                ? run_of(program, recipe->inputs[i], &source)
+                                : 0;
+        if (own >= LONG_RUN && (run == 0 || run == own)) {
+            inputs[i] = source ? converted(program, value_of(program, source), recipe->reads_as[i])
+                               : FAILED;
+            by_run |= 1U << i, run = own;
+        } else {
+            inputs[i] = operand_of(program, node, i);
+        }
+        if (inputs[i] == FAILED)
             return FAILED;
-    if (recipe->op == LM_OP_CAST) /* reading its operand did the work */
-        return inputs[0];
-    const int index = add_step(program, LM_STEP_COMPUTE, node, recipe->computed_as, -1);
+        uniform |= (unsigned)(program->steps.items[inputs[i]].kind == LM_STEP_SCALAR) << i;
+    }
+    const int index = add_step(program, kind, node, recipe->computed_as, -1);
     if (index == FAILED)
         return FAILED;
     lm_step *step = &program->steps.items[index];
+    memcpy(step->inputs, inputs, sizeof inputs);
+    step->uniform = uniform, step->by_run = by_run, step->run = run;
     step->slabs = recipe->slabs / program->rows;
-    for (int i = 0; i < 3; i++) {
-        step->inputs[i] = inputs[i];
-        step->uniform |=
-            (unsigned)(inputs[i] >= 0 && program->steps.items[inputs[i]].kind == LM_STEP_SCALAR)
-            << i;
-    }
+    if (lm_is_map(recipe->op))
+        step->kernel = program->context->kernels->lanes[recipe->reads_as[0]].map[recipe->op];
+    return index;
+}
+
+static int compute(lm_program *program, lm_tensor *node) {
+    if (node->runs < UINT8_MAX)
+        node->runs++;
+    if (node->recipe.op == LM_OP_RESHAPE)
+        return value_of(program, node->recipe.inputs[0]);
+    if (node->recipe.op == LM_OP_CAST) /* reading its operand does the work */
+        return operand_of(program, node, 0);
     program->scratch_bytes =
         (size_t)lm_max((int64_t)program->scratch_bytes, (int64_t)lm_block_scratch(node));
-    return index;
+    return add_operation(program, LM_STEP_COMPUTE, node);
 }
 
 static int value_of(lm_program *program, lm_tensor *node) {
     if (node->mark == program->mark)
         return (int)node->slot;
-    const int step = node->view.data || lm_try_alias(program->context, node)
-                         ? load(program, node)
-                         : compute(program, node);
+    const bool known = node->view.data || lm_try_alias(program->context, node);
+    lm_tensor *source = NULL;
+    const int64_t run = run_of(program, node, &source);
+    const int step = run     ? repeated(program, node, source, run)
+                     : known ? load(program, node)
+                             : compute(program, node);
     if (step != FAILED) {
         node->mark = program->mark;
         node->slot = (uint32_t)step;
@@ -133,21 +185,19 @@ static int value_of(lm_program *program, lm_tensor *node) {
 }
 
 static bool needs_register(const lm_step *step) {
-    return step->sink < 0 && (step->kind == LM_STEP_GATHER || step->kind == LM_STEP_CONVERT ||
-                              step->kind == LM_STEP_COMPUTE);
+    return step->sink < 0 && step->kind >= LM_STEP_GATHER && step->kind <= LM_STEP_COMPUTE;
 }
 
 static bool add_sink(lm_program *program, const lm_sink *sink, int index) {
     lm_tensor *node = sink->node;
     const lumet_view *target = sink->into ? sink->into : &node->view;
     int step = sink->kind == LM_SINK_STREAM
-                   ? operand_of(program, node, 0)
+                   ? add_operation(program, LM_STEP_FOLD, node)
                    : converted(program, value_of(program, node), target->dtype);
     if (step == FAILED)
         return false;
-    if (sink->kind == LM_SINK_STREAM)
-        step = add_step(program, LM_STEP_FOLD, node, node->recipe.computed_as, step);
-    else if (!needs_register(&program->steps.items[step]) || !lm_is_dense(target))
+    if (sink->kind != LM_SINK_STREAM &&
+        (!needs_register(&program->steps.items[step]) || !lm_is_dense(target)))
         step = with_layout(program, add_step(program, LM_STEP_SCATTER, node, target->dtype, step),
                            target);
     if (step != FAILED)
@@ -207,7 +257,8 @@ static void assign_registers(lm_program *program) {
     spare_registers spare = {.count = 0};
     for (int index = 0; index < count; index++) {
         for (int i = 0; i < inputs_it_may_overwrite(&steps[index]); i++)
-            free_input(program, index, i, &spare);
+            if (!(steps[index].by_run >> i & 1))
+                free_input(program, index, i, &spare);
         if (needs_register(&steps[index]))
             give_register(program, &steps[index], &spare);
         for (int i = 0; i < 3; i++)
@@ -220,7 +271,8 @@ static int64_t fetching_lines(const lm_program *program, const lm_step *step) {
     const bool has_kernel = step->kind == LM_STEP_COMPUTE || step->kind == LM_STEP_FOLD;
     const lm_recipe *recipe = &step->node->recipe;
     const bool map = has_kernel && lm_is_map(recipe->op);
-    if (!map && !(has_kernel && lm_is_fold(recipe->op) && recipe->parameters.along.inner == 1))
+    if (!map && !(has_kernel && lm_is_fold(recipe->op) &&
+                  (recipe->parameters.along.inner == 1 || recipe->op == LM_OP_HISTOGRAM)))
         return 0;
     const int64_t width = map ? step->width : program->steps.items[step->inputs[0]].width;
     return program->tile_rows * width * lm_dtype_size(recipe->reads_as[0]) / LM_CACHE_LINE;

@@ -11,6 +11,7 @@ typedef enum lm_step_kind {
     LM_STEP_POINT,  /* dense data, read where it lies */
     LM_STEP_GATHER, /* strided data */
     LM_STEP_CONVERT,
+    LM_STEP_REPEAT,  /* makes a run of each value */
     LM_STEP_COMPUTE, /* a node's operation */
     LM_STEP_SCATTER, /* writes a sink */
     LM_STEP_FOLD     /* adds to a streaming reduction */
@@ -26,7 +27,10 @@ typedef struct lm_step {
     size_t offset, size; /* its register */
     uint64_t scalar;
     int inputs[3];
+    lm_map_kernel *kernel; /* if it is elementwise */
     unsigned uniform;
+    unsigned by_run; /* a bit for each input that has one value for each run */
+    int64_t run;
     int first_conversion, next_conversion; /* a list of the steps that convert this one */
     int last_reader;
     lm_ahead ahead; /* for the first tile; `at` moves on by `ahead_per_row` */

@@ -26,6 +26,28 @@ static lm_tensor *refuse_empty(lm_context *context, const lm_tensor *x) {
                      LM_SHAPE_TEXT(x->view));
 }
 
+static bool is_pending_comparison(const lm_context *context, const lm_tensor *x) {
+    return !x->view.data && lm_ops[x->recipe.op].kind == LM_KIND_TEST && !context->site &&
+           x->recipe.inputs[0]->count == x->count;
+}
+
+/* Sums a comparison over its last axes, from `first` on, straight from its operands. */
+static lm_tensor *count_where(lm_context *context, const lm_tensor *test, int first,
+                              lm_shape shape) {
+    lm_tensor *a = test->recipe.inputs[0],
+              *b = lm_ops[test->recipe.op].arity > 1 ? test->recipe.inputs[1] : a;
+    lm_recipe recipe =
+        lm_recipe_along(LM_OP_COUNT_WHERE, a, first, test->recipe.reads_as[0], LUMET_FLOAT64);
+    recipe.parameters.along.extent = lm_product(a->dims, first, a->view.rank);
+    recipe.parameters.along.length = recipe.parameters.along.inner = 1;
+    recipe.parameters.along.flag = test->recipe.op;
+    const bool by_slab = b->count > 1 && recipe.slabs > 1 && lm_first_repeating_axis(b) <= first &&
+                         recipe.parameters.along.extent <= LM_WIDEST_ROW;
+    recipe.inputs[1] = by_slab ? lm_first_along(context, b, first) : b;
+    recipe.whole = b->count == 1 ? 2 : 0;
+    return lm_make(context, &recipe, LUMET_FLOAT64, shape.rank, shape.sizes);
+}
+
 /* Reduces the neighbouring axes from `first` up to `past`. */
 static lm_tensor *fold(lm_context *context, lm_op op, lm_tensor *x, int first, int past,
                        lm_shape shape) {
@@ -34,6 +56,8 @@ static lm_tensor *fold(lm_context *context, lm_op op, lm_tensor *x, int first, i
     const int64_t extent = lm_product(x->dims, first, past);
     if (extent == 1)
         return lm_reshape(context, lm_cast(context, x, dtype), shape.rank, shape.sizes);
+    if (op == LM_OP_SUM && past == x->view.rank && is_pending_comparison(context, x))
+        return count_where(context, x, first, shape);
     lumet_dtype lane = lm_lane(lm_held_as(x));
     if (totals && !lm_is_float(lane))
         lane = LUMET_FLOAT64;

@@ -120,6 +120,8 @@ lm_tensor *lm_window_of(lm_context *context, lm_tensor *x, lm_window window, int
     lm_recipe recipe = rearranging(LM_OP_WINDOW, x);
     recipe.parameters.window = window;
     recipe.slabs = count > 0 ? window_slabs(x, &window, rank, shape) : 0;
+    if (count > 0 && recipe.slabs == count && has_shape(x, rank, shape)) /* all of it, in order */
+        return x;
     return lm_make(context, &recipe, x->view.dtype, rank, shape);
 }
 
@@ -170,6 +172,28 @@ lm_tensor *lm_slice(lm_context *context, lm_tensor *x, int axis, int64_t start, 
     lm_shape shape = lm_shape_of(&x->view);
     shape.sizes[axis] = length;
     return lm_window_of(context, x, window, shape.rank, shape.sizes);
+}
+
+int lm_first_repeating_axis(const lm_tensor *x) {
+    int first = x->view.rank;
+    for (; first > 0 && (x->view.data || x->recipe.op == LM_OP_WINDOW); first--) {
+        const int64_t step =
+            x->view.data ? x->view.strides[first - 1] : x->recipe.parameters.window.step[first - 1];
+        if (step != 0 && x->dims[first - 1] != 1)
+            break;
+    }
+    return first;
+}
+
+lm_tensor *lm_first_along(lm_context *context, lm_tensor *x, int first) {
+    lm_shape shape = lm_shape_of(&x->view);
+    for (int axis = first; axis < shape.rank; axis++)
+        shape.sizes[axis] = 1;
+    const uint64_t tape = context->tape;
+    context->tape = x->tape; /* so that a window of a window becomes one */
+    x = lm_window_of(context, x, lm_whole_window(x), shape.rank, shape.sizes);
+    context->tape = tape;
+    return x;
 }
 
 lm_tensor *lm_select(lm_context *context, lm_tensor *x, int axis, int64_t position) {

@@ -6,7 +6,11 @@
 #define DECLARE_LANE(isa, lane)                                                                    \
     extern lm_map_kernel *const lm_map_##isa##_##lane[];                                           \
     extern const lm_reduce_kernels lm_reduce_##isa##_##lane;                                       \
+    extern const lm_count_kernels lm_count_##isa##_##lane;                                         \
     extern const lm_linear_kernels lm_linear_##isa##_##lane;
+
+#define FOR_ANY_LANE(isa, lane)                                                                    \
+    lm_map_##isa##_##lane, &lm_reduce_##isa##_##lane, &lm_count_##isa##_##lane
 
 #define DEFINE_TABLE(isa, title)                                                                   \
     DECLARE_LANE(isa, f32)                                                                         \
@@ -18,12 +22,10 @@
         title,                                                                                     \
         lm_convert_##isa,                                                                          \
         {                                                                                          \
-            [LUMET_FLOAT32] = {lm_map_##isa##_f32, &lm_reduce_##isa##_f32,                         \
-                               &lm_linear_##isa##_f32},                                            \
-            [LUMET_FLOAT64] = {lm_map_##isa##_f64, &lm_reduce_##isa##_f64,                         \
-                               &lm_linear_##isa##_f64},                                            \
-            [LUMET_INT64] = {lm_map_##isa##_i64, &lm_reduce_##isa##_i64, NULL},                    \
-            [LUMET_UINT64] = {lm_map_##isa##_u64, &lm_reduce_##isa##_u64, NULL},                   \
+            [LUMET_FLOAT32] = {FOR_ANY_LANE(isa, f32), &lm_linear_##isa##_f32},                    \
+            [LUMET_FLOAT64] = {FOR_ANY_LANE(isa, f64), &lm_linear_##isa##_f64},                    \
+            [LUMET_INT64] = {FOR_ANY_LANE(isa, i64)},                                              \
+            [LUMET_UINT64] = {FOR_ANY_LANE(isa, u64)},                                             \
         }};
 
 DEFINE_TABLE(baseline, "baseline")

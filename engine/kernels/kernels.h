@@ -6,12 +6,6 @@
 #include "ops/ops.h"
 #include "tensor/dtype.h"
 
-/* Memory that later work will read. A kernel asks for some of it with each cache line of its own
- * that it handles, so that loading overlaps computing. Zero asks for nothing. */
-typedef struct lm_ahead {
-    uintptr_t at[2], step[2];
-} lm_ahead;
-
 /* Bit i of `uniform` says that in[i] is one value, standing for all. `out` may be an input. */
 typedef void lm_map_kernel(int64_t count, const void *const *in, unsigned uniform, void *out,
                            const lm_ahead *ahead);
@@ -29,7 +23,22 @@ typedef struct lm_reduce_kernels {
     lm_fold_kernel fold[LM_OP_MAX - LM_OP_SUM + 1];
     void (*argmin)(lm_block block, const void *in, int64_t *out);
     void (*argmax)(lm_block block, const void *in, int64_t *out);
+    /* The way back: `run` copies of each of `count` values. */
+    void (*repeat)(int64_t count, int64_t run, const void *in, void *out);
 } lm_reduce_kernels;
+
+enum { LM_SEARCH_TURNS = 4, LM_SEARCH_MARGIN = 8 };
+
+typedef struct lm_count_kernels {
+    /* For LM_SEARCH_TURNS runs of `share` values, where out[] has the place of each run's first,
+     * and no place is past `most`. It reads LM_SEARCH_MARGIN past that. False if they do not
+     * ascend. */
+    bool (*search_ascending)(bool right, const void *sorted, int64_t most, const void *values,
+                             int64_t share, int64_t *out);
+    /* Adds how often a comparison holds in each slab. `b` has 0, 1 or `extent` more for each. */
+    void (*where[LM_MAP_COUNT])(lm_block block, const void *a, const void *b, int64_t b_per_slab,
+                                double *totals, const lm_ahead *ahead);
+} lm_count_kernels;
 
 typedef struct lm_linear_kernels {
     /* (rows, depth) by (depth, columns) */
@@ -43,6 +52,7 @@ typedef struct lm_linear_kernels {
 typedef struct lm_lane_kernels {
     lm_map_kernel *const *map; /* by lm_op */
     const lm_reduce_kernels *reduce;
+    const lm_count_kernels *count;
     const lm_linear_kernels *linear;
 } lm_lane_kernels;
 

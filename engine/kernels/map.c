@@ -31,7 +31,7 @@ LM_INLINE void apply(formula *value, int arity, int64_t count, const void *const
     operand b = arity > 1 ? open_operand(in[1], uniform & 2, copies[1]) : a;
     operand c = arity > 2 ? open_operand(in[2], uniform & 4, copies[2]) : a;
     for (; count >= LINE; count -= LINE) {
-        fetch_some(&ahead);
+        lm_fetch_some(&ahead);
         for (int i = 0; i < LINE; i += LANES, out += LANES)
             v_store(out, value(next_vector(&a), next_vector(&b), next_vector(&c)));
     }

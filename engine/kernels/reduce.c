@@ -25,7 +25,7 @@ LM_INLINE lane row_extreme(bool greatest, const lane *row, int64_t count, lm_ahe
     mask nan = v_isnan(best);
     int64_t i = 0;
     for (; i + 2 * (int64_t)LANES <= count; i += 2 * (int64_t)LANES) {
-        fetch_some(ahead);
+        lm_fetch_some(ahead);
         const vec a = v_load(row + i), b = v_load(row + i + LANES);
         best = v_better(greatest, a, best);
         other = v_better(greatest, b, other);
@@ -46,9 +46,61 @@ LM_INLINE lane row_extreme(bool greatest, const lane *row, int64_t count, lm_ahe
     return best[0];
 }
 
+/* Short rows are taken LANES at a time, which shares the cost of folding each vector in on itself.
+ */
+enum { SHORT_ROW = 8 * LANES };
+
+LM_INLINE mask lanes_before(int64_t count) {
+    mask numbers;
+    for (int k = 0; k < LANES; k++)
+        numbers[k] = k;
+    return numbers < (lane_bits)count;
+}
+
+/* The extreme of each of LANES rows. If any has a NaN, `nan` says so and they are of no use. */
+LM_INLINE vec extremes_of_rows(bool greatest, const lane *in, int64_t count, bool *nan) {
+    vec rows[LANES];
+    mask nans = {0};
+    for (int row = 0; row < LANES; row++) {
+        const lane *start = in + row * count;
+        rows[row] = count >= LANES
+                        ? v_load(start + count - LANES)
+                        : v_select(lanes_before(count), v_load_some(start, count), v_splat(*start));
+        nans |= v_isnan(rows[row]);
+    }
+    for (int64_t i = 0; i + LANES < count; i += LANES) {
+        for (int row = 0; row < LANES; row++) {
+            const vec next = v_load(in + row * count + i);
+            rows[row] = v_better(greatest, next, rows[row]);
+            nans |= v_isnan(next);
+        }
+    }
+#pragma GCC unroll 3
+    for (int span = 1; span < LANES; span *= 2) {
+        for (int64_t i = 0; i < LANES / span / 2; i++) {
+            const halves pair = v_halves(rows[2 * i], rows[2 * i + 1], span);
+            rows[i] = v_better(greatest, pair.first, pair.second);
+        }
+    }
+    *nan = v_bits(nans);
+    return rows[0];
+}
+
+LM_INLINE bool has_short_rows(lm_block block, int64_t slab) {
+    return block.inner == 1 && block.extent <= SHORT_ROW && slab + LANES <= block.slabs;
+}
+
 LM_INLINE void add_extremes(bool greatest, lm_block block, const lane *restrict in,
                             lane *restrict totals, lm_ahead *restrict ahead) {
-    for (int64_t slab = 0; slab < block.slabs; slab++, totals += block.inner) {
+    int64_t slab = 0;
+    for (bool nan; has_short_rows(block, slab);
+         slab += LANES, totals += LANES, in += LANES * block.extent) {
+        const vec best = extremes_of_rows(greatest, in, block.extent, &nan);
+        if (nan)
+            break;
+        v_store(totals, v_better(greatest, best, v_load(totals)));
+    }
+    for (; slab < block.slabs; slab++, totals += block.inner) {
         if (block.inner == 1 && block.extent >= LANES) {
             *totals = better(greatest, row_extreme(greatest, in, block.extent, ahead), *totals);
             in += block.extent;
@@ -96,8 +148,28 @@ LM_INLINE int64_t find_extreme(bool greatest, const lane *row, int64_t count) {
     }
 }
 
+/* A bit for each place in a short row that has the value. Those past its end mean nothing. */
+LM_INLINE uint64_t places_of(lane value, const lane *row, int64_t count) {
+    if (count < LANES)
+        return v_bits(v_load_some(row, count) == value);
+    uint64_t places = v_bits(v_load(row) == value) |
+                      (uint64_t)v_bits(v_load(row + count - LANES) == value) << (count - LANES);
+    for (int64_t i = LANES; i + LANES < count; i += LANES)
+        places |= (uint64_t)v_bits(v_load(row + i) == value) << i;
+    return places;
+}
+
 LM_INLINE void find_extremes(bool greatest, lm_block block, const lane *in, int64_t *out) {
-    for (int64_t slab = 0; slab < block.slabs; slab++, in += block.extent * block.inner) {
+    int64_t slab = 0;
+    for (bool nan; has_short_rows(block, slab); slab += LANES) {
+        lane best[LANES];
+        v_store(best, extremes_of_rows(greatest, in, block.extent, &nan));
+        if (nan)
+            break;
+        for (int row = 0; row < LANES; row++, in += block.extent)
+            *out++ = __builtin_ctzll(places_of(best[row], in, block.extent));
+    }
+    for (; slab < block.slabs; slab++, in += block.extent * block.inner) {
         if (block.inner == 1 && block.extent >= LANES)
             *out++ = find_extreme(greatest, in, block.extent);
         else
@@ -142,7 +214,7 @@ LM_INLINE double row_sum(const lane *row, int64_t count, lm_ahead *ahead) {
         wide sums[CHAINS] = {{0}};
         for (; i + STRIDE <= count; i += STRIDE) {
             for (size_t bytes = 0; bytes < STRIDE * sizeof(lane); bytes += 64)
-                fetch_some(ahead);
+                lm_fetch_some(ahead);
             for (int64_t chain = 0; chain < CHAINS; chain++)
                 sums[chain] += v_load_wide(row + i + chain * WIDE_LANES);
         }
@@ -159,9 +231,32 @@ LM_INLINE double row_sum(const lane *row, int64_t count, lm_ahead *ahead) {
     return total;
 }
 
+/* Spare lanes repeat the last row, so that a sum never depends on where its row is. */
+LM_INLINE void add_short_rows(int64_t rows, int64_t count, const lane *in, double *totals) {
+    const int64_t whole = (count - 1) / WIDE_LANES * WIDE_LANES;
+    wide sums[WIDE_LANES];
+    for (int row = 0; row < WIDE_LANES; row++)
+        sums[row] = v_load_some_wide(in + lm_min(row, rows - 1) * count + whole, count - whole);
+    for (int64_t i = 0; i < whole; i += WIDE_LANES)
+        for (int row = 0; row < WIDE_LANES; row++)
+            sums[row] += v_load_wide(in + lm_min(row, rows - 1) * count + i);
+    const wide each = v_sum_each(sums);
+    for (int row = 0; row < rows; row++)
+        totals[row] += each[row];
+}
+
 static void add_sums(lm_block block, const void *values, void *sums, lm_ahead *restrict ahead) {
     const lane *restrict in = values;
     double *restrict totals = sums;
+    if (block.inner == 1 && block.extent < 8 * (int64_t)WIDE_LANES && block.extent > 0) {
+        int64_t slab = 0;
+        for (; slab + WIDE_LANES <= block.slabs; slab += WIDE_LANES)
+            add_short_rows(WIDE_LANES, block.extent, in + slab * block.extent, totals + slab);
+        if (slab < block.slabs)
+            add_short_rows(block.slabs - slab, block.extent, in + slab * block.extent,
+                           totals + slab);
+        return;
+    }
     if (block.inner == 1) {
         for (int64_t slab = 0; slab < block.slabs; slab++, in += block.extent)
             totals[slab] += row_sum(in, block.extent, ahead);
@@ -184,6 +279,20 @@ static void add_products(lm_block block, const void *values, void *products,
 }
 #endif
 
+/* A short run is written as a whole vector, whose excess the next run covers. */
+static void repeat(int64_t count, int64_t run, const void *values, void *copies) {
+    const lane *in = values;
+    lane *out = copies, *const end = out + count * run;
+    for (; out < end; in++, out += run) {
+        const vec same = v_splat(*in);
+        int64_t i = 0;
+        for (const int64_t room = lm_min(run, end - out - LANES + 1); i < room; i += LANES)
+            v_store(out + i, same);
+        for (; i < run; i++)
+            out[i] = *in;
+    }
+}
+
 const lm_reduce_kernels PER_BUILD(lm_reduce) = {
     .fold =
         {
@@ -196,4 +305,5 @@ const lm_reduce_kernels PER_BUILD(lm_reduce) = {
         },
     .argmin = argmin,
     .argmax = argmax,
+    .repeat = repeat,
 };

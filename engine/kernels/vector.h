@@ -10,6 +10,12 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#if defined(__FMA__) || defined(__aarch64__)
+#define FUSES_MULTIPLY_ADD
 #endif
 
 #ifdef __AVX2__
@@ -130,6 +136,26 @@ LM_INLINE vec v_count(mask m) {
     return (vec)(m & (mask)v_splat(1));
 }
 
+/* Halves of two vectors, such that combining `first` with `second` joins each lane to a neighbour.
+ * From LANES vectors, rounds with 1, 2, 4 ... for `span` leave the total of each in one lane. */
+typedef struct halves {
+    vec first, second;
+} halves;
+
+LM_INLINE halves v_halves(vec a, vec b, int span) {
+#ifdef __AVX2__
+    const __m256 x = (__m256)a, y = (__m256)b;
+    if (2 * span == LANES)
+        return (halves){(vec)_mm256_blend_ps(x, y, 0xf0), (vec)_mm256_permute2f128_ps(x, y, 0x21)};
+    return (halves){(vec)_mm256_shuffle_ps(x, y, BY_SIZE(0x88, 0x44)),
+                    (vec)_mm256_shuffle_ps(x, y, BY_SIZE(0xdd, 0xee))};
+#else
+    (void)span;
+    return (halves){BY_SIZE(((vec){a[0], a[2], b[0], b[2]}), ((vec){a[0], b[0]})),
+                    BY_SIZE(((vec){a[1], a[3], b[1], b[3]}), ((vec){a[1], b[1]}))};
+#endif
+}
+
 LM_INLINE mask v_isnan(vec v) {
     const vec same = v;
     return v != same;
@@ -193,7 +219,11 @@ LM_INLINE vec v_multiply_add(vec a, vec b, vec c) {
 LANEWISE(v_floor, BY_SIZE(floorf, floor))
 LANEWISE(v_round, BY_SIZE(rintf, rint))
 LM_INLINE vec v_multiply_add(vec a, vec b, vec c) {
+#ifdef __aarch64__
+    return BY_SIZE(vfmaq_f32, vfmaq_f64)(c, a, b);
+#else
     return a * b + c;
+#endif
 }
 #endif
 
@@ -212,13 +242,27 @@ LM_INLINE wide v_load_wide(const lane *from) {
 #endif
 }
 
+/* The first `count` of them, which may be all or none, and zeros. */
+LM_INLINE wide v_load_some_wide(const lane *from, int64_t count) {
+#if defined(__AVX2__) && defined(LM_LANE_f32)
+    return _mm256_cvtps_pd(_mm_maskload_ps(from, _mm256_castsi256_si128(first_lanes(count))));
+#elif defined(__AVX2__)
+    return v_load_some(from, count);
+#else
+    return (wide){count > 0 ? from[0] : 0, count > 1 ? from[1] : 0};
 #endif
-
-LM_INLINE void fetch_some(lm_ahead *ahead) {
-    for (int i = 0; i < 2; i++) {
-        __builtin_prefetch((const void *)ahead->at[i]); /* NOLINT(performance-no-int-to-ptr) */
-        ahead->at[i] += ahead->step[i];
-    }
 }
+
+/* The sum of each of WIDE_LANES vectors. */
+LM_INLINE wide v_sum_each(const wide *rows) {
+#ifdef __AVX2__
+    const wide x = _mm256_hadd_pd(rows[0], rows[1]), y = _mm256_hadd_pd(rows[2], rows[3]);
+    return _mm256_blend_pd(x, y, 0xc) + _mm256_permute2f128_pd(x, y, 0x21);
+#else
+    return (wide){rows[0][0] + rows[0][1], rows[1][0] + rows[1][1]};
+#endif
+}
+
+#endif
 
 #endif

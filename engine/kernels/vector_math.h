@@ -36,17 +36,35 @@ LANEWISE(libm_lgamma, lgamma_without_sign)
 LM_INLINE vec v_abs(vec v) {
     return (vec)((mask)v & ~(mask)v_splat((lane)-0.0));
 }
-LM_INLINE vec v_exp(vec v) {
+
+static inline vec sleef_exp(vec v) {
     return SLEEF(exp)(v);
 }
-LM_INLINE vec v_log(vec v) {
+static inline vec sleef_log(vec v) {
     return SLEEF(log)(v);
 }
 
-LM_INLINE vec v_log1p(vec v) {
+static inline vec sleef_log1p(vec v) {
     const mask huge = v > sleef_limit;
     const vec result = SLEEF(log1p)(v);
     return v_bits(huge) ? v_select(huge, libm_log1p(v), result) : result;
+}
+
+#if defined(LM_LANE_f32) && defined(FUSES_MULTIPLY_ADD)
+#include "kernels/exp_log.h"
+#define QUICKLY(name, v) quick_##name(v, sleef_##name)
+#else
+#define QUICKLY(name, v) sleef_##name(v)
+#endif
+
+LM_INLINE vec v_exp(vec v) {
+    return QUICKLY(exp, v);
+}
+LM_INLINE vec v_log(vec v) {
+    return QUICKLY(log, v);
+}
+LM_INLINE vec v_log1p(vec v) {
+    return QUICKLY(log1p, v);
 }
 
 LM_INLINE vec v_lgamma(vec v) {

@@ -37,3 +37,47 @@ void lm_histogram_add(lm_histogram cells, lm_keyed_block block) {
     else
         add_all(cells, block, block.columns != NULL, false);
 }
+
+LM_INLINE void tally(lm_histogram cells, lm_keyed_block block, bool paired, bool weighted,
+                     lm_ahead *ahead) {
+    enum { LINE = 8 };
+    double *const misses = cells.counts + cells.rows * cells.columns;
+    for (int64_t start = 0; start < block.count; start += LINE) {
+        lm_fetch_some(ahead);
+#pragma GCC unroll 8
+        for (int64_t i = start; i < lm_min(start + LINE, block.count); i++) {
+            const uint64_t row = (uint64_t)block.rows[i],
+                           column = paired ? (uint64_t)block.columns[i] : 0;
+            const double weight = weighted ? block.weights[i] : 1;
+            if (__builtin_expect(row < (uint64_t)cells.rows && column < (uint64_t)cells.columns &&
+                                     weight >= 0,
+                                 1))
+                cells.counts[paired ? row * (uint64_t)cells.columns + column : row] += weight;
+            else
+                *misses += weight != 0;
+        }
+    }
+}
+
+void lm_tally_keys(lm_histogram cells, lm_keyed_block block, unsigned reals, lm_ahead ahead) {
+    enum { PIECE = 256 };
+    int64_t keys[2][PIECE];
+    for (int64_t start = 0; start < block.count; start += PIECE) {
+        lm_keyed_block piece = {lm_min(block.count - start, PIECE), block.rows + start,
+                                block.columns ? block.columns + start : NULL,
+                                block.weights ? block.weights + start : NULL};
+        const int64_t **sides[] = {&piece.rows, &piece.columns};
+        for (int side = 0; side < 2; side++) {
+            if (reals >> side & 1 && *sides[side]) {
+                lm_keys_of_reals(piece.count, (const double *)*sides[side], keys[side]);
+                *sides[side] = keys[side];
+            }
+        }
+        if (piece.weights)
+            tally(cells, piece, piece.columns != NULL, true, &ahead);
+        else if (piece.columns)
+            tally(cells, piece, true, false, &ahead);
+        else
+            tally(cells, piece, false, false, &ahead);
+    }
+}

@@ -2,7 +2,7 @@
 #ifndef LM_HISTOGRAM_H
 #define LM_HISTOGRAM_H
 
-#include "base/compiler.h"
+#include "ops/ops.h"
 
 enum { LM_KEY_LIMIT = 1 << 28 };
 
@@ -27,5 +27,10 @@ int64_t lm_measure_keys(int64_t count, const int64_t *keys, const double *weight
 
 /* The keys have been measured, and fit. */
 void lm_histogram_add(lm_histogram cells, lm_keyed_block block);
+
+/* For keys that have not been measured. If one lies outside the cells, or its weight is negative or
+ * NaN, the number that follows the last cell grows instead. `reals` has a bit for the rows and one
+ * for the columns, if those are really float64. */
+void lm_tally_keys(lm_histogram cells, lm_keyed_block block, unsigned reals, lm_ahead ahead);
 
 #endif

@@ -20,6 +20,8 @@ typedef enum lm_op {
     LM_OP_PROD,
     LM_OP_MIN,
     LM_OP_MAX,
+    LM_OP_COUNT_WHERE, /* the sum of a comparison, which `flag` names, of two inputs */
+    LM_OP_HISTOGRAM,   /* of keys, partners and weights; see lm_tally_keys */
     LM_OP_ARGMIN,
     LM_OP_ARGMAX,
 
@@ -66,7 +68,7 @@ static inline bool lm_is_map(lm_op op) {
     return op < LM_MAP_COUNT;
 }
 static inline bool lm_is_fold(lm_op op) {
-    return op >= LM_OP_SUM && op <= LM_OP_MAX;
+    return op >= LM_OP_SUM && op <= LM_OP_HISTOGRAM;
 }
 
 /* These can work in their first input's memory. */
@@ -79,5 +81,18 @@ static inline bool lm_adds_in_place(lm_op op) {
 typedef struct lm_block {
     int64_t slabs, extent, length, inner;
 } lm_block;
+
+/* Memory that later work will read. A kernel asks for some of it with each cache line of its own
+ * that it handles, so that loading overlaps computing. Zero asks for nothing. */
+typedef struct lm_ahead {
+    uintptr_t at[2], step[2];
+} lm_ahead;
+
+LM_INLINE void lm_fetch_some(lm_ahead *ahead) {
+    for (int i = 0; i < 2; i++) {
+        __builtin_prefetch((const void *)ahead->at[i]); /* NOLINT(performance-no-int-to-ptr) */
+        ahead->at[i] += ahead->step[i];
+    }
+}
 
 #endif

@@ -1,6 +1,8 @@
 #include "ops/order.h"
 
 #include "ops/radix.h"
+#include "ops/sort.h"
+#include "tensor/layout.h"
 
 #include <math.h>
 #include <string.h>
@@ -44,24 +46,22 @@ static void load_positions(lm_block block, int64_t line, lumet_dtype lane, bool 
         items[k] = (lm_keyed){key_at(lane, in, start + k * block.inner) ^ flip, (uint64_t)k};
 }
 
-void lm_sort_block(lm_block block, lumet_dtype lane, const void *in, void *out, void *scratch) {
-    lm_keyed *items = scratch;
-    for (int64_t line = 0; line < block.slabs * block.inner; line++) {
-        const int64_t start = line_start(block, line, block.extent);
-        for (int64_t k = 0, at = start; k < block.extent; k++, at += block.inner) {
-            items[k] = (lm_keyed){key_at(lane, in, at), 0};
-            if (lane == LUMET_FLOAT32)
-                memcpy(&items[k].payload, (const float *)in + at, sizeof(float));
-            else
-                memcpy(&items[k].payload, (const double *)in + at, sizeof(double));
+void lm_sort_block(lm_block block, lumet_dtype lane, const void *in, void *out, void *scratch,
+                   int threads) {
+    const int64_t size = lm_dtype_size(lane), bytes = block.extent * size;
+    char *const line = (char *)scratch + bytes;
+    lm_layout layout;
+    lm_layout_init(&layout, 1, &block.extent, &block.inner);
+    for (int64_t index = 0; index < block.slabs * block.inner; index++) {
+        const int64_t start = line_start(block, index, block.extent) * size;
+        if (block.inner == 1) {
+            lm_sort_values(lane, block.extent, (const char *)in + start, (char *)out + start,
+                           scratch, threads);
+            continue;
         }
-        lm_radix_sort(items, items + block.extent, block.extent);
-        for (int64_t k = 0, at = start; k < block.extent; k++, at += block.inner) {
-            if (lane == LUMET_FLOAT32)
-                memcpy((float *)out + at, &items[k].payload, sizeof(float));
-            else
-                memcpy((double *)out + at, &items[k].payload, sizeof(double));
-        }
+        lm_move(LM_GATHER, &layout, size, (char *)in + start, 0, block.extent, line);
+        lm_sort_values(lane, block.extent, line, line, scratch, threads);
+        lm_move(LM_SCATTER, &layout, size, (char *)out + start, 0, block.extent, line);
     }
 }
 

@@ -9,7 +9,9 @@
 /* The bytes of scratch that the three sorting operations need. */
 size_t lm_sort_scratch(int64_t extent);
 
-void lm_sort_block(lm_block block, lumet_dtype lane, const void *in, void *out, void *scratch);
+/* This needs room for a line of values, or for two if `inner` is above 1. */
+void lm_sort_block(lm_block block, lumet_dtype lane, const void *in, void *out, void *scratch,
+                   int threads);
 
 /* The positions of the first `length` values in order. Ties keep their order, both ways. */
 void lm_argsort_block(lm_block block, lumet_dtype lane, bool descending, const void *in,

@@ -125,7 +125,7 @@ def top_5():
     contest = of_formula(
         labels_and_logits(8192, 1000), formula, 1, lumet.Metric("top_k_accuracy", k=5)
     )
-    add_by_row(contest, lambda y, p: float((p > p[y]).sum() < 5), np.mean)
+    add_by_row(contest, lambda y, p: 1.0 * ((p > p[y]).sum() < 5), np.mean)
     theirs = partial(sklearn.metrics.top_k_accuracy_score, k=5, labels=range(1000))
     settings = {"task": "multiclass", "num_classes": 1000, "top_k": 5, "validate_args": False}
     return add_libraries(contest, functional.accuracy, theirs, **settings)

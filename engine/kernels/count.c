@@ -1,0 +1,100 @@
+/* Counting where a comparison holds, with no mask in between; and searching sorted values. */
+#include "kernels/kernels.h"
+#include "kernels/vector.h"
+
+typedef mask test(vec a, vec b);
+
+/* `b` has a value for each of a's, or else one for all. */
+LM_INLINE int64_t count_row(test *holds, int64_t count, const lane *a, const lane *b, bool paired,
+                            lm_ahead *ahead) {
+    const vec same = v_splat(*b);
+    int64_t i = 0, total = 0;
+    if (count >= 4 * (int64_t)LANES) {
+        mask totals = {0}, others = {0}; /* a lane that holds is -1 */
+        for (; i + 4 * (int64_t)LANES <= count; i += 4 * (int64_t)LANES) {
+            for (int64_t at = i; at < i + 4 * (int64_t)LANES; at += 2 * (int64_t)LANES) {
+                if ((at - i) * (int64_t)sizeof(lane) % 64 == 0)
+                    lm_fetch_some(ahead);
+                totals -= holds(v_load(a + at), paired ? v_load(b + at) : same);
+                others -= holds(v_load(a + at + LANES), paired ? v_load(b + at + LANES) : same);
+            }
+        }
+        totals += others;
+        for (int k = 0; k < LANES; k++)
+            total += totals[k];
+    }
+    for (; i + LANES <= count; i += LANES)
+        total += __builtin_popcount(v_bits(holds(v_load(a + i), paired ? v_load(b + i) : same)));
+    if (i == count)
+        return total;
+    const mask rest =
+        holds(v_load_some(a + i, count - i), paired ? v_load_some(b + i, count - i) : same);
+    return total + __builtin_popcount(v_bits(rest) & ((1U << (count - i)) - 1));
+}
+
+LM_INLINE void count_rows(test *holds, lm_block block, const lane *a, const lane *b,
+                          int64_t b_per_slab, double *totals, lm_ahead ahead) {
+    for (int64_t slab = 0; slab < block.slabs; slab++, a += block.extent, b += b_per_slab)
+        totals[slab] +=
+            (double)(b_per_slab > 1 ? count_row(holds, block.extent, a, b, true, &ahead)
+                                    : count_row(holds, block.extent, a, b, false, &ahead));
+}
+
+#define v_count(condition) (condition)
+#define IF_TEST(...) __VA_ARGS__
+#define IF_MATH(...)
+#define IF_INNER(...)
+#define IF_CHOICE(...)
+#define IF_LOGIC(...)
+
+#define OP(name, arity, kind, value, ...)                                                          \
+    IF_##kind(                                                                                     \
+        LM_INLINE mask holds_##name(vec a, vec b LM_UNUSED) {                                      \
+            return value;                                                                          \
+        } static void count_##name(lm_block block, const void *a, const void *b,                   \
+                                   int64_t b_per_slab, double *totals, const lm_ahead *ahead) {    \
+            count_rows(holds_##name, block, a, b, b_per_slab, totals, *ahead);                     \
+        })
+#include "ops/ops.def"
+
+/* Searches that each go on from the last wait on each other, so several take turns. */
+enum { TURNS = 4 };
+
+LM_INLINE int64_t advance(bool right, const lane *sorted, int64_t at, int64_t most, lane value) {
+    for (int passed = LANES; passed == LANES && at <= most; at += passed) {
+        const vec next = v_load(sorted + at);
+        passed = __builtin_ctz(~v_bits(right ? next <= value : next < value));
+    }
+    return lm_min(at, most);
+}
+
+LM_INLINE void merge_all(bool right, const lane *sorted, int64_t most, const lane *values,
+                         int64_t share, int64_t *out) {
+    int64_t at[TURNS];
+    for (int turn = 0; turn < TURNS; turn++)
+        at[turn] = out[turn * share];
+    for (int64_t i = 0; i < share; i++)
+        for (int turn = 0; turn < TURNS; turn++)
+            out[turn * share + i] = at[turn] =
+                advance(right, sorted, at[turn], most, values[turn * share + i]);
+}
+
+static bool search_ascending(bool right, const void *sorted, int64_t most, const void *given,
+                             int64_t share, int64_t *out) {
+    _Static_assert((int)TURNS == (int)LM_SEARCH_TURNS && (int)LANES <= (int)LM_SEARCH_MARGIN,
+                   "see kernels.h");
+    const lane *values = given;
+    int ascends = 1;
+    for (int64_t i = 1; i < TURNS * share; i++)
+        ascends &= values[i - 1] <= values[i];
+    if (ascends)
+        right ? merge_all(true, sorted, most, values, share, out)
+              : merge_all(false, sorted, most, values, share, out);
+    return ascends;
+}
+
+const lm_count_kernels PER_BUILD(lm_count) = {search_ascending,
+                                              {
+#define OP(name, arity, kind, ...) IF_##kind([LM_OP_##name] = count_##name, )
+#include "ops/ops.def"
+                                              }};

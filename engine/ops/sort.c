@@ -1,0 +1,66 @@
+/* One pass through memory, on the top bits of the keys' range, leaves buckets that fit the cache.
+ * The threads share that pass and then the buckets, which are sorted from their lowest digit up. */
+#include "ops/sort.h"
+
+#include "base/threads.h"
+
+#include <string.h>
+
+enum { FEW = 24, DIGIT_BITS = 10, MOST_PASSES = 3, MOST_PARTS = 4, LEAST_FOR_BUCKETS = 1 << 16 };
+
+typedef struct sorting {
+    lumet_dtype lane;
+    int64_t count, parts;
+    const void *in;
+    void *out, *spare;
+    int shift;
+    uint64_t least[MOST_PARTS], greatest[MOST_PARTS];
+    int64_t places[MOST_PARTS][1 << DIGIT_BITS]; /* where a part's next key of each bucket goes */
+} sorting;
+
+static int bit_length(uint64_t value) {
+    return value ? 64 - __builtin_clzll(value) : 0;
+}
+
+static int64_t start_of(const sorting *task, int64_t part) {
+    return task->count * part / task->parts;
+}
+
+/* Leaves the least of all keys first, and gives the bits that their range takes. */
+static int find_range(sorting *task) {
+    for (int64_t part = 1; part < task->parts; part++) {
+        task->least[0] = task->least[part] < task->least[0] ? task->least[part] : task->least[0];
+        task->greatest[0] =
+            task->greatest[part] > task->greatest[0] ? task->greatest[part] : task->greatest[0];
+    }
+    return bit_length(task->greatest[0] - task->least[0]);
+}
+
+static void find_places(sorting *task) {
+    for (int64_t bucket = 0, start = 0; bucket < 1 << DIGIT_BITS; bucket++) {
+        for (int64_t part = 0; part < task->parts; part++) {
+            const int64_t size = task->places[part][bucket];
+            task->places[part][bucket] = start;
+            start += size;
+        }
+    }
+}
+
+typedef uint32_t __attribute__((may_alias)) narrow_key;
+typedef uint64_t __attribute__((may_alias)) wide_key;
+
+#define key narrow_key
+#define NAME(name) name##_narrow
+#include "ops/sort_keys.h"
+
+#define key wide_key
+#define NAME(name) name##_wide
+#include "ops/sort_keys.h"
+
+void lm_sort_values(lumet_dtype lane, int64_t count, const void *in, void *out, void *spare,
+                    int threads) {
+    sorting task; /* not zeroed, since a short row needs little of it */
+    task.lane = lane, task.count = count, task.in = in, task.out = out, task.spare = spare;
+    task.parts = count < LEAST_FOR_BUCKETS ? 1 : lm_min(threads, MOST_PARTS);
+    (lane == LUMET_FLOAT32 ? sort_values_narrow : sort_values_wide)(&task, threads);
+}

@@ -1,0 +1,129 @@
+/* The sort for one width of key. sort.c defines `key` and NAME(), and includes this for each. */
+
+/* Keys order as unsigned integers do. Unlike those of order.c, they turn back into the values. */
+LM_INLINE key NAME(encode)(lumet_dtype lane, key bits) {
+    const key top = (key)1 << (8 * sizeof(key) - 1),
+              infinity = (key)(sizeof(key) == 4 ? 0x7f800000 : UINT64_C(0x7ff) << 52);
+    if (!lm_is_float(lane))
+        return lane == LUMET_INT64 ? bits ^ top : bits;
+    return (bits & ~top) > infinity ? bits | top
+                                    : bits ^ (top | (0 - (bits >> (8 * sizeof(key) - 1))));
+}
+
+static void NAME(decode)(lumet_dtype lane, key *keys, int64_t count) {
+    const key top = (key)1 << (8 * sizeof(key) - 1), flip = lane == LUMET_UINT64 ? 0 : top,
+              of_negatives = lm_is_float(lane) ? ~(key)0 : 0;
+    for (int64_t i = 0; i < count; i++)
+        keys[i] ^= flip | (((keys[i] >> (8 * sizeof(key) - 1)) - 1) & of_negatives);
+}
+
+static void NAME(insert)(key *keys, int64_t count) {
+    for (int64_t i = 1, at; i < count; i++) {
+        const key moving = keys[i];
+        for (at = i; at > 0 && moving < keys[at - 1]; at--)
+            keys[at] = keys[at - 1];
+        keys[at] = moving;
+    }
+}
+
+/* Moves the keys in order of one digit. `ends` gets where each value of it ends. */
+LM_INLINE void NAME(spread)(const key *from, key *to, int64_t count, key least, int shift, int bits,
+                            int64_t *ends) {
+    const key digit = ((key)1 << bits) - 1;
+    memset(ends, 0, sizeof *ends << bits);
+    for (int64_t i = 0; i < count; i++)
+        ends[(from[i] - least) >> shift & digit]++;
+    for (int64_t value = 0, start = 0; value <= (int64_t)digit; value++) {
+        const int64_t size = ends[value];
+        ends[value] = start;
+        start += size;
+    }
+    for (int64_t i = 0; i < count; i++)
+        to[ends[(from[i] - least) >> shift & digit]++] = from[i];
+}
+
+/* Sorts keys that are within 2^bits of `least`, and leaves them in `home`: `from` or `other`. */
+static void NAME(sort)(key *from, key *other, key *home, int64_t count, key least, int bits) {
+    int64_t ends[1 << DIGIT_BITS];
+    const int widest = (int)lm_min(DIGIT_BITS, bit_length((uint64_t)count));
+    const int passes = count <= FEW ? 0 : (int)lm_divide_up(bits, widest);
+    if (passes > MOST_PASSES) { /* then the top digit goes first, as it leaves less to do */
+        NAME(spread)(from, other, count, least, bits - widest, widest, ends);
+        for (int64_t value = 0, start = 0; value < 1 << widest; start = ends[value++])
+            if (ends[value] > start)
+                NAME(sort)
+                (other + start, from + start, home + start, ends[value] - start,
+                 least + ((key)value << (bits - widest)), bits - widest);
+        return;
+    }
+    for (int pass = 0, shift = 0; pass < passes; pass++) {
+        const int width = (int)lm_divide_up(bits - shift, passes - pass);
+        key *const spread = other;
+        NAME(spread)(from, spread, count, least, shift, width, ends);
+        other = from, from = spread, shift += width;
+    }
+    if (from != home)
+        memcpy(home, from, (size_t)count * sizeof *from);
+    if (count <= FEW)
+        NAME(insert)(home, count);
+}
+
+static void NAME(encode_part)(void *job, int64_t part, int worker LM_UNUSED) {
+    sorting *task = job;
+    const key *in = task->in;
+    key *keys = task->spare, least = ~(key)0, greatest = 0;
+    const lumet_dtype lane = task->lane;
+    for (int64_t i = start_of(task, part), past = start_of(task, part + 1); i < past; i++) {
+        keys[i] = NAME(encode)(sizeof(key) == 4 ? LUMET_FLOAT32 : lane, in[i]);
+        least = keys[i] < least ? keys[i] : least;
+        greatest = keys[i] > greatest ? keys[i] : greatest;
+    }
+    task->least[part] = least, task->greatest[part] = greatest;
+}
+
+static void NAME(count_part)(void *job, int64_t part, int worker LM_UNUSED) {
+    sorting *task = job;
+    const key *keys = task->spare, least = (key)task->least[0];
+    const int shift = task->shift;
+    int64_t *sizes = memset(task->places[part], 0, sizeof task->places[part]);
+    for (int64_t i = start_of(task, part), past = start_of(task, part + 1); i < past; i++)
+        sizes[(keys[i] - least) >> shift]++;
+}
+
+static void NAME(move_part)(void *job, int64_t part, int worker LM_UNUSED) {
+    sorting *task = job;
+    const key *keys = task->spare, least = (key)task->least[0];
+    const int shift = task->shift;
+    key *out = task->out;
+    int64_t *places = task->places[part];
+    for (int64_t i = start_of(task, part), past = start_of(task, part + 1); i < past; i++)
+        out[places[(keys[i] - least) >> shift]++] = keys[i];
+}
+
+static void NAME(finish_bucket)(void *job, int64_t bucket, int worker LM_UNUSED) {
+    const sorting *task = job;
+    const int64_t *ends = task->places[task->parts - 1], start = bucket ? ends[bucket - 1] : 0;
+    key *home = (key *)task->out + start;
+    NAME(sort)
+    (home, (key *)task->spare + start, home, ends[bucket] - start,
+     (key)task->least[0] + ((key)bucket << task->shift), task->shift);
+    NAME(decode)(task->lane, home, ends[bucket] - start);
+}
+
+static void NAME(sort_values)(sorting *task, int threads) {
+    lm_parallel_for(threads, task->parts, NAME(encode_part), task);
+    const int bits = find_range(task);
+    if (task->count < LEAST_FOR_BUCKETS) {
+        NAME(sort)(task->spare, task->out, task->out, task->count, (key)task->least[0], bits);
+        NAME(decode)(task->lane, task->out, task->count);
+        return;
+    }
+    task->shift = (int)lm_max(0, bits - DIGIT_BITS);
+    lm_parallel_for(threads, task->parts, NAME(count_part), task);
+    find_places(task);
+    lm_parallel_for(threads, task->parts, NAME(move_part), task);
+    lm_parallel_for(threads, 1 << DIGIT_BITS, NAME(finish_bucket), task);
+}
+
+#undef key
+#undef NAME
