@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, FIRST_CAPACITY = 16 };
+enum { HUGE_PAGE = 2 << 20, FIRST_CAPACITY = 16, LEAST_ALIGNED_CLASS = 20 };
 
 static const size_t largest_block = (size_t)1 << 40;
 
@@ -50,6 +50,8 @@ void *lm_allocate(lm_heap *heap, size_t size) {
         block = heap->spare[class];
         heap->spare[class] = *(void **)block;
         heap->spare_bytes -= class * LM_CACHE_LINE;
+    } else if (class >= LEAST_ALIGNED_CLASS) {
+        block = allocate_large(class * LM_CACHE_LINE);
     } else {
         block = malloc(class ? class * LM_CACHE_LINE : sizeof(void *));
     }

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-enum { LM_CACHE_LINE = 64, LM_SIZE_CLASSES = 20 };
+enum { LM_CACHE_LINE = 64, LM_SIZE_CLASSES = 258 };
 
 /* Recycling would hide a use after free from the sanitizer. */
 #ifdef LM_SANITIZED
@@ -31,8 +31,8 @@ static inline bool lm_would_pass_limit(const lm_heap *heap, size_t size) {
 
 void lm_describe_limit(lm_error *error, double megabytes);
 
-/* Gives NULL, with the heap's error set, when there is no memory. Blocks too big for the size
- * classes start on a cache line. */
+/* Gives NULL, with the heap's error set, when there is no memory. Blocks of some kilobytes
+ * start on a cache line. */
 void *lm_allocate(lm_heap *heap, size_t size);
 
 /* `size` is the size that the block was allocated with. */

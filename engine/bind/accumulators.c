@@ -89,9 +89,7 @@ static int add_keys(lm_call *call) {
         lm_check(call, keys->dims[1] == 1 || (partners = lm_select(context, keys, 1, 1)));
         keys = lm_select(context, keys, 1, 0);
     }
-    lm_push_place(call->L);
-    lm_check(call,
-             lm_counts_add(context, counts, keys, partners, weight, lua_tostring(call->L, -1)));
+    lm_check(call, lm_counts_add(context, counts, keys, partners, weight, lm_placer_for(call)));
     return 0;
 }
 

@@ -8,9 +8,7 @@
 static int expect(lm_call *call) {
     lm_tensor *condition = lm_tensor_argument(call, 1), *shown = lm_optional_tensor(call, 3);
     const char *message = lm_string_argument(call, 2, "the message");
-    lm_push_place(call->L);
-    lm_check(call, lm_expect(call->context, condition, shown,
-                             lua_pushfstring(call->L, "%s%s", lua_tostring(call->L, -1), message)));
+    lm_check(call, lm_expect(call->context, condition, shown, lm_placer_for(call), message));
     return 0;
 }
 
@@ -38,7 +36,8 @@ static int own(lm_call *call) {
 
 static int batch_rows(lm_call *call) {
     lua_pushinteger(call->L, call->context->batches[call->context->depth].rows);
-    return 1;
+    lua_pushinteger(call->L, (lua_Integer)call->context->batches[call->context->depth].id);
+    return 2;
 }
 
 /* core.line_up(weight, values) */

@@ -4,7 +4,7 @@
 
 #include "bind/boxes.h"
 #include "bind/limits.h"
-#include "graph/tensor.h"
+#include "graph/batch.h"
 
 #include <string.h>
 
@@ -96,6 +96,7 @@ _Noreturn void lm_raise(lm_call *call, lumet_status status, const char *format, 
 _Noreturn void lm_raise_core_error(lm_call *call);
 /* Pushes "script.lua:7: ", or "". Gives the name of the library function that the script called. */
 const char *lm_push_place(lua_State *L);
+lm_placer lm_placer_for(const lm_call *call);
 /* A function's name as a script writes it, or NULL if no script does. */
 const char *lm_spelling(const char *name);
 

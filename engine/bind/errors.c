@@ -36,6 +36,15 @@ const char *lm_push_place(lua_State *L) {
     return called;
 }
 
+static const char *find_place(void *L) {
+    lm_push_place(L);
+    return lua_tostring(L, -1);
+}
+
+lm_placer lm_placer_for(const lm_call *call) {
+    return (lm_placer){find_place, call->L};
+}
+
 const char *lm_spelling(const char *name) {
     static const char *const operators[][2] = {{"__add", "+"}, {"__sub", "-"},  {"__mul", "*"},
                                                {"__div", "/"}, {"__pow", "^"},  {"__mod", "%"},

@@ -139,13 +139,18 @@ bool lm_keep(lm_context *context, lm_tensor *tensor) {
                                        : lm_batch_defer(context, errand);
 }
 
-static bool check_expectation(lm_context *context, lm_errand *errand) {
-    lm_tensor *condition = errand->holds[0], *shown = errand->holds[1];
+static bool is_known_to_hold(const lm_context *context, const lm_errand *errand) {
     bool holds = true;
-    for (size_t i = 0; i < LM_LENGTH(errand->needs) && errand->needs[i]; i++)
-        holds &= lm_read_real(context, errand->needs[i], 0) == (double)condition->count;
-    if (holds)
+    for (size_t i = 0; holds && i < LM_LENGTH(errand->needs) && errand->needs[i]; i++)
+        holds = errand->needs[i]->view.data &&
+                lm_read_real(context, errand->needs[i], 0) == (double)errand->holds[0]->count;
+    return holds;
+}
+
+static bool check_expectation(lm_context *context, lm_errand *errand) {
+    if (is_known_to_hold(context, errand))
         return true;
+    lm_tensor *condition = errand->holds[0], *shown = errand->holds[1];
     lm_tensor *first = lm_find_extreme(context, LM_OP_ARGMIN,
                                        lm_reshape(context, condition, 1, &condition->count), 0);
     if (!lm_compute(context, first) || (shown && !lm_compute(context, shown)))
@@ -184,7 +189,8 @@ static bool count_parts(lm_context *context, lm_tensor *condition, lm_errand *er
     return true;
 }
 
-bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, const char *message) {
+bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, lm_placer place,
+               const char *message) {
     static const lm_errand_type expecting = {.prepare = check_expectation, .drop = free_message};
     if (!condition || condition->count == 0)
         return condition != NULL;
@@ -193,14 +199,18 @@ bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, cons
                        "the condition has shape %s, but the values to show have shape %s",
                        LM_SHAPE_TEXT(condition->view), LM_SHAPE_TEXT(shown->view));
     condition = lm_cast(context, condition, LUMET_BOOL);
-    lm_errand errand = {&expecting, .holds = {condition, shown}, .subject = (void *)message};
+    lm_errand errand = {&expecting, .holds = {condition, shown}};
     if (!condition || !count_parts(context, condition, &errand))
         return false;
-    if (errand.needs[0]->view.data && !errand.needs[1])
-        return lm_readable(context, errand.needs[0]) && check_expectation(context, &errand);
-    errand.subject = lm_allocate(&context->heap, strlen(message) + 1);
-    if (!errand.subject)
+    if (is_known_to_hold(context, &errand))
+        return true;
+    const char *start = place.find ? place.find(place.owner) : "";
+    if (!(errand.subject = lm_allocate(&context->heap, strlen(start) + strlen(message) + 1)))
         return false;
-    memcpy(errand.subject, message, strlen(message) + 1);
-    return lm_batch_defer(context, errand);
+    stpcpy(stpcpy(errand.subject, start), message);
+    if (!errand.needs[0]->view.data || errand.needs[1])
+        return lm_batch_defer(context, errand);
+    check_expectation(context, &errand);
+    free_message(context, &errand);
+    return false;
 }

@@ -53,8 +53,15 @@ void lm_batch_abandon(lm_context *context);
 /* Makes the tensor outlast the batch: computed, and in memory of its own. */
 bool lm_keep(lm_context *context, lm_tensor *tensor);
 
-/* Fails the batch unless `condition` holds everywhere. The message says where the check was made.
- * It gets the row, and "%s" in it the offending element of `shown`: NULL, or as many elements. */
-bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, const char *message);
+/* Finds the start of a message, such as "script.lua:7: ". That is slow, and seldom needed. */
+typedef struct lm_placer {
+    const char *(*find)(void *owner);
+    void *owner;
+} lm_placer;
+
+/* Fails the batch unless `condition` holds everywhere. The message
+ * gets the row, and "%s" in it the offending element of `shown`: NULL, or as many elements. */
+bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, lm_placer place,
+               const char *message);
 
 #endif

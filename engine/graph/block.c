@@ -1,8 +1,8 @@
 #include "graph/block.h"
 
+#include "graph/fold.h"
 #include "graph/read.h"
 #include "ops/eigh.h"
-#include "ops/histogram.h"
 #include "ops/index.h"
 #include "ops/order.h"
 #include "ops/scan.h"
@@ -19,33 +19,6 @@ size_t lm_block_scratch(const lm_tensor *node) {
     case LM_OP_RANK: return lm_sort_scratch(extent);
     case LM_OP_EIGH: return lm_eigh_scratch(extent);
     default: return 0;
-    }
-}
-
-const lm_fold_kernel *lm_fold_kernel_of(const lm_kernels *kernels, lm_op op, lumet_dtype lane) {
-    return &kernels->lanes[lane].reduce->fold[op > LM_OP_MAX ? 0 : op - LM_OP_SUM];
-}
-
-void lm_add_to_fold(const lm_kernels *kernels, const lm_tensor *node, lm_block block,
-                    lm_work *work) {
-    const lm_recipe *recipe = &node->recipe;
-    const lumet_dtype lane = recipe->reads_as[0];
-    if (recipe->op == LM_OP_COUNT_WHERE) {
-        const int64_t b_per_slab = recipe->whole         ? 0
-                                   : lm_can_stream(node) ? lm_max(block.extent, 2)
-                                                         : 1;
-        kernels->lanes[lane].count->where[recipe->parameters.along.flag](
-            block, work->in[0], work->in[1], b_per_slab, work->out, &work->ahead);
-    } else if (recipe->op == LM_OP_HISTOGRAM) {
-        const int64_t columns = recipe->parameters.along.length;
-        lm_tally_keys((lm_histogram){work->out, (node->count - 1) / columns, columns},
-                      (lm_keyed_block){block.extent, work->in[0],
-                                       recipe->whole & 2 ? NULL : work->in[1],
-                                       recipe->whole & 4 ? NULL : work->in[2]},
-                      lm_is_float(lane) + 2U * lm_is_float(recipe->reads_as[1]), work->ahead);
-    } else {
-        lm_fold_kernel_of(kernels, recipe->op, lane)
-            ->add(block, work->in[0], work->out, &work->ahead);
     }
 }
 

@@ -16,18 +16,6 @@ typedef struct lm_work {
 
 size_t lm_block_scratch(const lm_tensor *node);
 void lm_run_block(const lm_kernels *kernels, const lm_tensor *node, lm_work *work);
-const lm_fold_kernel *lm_fold_kernel_of(const lm_kernels *kernels, lm_op op, lumet_dtype lane);
-
-/* Adds a block of a fold's operands to the totals in `work->out`. */
-void lm_add_to_fold(const lm_kernels *kernels, const lm_tensor *node, lm_block block,
-                    lm_work *work);
-
-/* Whether the node is a fold whose operands may come in any pieces. */
-static inline bool lm_can_stream(const lm_tensor *node) {
-    const lm_recipe *recipe = &node->recipe;
-    return lm_is_fold(recipe->op) && (recipe->op != LM_OP_COUNT_WHERE || recipe->whole ||
-                                      recipe->inputs[1]->count == recipe->inputs[0]->count);
-}
 
 /* If the node only rearranges a computed tensor, makes it a view of that and gives true. */
 bool lm_try_alias(lm_context *context, lm_tensor *node);

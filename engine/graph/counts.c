@@ -317,7 +317,7 @@ static bool take_rank(lm_context *context, lm_counts *counts, int rank) {
 }
 
 bool lm_counts_add(lm_context *context, lm_counts *counts, lm_tensor *keys, lm_tensor *partners,
-                   lm_tensor *weight, const char *place) {
+                   lm_tensor *weight, lm_placer placer) {
     static const lm_errand_type adding = {prepare, commit, drop};
     if (!keys || (weight && !(weight = lm_line_up(context, weight, keys, "weights"))))
         return false;
@@ -326,11 +326,13 @@ bool lm_counts_add(lm_context *context, lm_counts *counts, lm_tensor *keys, lm_t
                        "shapes %s and %s do not pair up: they must be the same",
                        LM_SHAPE_TEXT(keys->view), LM_SHAPE_TEXT(partners->view));
     lm_tensor *tally = NULL;
-    addition *task =
-        take_rank(context, counts, partners ? 2 : 1) &&
-                plan_tally(context, &counts->state, (lm_tensor *[]){keys, partners, weight}, &tally)
-            ? lm_allocate(&context->heap, sizeof *task)
-            : NULL;
+    if (!take_rank(context, counts, partners ? 2 : 1) ||
+        !plan_tally(context, &counts->state, (lm_tensor *[]){keys, partners, weight}, &tally))
+        return false;
+    const bool is_sound =
+        tally && tally->view.data && lm_read_real(context, tally, tally->count - 1) == 0;
+    const char *place = is_sound ? "" : placer.find(placer.owner);
+    addition *task = lm_allocate(&context->heap, sizeof *task);
     if (!task)
         return false;
     memset(task, 0, offsetof(addition, place));

@@ -2,7 +2,7 @@
 #ifndef LM_COUNTS_H
 #define LM_COUNTS_H
 
-#include "graph/tensor.h"
+#include "graph/batch.h"
 
 typedef struct lm_counts lm_counts;
 
@@ -13,7 +13,7 @@ void lm_counts_release(lm_context *context, lm_counts *counts);
  * be NULL. A key with weight 0 is not looked at. Inside a batch this waits, like any accumulator,
  * so it takes the `place` that its messages start with. */
 bool lm_counts_add(lm_context *context, lm_counts *counts, lm_tensor *keys, lm_tensor *partners,
-                   lm_tensor *weight, const char *place);
+                   lm_tensor *weight, lm_placer place);
 
 /* Padded with zeros to `least`, which has no axes or as many as the counts. */
 lm_tensor *lm_counts_value(lm_context *context, const lm_counts *counts, lm_shape least);

@@ -158,7 +158,7 @@ lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_
         b = lm_cast(context, b, LUMET_BOOL);
     }
     b = info->arity > 1 ? b : a; /* so that no operand is absent */
-    c = info->arity > 2 ? lm_cast(context, c, LUMET_BOOL) : a;
+    c = info->arity < 3 ? a : op == LM_OP_select ? lm_cast(context, c, LUMET_BOOL) : c;
     if (!a || !b || !c)
         return NULL;
     lm_tensor *const operands[] = {a, b, c};
@@ -173,7 +173,11 @@ lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_
     case LM_KIND_CHOICE:
         dtype = a->weak && b->weak && !c->weak ? LUMET_FLOAT64 : chosen_dtype(context, a, b);
         break;
-    default: dtype = lm_arithmetic_dtype(context, a, b); break;
+    default:
+        dtype = lm_arithmetic_dtype(context, a, b);
+        if (info->arity > 2 && lm_arithmetic_dtype(context, b, c) == LUMET_FLOAT64)
+            dtype = LUMET_FLOAT64;
+        break;
     }
     return make_map(context, op, operands, lm_lane(dtype), dtype);
 }

@@ -3,6 +3,7 @@
 
 #include "graph/make.h"
 #include "graph/read.h"
+#include "ops/sieve.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -164,48 +165,24 @@ static lm_tensor *rows_by(lm_context *context, lm_tensor *values, const lm_tenso
     return lm_reshape(context, values, shape.rank, shape.sizes);
 }
 
-#define DEFINE_COMPRESS(name, type)                                                                \
-    static void name(const uint8_t *keep, int64_t kept, const void *in, void *out) {               \
-        typedef type __attribute__((may_alias)) element;                                           \
-        for (int64_t i = 0, found = 0; found < kept; found += keep[i++] != 0)                      \
-            ((element *)out)[found] = ((const element *)in)[i];                                    \
-    }
-DEFINE_COMPRESS(compress_4, uint32_t)
-DEFINE_COMPRESS(compress_8, uint64_t)
-
-static int64_t count_kept(const uint8_t *keep, int64_t count) {
-    enum { PIECE = 240 }; /* so that a byte holds the count, and 16 are added at once */
-    int64_t kept = 0;
-    for (int64_t start = 0; start < count; start += PIECE) {
-        uint8_t in_piece = 0;
-        for (int64_t i = start, past = lm_min(start + PIECE, count); i < past; i++)
-            in_piece = (uint8_t)(in_piece + (keep[i] != 0));
-        kept += in_piece;
-    }
-    return kept;
-}
-
 lm_tensor *lm_filter(lm_context *context, lm_tensor *x, lm_tensor *mask) {
     lm_tensor *rows = rows_by(context, x, mask, "a mask");
     mask = rows ? lm_dense(context, lm_cast(context, mask, LUMET_BOOL), LUMET_BOOL) : NULL;
     if (!mask)
         return NULL;
-    const uint8_t *keep = mask->view.data;
-    const int64_t kept = count_kept(keep, mask->count), size = lm_dtype_size(rows->view.dtype);
+    lm_sieve sieve;
+    const int64_t kept = lm_measure_sieve(&sieve, mask->view.data, mask->count, context->threads),
+                  size = lm_dtype_size(rows->view.dtype);
     if (kept == mask->count)
         return rows;
-    if (rows->view.rank == 1 && rows->view.data && lm_is_dense(&rows->view) && size >= 4 &&
-        !rows->tape && !context->site) {
-        lm_tensor *chosen =
-            lm_readable(context, rows) ? lm_empty(context, rows->view.dtype, 1, &kept) : NULL;
-        if (chosen)
-            (size == 4 ? compress_4 : compress_8)(keep, kept, rows->view.data, chosen->view.data);
-        return chosen;
-    }
-    lm_tensor *positions = lm_empty(context, LUMET_INT64, 1, &kept);
-    for (int64_t i = 0, found = 0; positions && found < kept; found += keep[i++] != 0)
-        ((int64_t *)positions->view.data)[found] = i;
-    return lm_take(context, rows, positions, 0);
+    const bool at_once = rows->view.rank == 1 && rows->view.data && lm_is_dense(&rows->view) &&
+                         size >= 4 && !rows->tape && !context->site;
+    lm_tensor *chosen = lm_readable(context, rows)
+                            ? lm_empty(context, at_once ? rows->view.dtype : LUMET_INT64, 1, &kept)
+                            : NULL;
+    if (chosen)
+        lm_sift(&sieve, at_once ? size : 0, rows->view.data, chosen->view.data, context->threads);
+    return at_once ? chosen : lm_take(context, rows, chosen, 0);
 }
 
 lm_tensor *lm_segment_sum(lm_context *context, lm_tensor *values, lm_tensor *ids,

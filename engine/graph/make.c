@@ -8,6 +8,7 @@
 
 enum {
     TINY = 128,
+    SMALL = 4096, /* for a reduction, which writes little: less is not worth planning for */
     /* A deeper expression is computed as it is built. That bounds the planner's recursion, and what
      * a running total can keep alive. */
     MAX_DEPTH = 100
@@ -42,10 +43,11 @@ static bool start(lm_context *context, lm_tensor *node) {
         lm_node_computed(context, node);
         return true;
     }
-    bool tiny = node->count <= TINY;
+    const int64_t most = recipe->op >= LM_OP_SUM && recipe->op <= LM_OP_ARGMAX ? SMALL : TINY;
+    bool tiny = node->count <= most;
     int depth = 0;
     for (int i = 0; i < lm_ops[recipe->op].arity; i++) {
-        tiny &= recipe->inputs[i]->count <= TINY;
+        tiny &= recipe->inputs[i]->count <= most;
         if (!recipe->inputs[i]->view.data)
             depth = (int)lm_max(depth, recipe->inputs[i]->depth);
     }

@@ -2,12 +2,15 @@
 
 #include "base/threads.h"
 #include "graph/block.h"
+#include "graph/fold.h"
 #include "graph/program.h"
 
 #include <stdatomic.h>
 
 enum {
-    TILE = 1024,           /* elements, so that a program's registers stay in the first cache */
+    TILE = 1024, /* elements, so that a program's registers stay in the first cache */
+    LEAST_TILE_ROWS = 16,
+    LARGEST_TILE = 8192,
     LEAST_CHUNK = 1 << 15, /* elements; less is not worth another thread's while */
     MOST_CHUNKS = 256,
     TILES_BETWEEN_LOOKS = 64,
@@ -75,33 +78,31 @@ static void map_by_run(const lm_step *step, int64_t count, lm_work *work) {
             work->in[i] = (const char *)work->in[i] + size * (step->by_run >> i & 1    ? 1
                                                               : step->uniform >> i & 1 ? 0
                                                                                        : step->run);
-        for (int i = 0; i < 2; i++)
+        for (int i = 0; i < LM_STREAMS; i++)
             work->ahead.at[i] +=
-                work->ahead.step[i] * (uintptr_t)(step->run * size / LM_CACHE_LINE);
+                work->ahead.step[i] * (uintptr_t)(step->run * size / LM_BYTES_PER_FETCH);
     }
 }
 
-static lm_ahead ahead_of(const lm_step *step, int64_t row) {
-    lm_ahead ahead = step->ahead;
-    for (int i = 0; i < 2; i++)
-        ahead.at[i] += (uintptr_t)row * step->ahead_per_row[i];
-    return ahead;
-}
-
-LM_INLINE lm_work work_of(const lm_step *step, void *const *values, int64_t row, int64_t rows,
-                          void *out) {
-    lm_work work = {row * step->slabs,  rows * step->slabs, {0}, step->uniform, out, NULL,
-                    ahead_of(step, row)};
-    for (int i = 0; i < 3 && step->inputs[i] >= 0; i++)
-        work.in[i] = values[step->inputs[i]];
-    return work;
+/* Field by field: copying a struct that has just been written stalls the processor. */
+LM_INLINE void set_operands(lm_work *work, const lm_step *step, void *const *values, int64_t row) {
+    for (int i = 0; i < 3; i++)
+        work->in[i] = values[step->inputs[i]];
+    for (int i = 0; i < LM_STREAMS; i++) {
+        work->ahead.at[i] = step->ahead.at[i] + (uintptr_t)row * step->ahead_per_row[i];
+        work->ahead.step[i] = step->ahead.step[i];
+    }
 }
 
 static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, char *workspace) {
     const lm_program *program = &run->program;
     const lm_kernels *kernels = program->context->kernels;
-    void **values = (void **)workspace;
+    void **values = (void **)workspace + 1;
+    values[-1] = NULL; /* for an input that a step lacks */
     char *registers = workspace + run->table_bytes;
+    lm_work work;
+    work.scratch = registers + program->register_bytes;
+    work.threads = program->context->threads;
     for (size_t index = 0; index < program->steps.count; index++) {
         const lm_step *step = &program->steps.items[index];
         const int64_t start = row * step->width, count = rows * step->width,
@@ -125,25 +126,25 @@ static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, 
             kernels->lanes[step->dtype].reduce->repeat(count / step->run, step->run,
                                                        values[step->inputs[0]], out);
             break;
-        case LM_STEP_COMPUTE: {
-            lm_work work = work_of(step, values, row, rows, out);
-            work.scratch = registers + program->register_bytes;
-            work.threads = program->context->threads;
-            if (step->by_run)
+        case LM_STEP_COMPUTE:
+            set_operands(&work, step, values, row);
+            work.out = out;
+            if (step->by_run) {
                 map_by_run(step, count, &work);
-            else if (step->kernel)
+            } else if (step->kernel) {
                 step->kernel(count, work.in, step->uniform, out, &work.ahead);
-            else
+            } else {
+                work.first_slab = row * step->slabs, work.slabs = rows * step->slabs;
                 lm_run_block(kernels, step->node, &work);
+            }
             break;
-        }
         case LM_STEP_SCATTER:
             lm_move(LM_SCATTER, &program->layouts.items[step->layout], size, step->data, start,
                     count, values[step->inputs[0]]);
             break;
         case LM_STEP_FOLD: {
             const int64_t width = program->steps.items[step->inputs[0]].width;
-            lm_work work = work_of(step, values, row, rows, NULL);
+            set_operands(&work, step, values, row);
             fold_tile(kernels, step, chunk, row * width, rows * width, &work);
             break;
         }
@@ -173,7 +174,10 @@ static void run_chunk(void *job, int64_t chunk, int worker) {
 }
 
 static void cut_into_chunks(pass *run, lm_sink *const *sinks, size_t count, lm_tiling tiling) {
-    int64_t tile_rows = lm_max(1, TILE / lm_max(1, lm_row_width(tiling)));
+    /* With wide rows, the steps on one value for each row would take most of the time. */
+    const int64_t width = lm_max(1, lm_row_width(tiling));
+    int64_t tile_rows =
+        lm_max(lm_max(1, TILE / width), lm_min(LEAST_TILE_ROWS, LARGEST_TILE / width));
     int64_t chunks = lm_max(1, lm_min(tiling.widest / LEAST_CHUNK, MOST_CHUNKS));
     for (size_t i = 0; i < count; i++) {
         const lm_tensor *node = sinks[i]->node;
@@ -223,9 +227,8 @@ static void combine_chunks(const pass *run, const lm_step *step) {
         const int64_t first = chunk * chunk_size / (total / all.slabs);
         const int64_t last = (lm_min((chunk + 1) * chunk_size, total) - 1) / (total / all.slabs);
         lm_fold_kernel_of(kernels, node->recipe.op, step->dtype)
-            ->add((lm_block){1, 1, 1, (last - first + 1) * all.inner},
-                  totals_of(step, chunk, first), totals_of(step, run->chunks, all.slabs + first),
-                  &(lm_ahead){0});
+            ->add(1, 1, (last - first + 1) * all.inner, totals_of(step, chunk, first),
+                  totals_of(step, run->chunks, all.slabs + first), &(lm_ahead){0});
     }
     kernels->convert[step->dtype][node->view.dtype](
         node->count, totals_of(step, run->chunks, all.slabs), node->view.data);
@@ -238,7 +241,8 @@ static size_t whole_lines(size_t bytes) {
 static bool run_program(pass *run) {
     lm_context *context = run->program.context;
     const int threads = (int)lm_min(context->threads, run->chunks);
-    run->table_bytes = whole_lines(run->program.steps.count * sizeof(void *));
+    lm_spread_fetching(&run->program);
+    run->table_bytes = whole_lines((run->program.steps.count + 1) * sizeof(void *));
     run->workspace_bytes =
         run->table_bytes + run->program.register_bytes + whole_lines(run->program.scratch_bytes);
     run->workspaces = lm_allocate(&context->heap, (size_t)threads * run->workspace_bytes);

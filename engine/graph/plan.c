@@ -1,6 +1,6 @@
 #include "graph/plan.h"
 
-#include "graph/block.h"
+#include "graph/fold.h"
 
 /* A fused node is computed again by each pass that needs it. Once that has cost this many
  * operations for each element, it is stored instead, so repeated reads stay linear. */

@@ -184,10 +184,6 @@ static int value_of(lm_program *program, lm_tensor *node) {
     return step;
 }
 
-static bool needs_register(const lm_step *step) {
-    return step->sink < 0 && step->kind >= LM_STEP_GATHER && step->kind <= LM_STEP_COMPUTE;
-}
-
 static bool add_sink(lm_program *program, const lm_sink *sink, int index) {
     lm_tensor *node = sink->node;
     const lumet_view *target = sink->into ? sink->into : &node->view;
@@ -197,7 +193,7 @@ static bool add_sink(lm_program *program, const lm_sink *sink, int index) {
     if (step == FAILED)
         return false;
     if (sink->kind != LM_SINK_STREAM &&
-        (!needs_register(&program->steps.items[step]) || !lm_is_dense(target)))
+        (!lm_needs_register(&program->steps.items[step]) || !lm_is_dense(target)))
         step = with_layout(program, add_step(program, LM_STEP_SCATTER, node, target->dtype, step),
                            target);
     if (step != FAILED)
@@ -205,115 +201,12 @@ static bool add_sink(lm_program *program, const lm_sink *sink, int index) {
     return step != FAILED;
 }
 
-/* Registers whose last reader has run. The newest is reused first: it is still in cache. */
-typedef struct spare_registers {
-    struct {
-        size_t offset, size;
-    } items[32];
-    int count;
-} spare_registers;
-
-static void free_input(lm_program *program, int reader, int which, spare_registers *spare) {
-    const int index = program->steps.items[reader].inputs[which];
-    lm_step *input = index >= 0 ? &program->steps.items[index] : NULL;
-    if (!input || input->last_reader != reader || !needs_register(input) ||
-        spare->count == LM_LENGTH(spare->items))
-        return;
-    input->last_reader = -1;
-    spare->items[spare->count].offset = input->offset;
-    spare->items[spare->count++].size = input->size;
-}
-
-static void give_register(lm_program *program, lm_step *step, spare_registers *spare) {
-    step->size = (size_t)lm_divide_up(program->tile_rows * step->width * lm_dtype_size(step->dtype),
-                                      LM_CACHE_LINE) *
-                 LM_CACHE_LINE;
-    for (int i = spare->count - 1; i >= 0; i--) {
-        if (spare->items[i].size == step->size) {
-            step->offset = spare->items[i].offset;
-            spare->items[i] = spare->items[--spare->count];
-            return;
-        }
-    }
-    step->offset = program->register_bytes;
-    program->register_bytes += step->size;
-}
-
-/* How many leading inputs may be the same memory as the step's output. */
-static int inputs_it_may_overwrite(const lm_step *step) {
-    if (step->kind != LM_STEP_COMPUTE)
-        return 0;
-    const lm_op op = step->node->recipe.op;
-    return lm_is_map(op) ? 3 : lm_adds_in_place(op) && step->inputs[0] != step->inputs[1];
-}
-
-static void assign_registers(lm_program *program) {
-    const int count = (int)program->steps.count;
-    lm_step *steps = program->steps.items;
-    for (int index = 0; index < count; index++)
-        for (int i = 0; i < 3; i++)
-            if (steps[index].inputs[i] >= 0)
-                steps[steps[index].inputs[i]].last_reader = index;
-    spare_registers spare = {.count = 0};
-    for (int index = 0; index < count; index++) {
-        for (int i = 0; i < inputs_it_may_overwrite(&steps[index]); i++)
-            if (!(steps[index].by_run >> i & 1))
-                free_input(program, index, i, &spare);
-        if (needs_register(&steps[index]))
-            give_register(program, &steps[index], &spare);
-        for (int i = 0; i < 3; i++)
-            free_input(program, index, i, &spare);
-    }
-}
-
-/* The cache lines that a step's kernel goes through in a tile, if it is one that fetches ahead. */
-static int64_t fetching_lines(const lm_program *program, const lm_step *step) {
-    const bool has_kernel = step->kind == LM_STEP_COMPUTE || step->kind == LM_STEP_FOLD;
-    const lm_recipe *recipe = &step->node->recipe;
-    const bool map = has_kernel && lm_is_map(recipe->op);
-    if (!map && !(has_kernel && lm_is_fold(recipe->op) &&
-                  (recipe->parameters.along.inner == 1 || recipe->op == LM_OP_HISTOGRAM)))
-        return 0;
-    const int64_t width = map ? step->width : program->steps.items[step->inputs[0]].width;
-    return program->tile_rows * width * lm_dtype_size(recipe->reads_as[0]) / LM_CACHE_LINE;
-}
-
-/* Shares out the fetching of the next tile of the two widest inputs evenly among the kernels. Left
- * to the first step, memory would stand idle while the others ran. */
-static void spread_fetching(lm_program *program) {
-    lm_step *const steps = program->steps.items, *const end = steps + program->steps.count;
-    int64_t lines = 0, row_bytes[2] = {0};
-    const char *streams[2] = {0};
-    for (const lm_step *step = steps; step < end; step++) {
-        lines += fetching_lines(program, step);
-        const int narrower = row_bytes[1] < row_bytes[0];
-        if (step->kind == LM_STEP_POINT &&
-            step->width * lm_dtype_size(step->dtype) > row_bytes[narrower]) {
-            row_bytes[narrower] = step->width * lm_dtype_size(step->dtype);
-            streams[narrower] = step->data;
-        }
-    }
-    int64_t done = 0;
-    for (lm_step *step = steps; lines > 0 && step < end; done += fetching_lines(program, step++)) {
-        for (int i = 0; i < 2; i++) {
-            const int stream = streams[i] ? i : 0;
-            const int64_t tile_bytes = program->tile_rows * row_bytes[stream];
-            step->ahead.at[i] = (uintptr_t)streams[stream] +
-                                (uintptr_t)(tile_bytes + (int64_t)((double)done / (double)lines *
-                                                                   (double)tile_bytes));
-            step->ahead.step[i] = (uintptr_t)lm_min(lm_divide_up(tile_bytes, lines), LM_CACHE_LINE);
-            step->ahead_per_row[i] = (uintptr_t)row_bytes[stream];
-        }
-    }
-}
-
 bool lm_program_compile(lm_program *program, lm_sink *const *sinks, size_t count) {
     program->mark = ++program->context->serial;
     for (size_t i = 0; i < count; i++)
         if (!add_sink(program, sinks[i], (int)i))
             return false;
-    assign_registers(program);
-    spread_fetching(program);
+    lm_assign_registers(program);
     return true;
 }
 

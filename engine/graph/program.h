@@ -34,7 +34,7 @@ typedef struct lm_step {
     int first_conversion, next_conversion; /* a list of the steps that convert this one */
     int last_reader;
     lm_ahead ahead; /* for the first tile; `at` moves on by `ahead_per_row` */
-    uintptr_t ahead_per_row[2];
+    uintptr_t ahead_per_row[LM_STREAMS];
     int layout;
     int sink; /* that it writes, or -1 */
 } lm_step;
@@ -52,5 +52,15 @@ typedef struct lm_program {
  * loans from the context. */
 bool lm_program_compile(lm_program *program, lm_sink *const *sinks, size_t count);
 void lm_program_free(lm_program *program);
+
+static inline bool lm_needs_register(const lm_step *step) {
+    return step->sink < 0 && step->kind >= LM_STEP_GATHER && step->kind <= LM_STEP_COMPUTE;
+}
+
+/* This may make the tiles smaller. */
+void lm_assign_registers(lm_program *program);
+
+/* To be called once the steps that write sinks have their memory. */
+void lm_spread_fetching(lm_program *program);
 
 #endif

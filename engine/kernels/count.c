@@ -12,9 +12,9 @@ LM_INLINE int64_t count_row(test *holds, int64_t count, const lane *a, const lan
     if (count >= 4 * (int64_t)LANES) {
         mask totals = {0}, others = {0}; /* a lane that holds is -1 */
         for (; i + 4 * (int64_t)LANES <= count; i += 4 * (int64_t)LANES) {
+            if (i * (int64_t)sizeof(lane) % LM_BYTES_PER_FETCH == 0)
+                lm_fetch_some(ahead);
             for (int64_t at = i; at < i + 4 * (int64_t)LANES; at += 2 * (int64_t)LANES) {
-                if ((at - i) * (int64_t)sizeof(lane) % 64 == 0)
-                    lm_fetch_some(ahead);
                 totals -= holds(v_load(a + at), paired ? v_load(b + at) : same);
                 others -= holds(v_load(a + at + LANES), paired ? v_load(b + at + LANES) : same);
             }
@@ -51,9 +51,10 @@ LM_INLINE void count_rows(test *holds, lm_block block, const lane *a, const lane
     IF_##kind(                                                                                     \
         LM_INLINE mask holds_##name(vec a, vec b LM_UNUSED) {                                      \
             return value;                                                                          \
-        } static void count_##name(lm_block block, const void *a, const void *b,                   \
+        } static void count_##name(int64_t slabs, int64_t extent, const void *a, const void *b,    \
                                    int64_t b_per_slab, double *totals, const lm_ahead *ahead) {    \
-            count_rows(holds_##name, block, a, b, b_per_slab, totals, *ahead);                     \
+            count_rows(holds_##name, (lm_block){slabs, extent}, a, b, b_per_slab, totals,          \
+                       lm_copy_ahead(ahead));                                                      \
         })
 #include "ops/ops.def"
 

@@ -16,7 +16,9 @@ typedef void lm_convert_kernel(int64_t count, const void *in, void *out);
 typedef struct lm_fold_kernel {
     /* Totals are float64 for sums and products, and in the lane type for extremes. */
     void (*start)(int64_t count, void *totals);
-    void (*add)(lm_block block, const void *in, void *totals, lm_ahead *ahead);
+    /* These are the sizes of an lm_block, which is slow to pass as one. */
+    void (*add)(int64_t slabs, int64_t extent, int64_t inner, const void *in, void *totals,
+                const lm_ahead *ahead);
 } lm_fold_kernel;
 
 typedef struct lm_reduce_kernels {
@@ -36,8 +38,8 @@ typedef struct lm_count_kernels {
     bool (*search_ascending)(bool right, const void *sorted, int64_t most, const void *values,
                              int64_t share, int64_t *out);
     /* Adds how often a comparison holds in each slab. `b` has 0, 1 or `extent` more for each. */
-    void (*where[LM_MAP_COUNT])(lm_block block, const void *a, const void *b, int64_t b_per_slab,
-                                double *totals, const lm_ahead *ahead);
+    void (*where[LM_MAP_COUNT])(int64_t slabs, int64_t extent, const void *a, const void *b,
+                                int64_t b_per_slab, double *totals, const lm_ahead *ahead);
 } lm_count_kernels;
 
 typedef struct lm_linear_kernels {

@@ -4,7 +4,9 @@
 
 typedef vec formula(vec a, vec b, vec c);
 
-/* An operand that is one value is read again and again from a vector of copies. */
+enum { STRIDE = LM_BYTES_PER_FETCH / sizeof(lane) };
+
+/* An operand that is one value is read again and again from a stride of copies. */
 typedef struct operand {
     const lane *at;
     int64_t step;
@@ -12,37 +14,35 @@ typedef struct operand {
 
 LM_INLINE operand open_operand(const void *data, bool uniform, lane *copies) {
     if (!uniform)
-        return (operand){data, LANES};
-    v_store(copies, v_splat(*(const lane *)data));
+        return (operand){data, STRIDE};
+    for (int i = 0; i < STRIDE; i += LANES)
+        v_store(copies + i, v_splat(*(const lane *)data));
     return (operand){copies, 0};
 }
 
-LM_INLINE vec next_vector(operand *from) {
-    const vec v = v_load(from->at);
-    from->at += from->step;
-    return v;
-}
-
 LM_INLINE void apply(formula *value, int arity, int64_t count, const void *const *in,
-                     unsigned uniform, lane *out, lm_ahead ahead) {
-    enum { LINE = 64 / sizeof(lane) };
-    lane copies[3][LANES];
+                     unsigned uniform, lane *out, const lm_ahead *given) {
+    lm_ahead ahead = lm_copy_ahead(given);
+    _Alignas(vec) lane copies[3][STRIDE];
     operand a = open_operand(in[0], uniform & 1, copies[0]);
     operand b = arity > 1 ? open_operand(in[1], uniform & 2, copies[1]) : a;
     operand c = arity > 2 ? open_operand(in[2], uniform & 4, copies[2]) : a;
-    for (; count >= LINE; count -= LINE) {
+    for (; count >= STRIDE; count -= STRIDE, out += STRIDE) {
         lm_fetch_some(&ahead);
-        for (int i = 0; i < LINE; i += LANES, out += LANES)
-            v_store(out, value(next_vector(&a), next_vector(&b), next_vector(&c)));
+#pragma GCC unroll 4
+        for (int i = 0; i < STRIDE; i += LANES)
+            v_store(out + i, value(v_load(a.at + i), v_load(b.at + i), v_load(c.at + i)));
+        a.at += a.step, b.at += b.step, c.at += c.step;
     }
-    for (; count >= LANES; count -= LANES, out += LANES)
-        v_store(out, value(next_vector(&a), next_vector(&b), next_vector(&c)));
-    if (count >
-        0) /* the same code as for whole vectors, so a value never depends on its position */
-        v_store_some(
-            out,
-            value(v_load_some(a.at, count), v_load_some(b.at, count), v_load_some(c.at, count)),
-            count);
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        v_store(out + i, value(v_load(a.at + i), v_load(b.at + i), v_load(c.at + i)));
+    const int64_t rest = count - i; /* the same code again, so no value depends on its position */
+    if (rest > 0)
+        v_store_some(out + i,
+                     value(v_load_some(a.at + i, rest), v_load_some(b.at + i, rest),
+                           v_load_some(c.at + i, rest)),
+                     rest);
 }
 
 #ifdef REAL_LANE
@@ -61,7 +61,7 @@ LM_INLINE void apply(formula *value, int arity, int64_t count, const void *const
             return value;                                                                          \
         } static void map_##name(int64_t count, const void *const *in, unsigned uniform,           \
                                  void *out, const lm_ahead *ahead) {                               \
-            apply(value_##name, arity, count, in, uniform, out, *ahead);                           \
+            apply(value_##name, arity, count, in, uniform, out, ahead);                            \
         })
 #include "ops/ops.def"
 

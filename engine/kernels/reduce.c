@@ -25,7 +25,8 @@ LM_INLINE lane row_extreme(bool greatest, const lane *row, int64_t count, lm_ahe
     mask nan = v_isnan(best);
     int64_t i = 0;
     for (; i + 2 * (int64_t)LANES <= count; i += 2 * (int64_t)LANES) {
-        lm_fetch_some(ahead);
+        if (i * (int64_t)sizeof(lane) % LM_BYTES_PER_FETCH == 0)
+            lm_fetch_some(ahead);
         const vec a = v_load(row + i), b = v_load(row + i + LANES);
         best = v_better(greatest, a, best);
         other = v_better(greatest, b, other);
@@ -135,7 +136,8 @@ LM_INLINE int64_t scan_for_extreme(bool greatest, const lane *line, int64_t coun
 LM_INLINE int64_t find_extreme(bool greatest, const lane *row, int64_t count) {
     const lane best =
         row_extreme(greatest, row, count,
-                    &(lm_ahead){{(uintptr_t)(row + count), (uintptr_t)row}, {2 * sizeof(vec)}});
+                    &(lm_ahead){{(uintptr_t)(row + count), (uintptr_t)row, (uintptr_t)row},
+                                {LM_BYTES_PER_FETCH}});
     if (is_nan(best))
         return scan_for_extreme(greatest, row, count, 1);
     const int64_t last = count - LANES;
@@ -178,12 +180,22 @@ LM_INLINE void find_extremes(bool greatest, lm_block block, const lane *in, int6
     }
 }
 
-static void add_min(lm_block block, const void *in, void *totals, lm_ahead *ahead) {
+LM_INLINE void add_least(lm_block block, const void *in, void *totals, lm_ahead *ahead) {
     add_extremes(false, block, in, totals, ahead);
 }
-static void add_max(lm_block block, const void *in, void *totals, lm_ahead *ahead) {
+LM_INLINE void add_greatest(lm_block block, const void *in, void *totals, lm_ahead *ahead) {
     add_extremes(true, block, in, totals, ahead);
 }
+
+#define DEFINE_ADD(name, body)                                                                     \
+    static void name(int64_t slabs, int64_t extent, int64_t inner, const void *in, void *totals,   \
+                     const lm_ahead *given) {                                                      \
+        lm_ahead ahead = lm_copy_ahead(given);                                                     \
+        body((lm_block){slabs, extent, 1, inner}, in, totals, &ahead);                             \
+    }
+DEFINE_ADD(add_min, add_least)
+DEFINE_ADD(add_max, add_greatest)
+
 static void argmin(lm_block block, const void *in, int64_t *out) {
     find_extremes(false, block, in, out);
 }
@@ -212,8 +224,9 @@ LM_INLINE double row_sum(const lane *row, int64_t count, lm_ahead *ahead) {
     int64_t i = 0;
     if (count >= STRIDE) {
         wide sums[CHAINS] = {{0}};
+#pragma GCC unroll 2
         for (; i + STRIDE <= count; i += STRIDE) {
-            for (size_t bytes = 0; bytes < STRIDE * sizeof(lane); bytes += 64)
+            if (i * (int64_t)sizeof(lane) % LM_BYTES_PER_FETCH == 0)
                 lm_fetch_some(ahead);
             for (int64_t chain = 0; chain < CHAINS; chain++)
                 sums[chain] += v_load_wide(row + i + chain * WIDE_LANES);
@@ -245,7 +258,7 @@ LM_INLINE void add_short_rows(int64_t rows, int64_t count, const lane *in, doubl
         totals[row] += each[row];
 }
 
-static void add_sums(lm_block block, const void *values, void *sums, lm_ahead *restrict ahead) {
+LM_INLINE void add_terms(lm_block block, const void *values, void *sums, lm_ahead *restrict ahead) {
     const lane *restrict in = values;
     double *restrict totals = sums;
     if (block.inner == 1 && block.extent < 8 * (int64_t)WIDE_LANES && block.extent > 0) {
@@ -268,8 +281,8 @@ static void add_sums(lm_block block, const void *values, void *sums, lm_ahead *r
                 totals[i] += in[i];
 }
 
-static void add_products(lm_block block, const void *values, void *products,
-                         lm_ahead *ahead LM_UNUSED) {
+LM_INLINE void add_factors(lm_block block, const void *values, void *products,
+                           lm_ahead *ahead LM_UNUSED) {
     const lane *restrict in = values;
     double *restrict totals = products;
     for (int64_t slab = 0; slab < block.slabs; slab++, totals += block.inner)
@@ -277,6 +290,9 @@ static void add_products(lm_block block, const void *values, void *products,
             for (int64_t i = 0; i < block.inner; i++)
                 totals[i] *= in[i];
 }
+
+DEFINE_ADD(add_sums, add_terms)
+DEFINE_ADD(add_products, add_factors)
 #endif
 
 /* A short run is written as a whole vector, whose excess the next run covers. */

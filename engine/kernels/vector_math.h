@@ -98,10 +98,10 @@ LM_INLINE vec v_sign(vec v) {
     return (vec)((mask)(v_count(v > 0) - v_count(v < 0)) | v_isnan(v));
 }
 
-/* The slope of maximum(a, b) in a: 1 ahead, 0 behind, and the midpoint at a tie. */
-LM_INLINE vec v_lead(vec a, vec b) {
-    const mask half = (a == b) & (mask)v_splat((lane)0.5);
-    return (vec)((mask)v_count(a > b) | half | v_isnan(a) | v_isnan(b));
+/* g times the slope of maximum(a, b) in a: 1 ahead, 0 behind, and the midpoint at a tie. */
+LM_INLINE vec v_steer(vec g, vec a, vec b) {
+    const vec share = v_select(a > b, g, (vec)((mask)(g * (lane)0.5) | ~(a == b)));
+    return v_unless((a < b) | (g == 0), share);
 }
 
 #endif

@@ -40,7 +40,7 @@ void lm_histogram_add(lm_histogram cells, lm_keyed_block block) {
 
 LM_INLINE void tally(lm_histogram cells, lm_keyed_block block, bool paired, bool weighted,
                      lm_ahead *ahead) {
-    enum { LINE = 8 };
+    enum { LINE = LM_BYTES_PER_FETCH / sizeof(int64_t) };
     double *const misses = cells.counts + cells.rows * cells.columns;
     for (int64_t start = 0; start < block.count; start += LINE) {
         lm_fetch_some(ahead);
@@ -59,7 +59,8 @@ LM_INLINE void tally(lm_histogram cells, lm_keyed_block block, bool paired, bool
     }
 }
 
-void lm_tally_keys(lm_histogram cells, lm_keyed_block block, unsigned reals, lm_ahead ahead) {
+void lm_tally_keys(lm_histogram cells, lm_keyed_block block, unsigned reals,
+                   lm_ahead *restrict ahead) {
     enum { PIECE = 256 };
     int64_t keys[2][PIECE];
     for (int64_t start = 0; start < block.count; start += PIECE) {
@@ -74,10 +75,10 @@ void lm_tally_keys(lm_histogram cells, lm_keyed_block block, unsigned reals, lm_
             }
         }
         if (piece.weights)
-            tally(cells, piece, piece.columns != NULL, true, &ahead);
+            tally(cells, piece, piece.columns != NULL, true, ahead);
         else if (piece.columns)
-            tally(cells, piece, true, false, &ahead);
+            tally(cells, piece, true, false, ahead);
         else
-            tally(cells, piece, false, false, &ahead);
+            tally(cells, piece, false, false, ahead);
     }
 }

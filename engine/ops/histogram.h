@@ -31,6 +31,6 @@ void lm_histogram_add(lm_histogram cells, lm_keyed_block block);
 /* For keys that have not been measured. If one lies outside the cells, or its weight is negative or
  * NaN, the number that follows the last cell grows instead. `reals` has a bit for the rows and one
  * for the columns, if those are really float64. */
-void lm_tally_keys(lm_histogram cells, lm_keyed_block block, unsigned reals, lm_ahead ahead);
+void lm_tally_keys(lm_histogram cells, lm_keyed_block block, unsigned reals, lm_ahead *ahead);
 
 #endif

@@ -82,14 +82,23 @@ typedef struct lm_block {
     int64_t slabs, extent, length, inner;
 } lm_block;
 
-/* Memory that later work will read. A kernel asks for some of it with each cache line of its own
- * that it handles, so that loading overlaps computing. Zero asks for nothing. */
+enum { LM_STREAMS = 3, LM_BYTES_PER_FETCH = 128 };
+
+/* Memory that later work will read. A kernel asks for some of it for each LM_BYTES_PER_FETCH of its
+ * own input, so that loading overlaps computing. Zero asks for nothing. */
 typedef struct lm_ahead {
-    uintptr_t at[2], step[2];
+    uintptr_t at[LM_STREAMS], step[LM_STREAMS];
 } lm_ahead;
 
+/* Word by word: a wide load of what has just been written in pieces stalls the processor. */
+LM_INLINE lm_ahead lm_copy_ahead(const lm_ahead *given) {
+    const volatile lm_ahead *from = given;
+    return (lm_ahead){{from->at[0], from->at[1], from->at[2]},
+                      {from->step[0], from->step[1], from->step[2]}};
+}
+
 LM_INLINE void lm_fetch_some(lm_ahead *ahead) {
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < LM_STREAMS; i++) {
         __builtin_prefetch((const void *)ahead->at[i]); /* NOLINT(performance-no-int-to-ptr) */
         ahead->at[i] += ahead->step[i];
     }

@@ -239,3 +239,11 @@ def test_groups_intervals_and_comparisons():
     assert lumet.evaluate("mae", [0, 0, 0], [1, 2, 4], by=[1, 2, 2])["by"] == {1: 1, 2: 3}
     compared = lumet.compare("roc_auc", table.y_true, table.y_pred, table.baseline)
     assert compared["verdict"] == "the baseline is worse"
+
+
+def test_a_large_gradient_stays_right_while_any_view_of_it_lives():
+    loss, zeros = lumet.Loss("mae"), np.zeros(1 << 19)
+    views = [loss.value_and_grad(zeros, zeros + sign)[1][::2] for sign in (1, -1)]
+    for _ in range(3):
+        loss.value_and_grad(zeros, zeros)
+    assert [view.sum() for view in views] == [0.5, -0.5]

@@ -1,6 +1,7 @@
 """Losses, and their derivatives as NumPy arrays."""
 
 import contextlib
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from lumet._arrays import to_array
 from lumet._errors import InputError
 from lumet._metric import Metric
 from lumet._script import Name
+from lumet._spares import Spares
 
 _HESSIAN = ""  # its name among the arrays that the extension fills
 
@@ -39,8 +41,8 @@ def _layouts(inputs: dict[str, Any], names: Sequence[str]) -> _Layouts:
     return found
 
 
-def _room(layouts: _Layouts) -> dict[str, NDArray[Any]]:
-    return {name: np.empty(*layout) for name, layout in layouts.items()}
+def _room(layouts: _Layouts, spares: Spares) -> dict[str, NDArray[Any]]:
+    return {name: spares.empty(*layout) for name, layout in layouts.items()}
 
 
 class Pullback:
@@ -58,7 +60,7 @@ class Pullback:
 
     def __call__(self, cotangent: Any) -> dict[str, NDArray[Any]]:
         """The gradients of sum(cotangent * values), by the name of the input."""
-        gradients = _room(self._layouts)
+        gradients = _room(self._layouts, self._loss._spares)
         self._loss._pull_back(self._handle, np.asarray(cotangent), gradients)
         return gradients
 
@@ -75,6 +77,10 @@ class Loss(Metric):
         super().__init__(loss, **options)
         if not self._describe()[4]:
             raise InputError(f"{self.name} is a metric, not a loss; a loss is made with lumet.loss")
+
+    @functools.cached_property
+    def _spares(self) -> Spares:
+        return Spares()
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None, **extra: Any) -> float:
         """The batch's loss."""
@@ -107,7 +113,7 @@ class Loss(Metric):
         layouts = _layouts(given, inputs)
         if hessian:
             layouts[_HESSIAN] = layouts["y_pred"]
-        found = _room(layouts)
+        found = _room(layouts, self._spares)
         if out is not None:
             found["y_pred"] = _checked_output(out, given)
         loss = self._derive(given, found, sum)

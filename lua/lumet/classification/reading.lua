@@ -34,6 +34,21 @@ local checked_options = setmetatable({}, { __mode = "k" })
 ---@class lumet.ClassReading
 local reading = {}
 
+-- The metrics of a collection mostly decide the same thing, so the latest decision is at hand.
+local latest = setmetatable({}, { __mode = "v" }) ---@type table<string, any>
+
+---@param a table? Options.
+---@param b table
+---@return boolean
+local function reads_alike(a, b)
+  return a ~= nil
+    and a.task == b.task
+    and a.axis == b.axis
+    and a.threshold == b.threshold
+    and a.ignore_index == b.ignore_index
+    and a.from_logits == b.from_logits
+end
+
 ---@param ids lumet.Tensor
 ---@param classes number Infinite where it is not known.
 ---@return lumet.Tensor
@@ -178,12 +193,25 @@ end
 ---@return lumet.Tensor? counted The weights times that mask.
 ---@return integer? classes How many there are, if y_pred has a score for each.
 function reading.decide(y_true, y_pred, weight, options)
-  local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, true)
-  if not classes then
-    return labels, decide_each(labels, scores, counted, options), kept, counted
+  local _, batch = core.batch_rows()
+  local is_known = batch ~= 0
+    and latest.batch == batch
+    and rawequal(latest.y_true, y_true)
+    and rawequal(latest.y_pred, y_pred)
+    and rawequal(latest.weight, weight)
+    and reads_alike(latest.options, options)
+  local found = is_known and latest.found
+  if not found then
+    local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, true)
+    if classes then
+      expect_numbers(counted, scores)
+    end
+    local predicted = classes and scores:argmax(-1) or decide_each(labels, scores, counted, options)
+    found = { labels, predicted, kept, counted, classes, y_true, y_pred, weight, options }
+    latest.batch, latest.found, latest.options = batch, found, options
+    latest.y_true, latest.y_pred, latest.weight = y_true, y_pred, weight
   end
-  expect_numbers(counted, scores)
-  return labels, scores:argmax(-1), kept, counted, classes
+  return found[1], found[2], found[3], found[4], found[5]
 end
 
 ---With `task=multilabel`, whether something holds for all of a sample's labels that are kept.

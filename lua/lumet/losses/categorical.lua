@@ -19,6 +19,8 @@ local ROW_SUM_TOLERANCE = 0.05 -- many classes, each written with two decimals
 ---@class lumet.CategoricalLosses
 local categorical = {}
 
+local last_message = {} -- formatting one costs more than a small batch's check
+
 ---@param counted lumet.Tensor?
 ---@param x lumet.Tensor
 ---@param message string
@@ -38,9 +40,13 @@ function categorical.class_ids(counted, ids, classes, option)
   if ids:dtype():find("float") then
     sound = sound:logical_and(ids:eq(ids:floor()))
   end
-  local message =
-    "y_true is %%s, but a class id is a whole number from 0 to %d; to leave a label out, set %s"
-  checks.expect(counted, sound, message:format(classes - 1, option), ids)
+  if last_message.classes ~= classes or last_message.option ~= option then
+    local message =
+      "y_true is %%s, but a class id is a whole number from 0 to %d; to leave a label out, set %s"
+    last_message =
+      { classes = classes, option = option, text = message:format(classes - 1, option) }
+  end
+  checks.expect(counted, sound, last_message.text, ids)
   return ops.where(sound, ids, 0)
 end
 

@@ -79,8 +79,8 @@ function core.own(value) end
 ---@return lumet.Tensor
 function core.line_up(weight, values) end
 
----The rows of the batch in progress.
----@return integer
+---@return integer rows Of the batch in progress.
+---@return integer id Of no other batch; 0 outside any.
 function core.batch_rows() end
 
 ---Stops or resumes the passing on of messages; with nothing, only asks.

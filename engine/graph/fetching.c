@@ -1,0 +1,54 @@
+/* Shares out the fetching of the next tile of a program's widest inputs and outputs evenly among
+ * its kernels. Left to the first step, memory would stand idle while the others ran. */
+#include "graph/program.h"
+
+/* How often a step's kernel fetches ahead in a tile. */
+static int64_t fetches_of(const lm_program *program, const lm_step *step) {
+    const lm_recipe *recipe = &step->node->recipe;
+    const int64_t bytes = program->tile_rows * lm_dtype_size(recipe->reads_as[0]);
+    if (step->kernel)
+        return bytes * step->width / LM_BYTES_PER_FETCH;
+    const bool folds_rows = (step->kind == LM_STEP_COMPUTE || step->kind == LM_STEP_FOLD) &&
+                            lm_is_fold(recipe->op) &&
+                            (recipe->parameters.along.inner == 1 || recipe->op == LM_OP_HISTOGRAM);
+    return folds_rows ? bytes * program->steps.items[step->inputs[0]].width / LM_BYTES_PER_FETCH
+                      : 0;
+}
+
+static bool is_stream(const lm_program *program, const lm_step *step) {
+    if (step->kind != LM_STEP_SCATTER)
+        return step->kind == LM_STEP_POINT || (step->sink >= 0 && step->kind != LM_STEP_FOLD);
+    const lm_layout *layout = &program->layouts.items[step->layout];
+    return layout->strides[0] == 1 && layout->sizes[1] == 1;
+}
+
+void lm_spread_fetching(lm_program *program) {
+    if (program->rows <= program->tile_rows)
+        return;
+    lm_step *const steps = program->steps.items, *const end = steps + program->steps.count;
+    int64_t fetches = 0, row_bytes[LM_STREAMS] = {0};
+    const char *streams[LM_STREAMS] = {0};
+    for (const lm_step *step = steps; step < end; step++) {
+        fetches += fetches_of(program, step);
+        int narrowest = 0;
+        for (int i = 1; i < LM_STREAMS; i++)
+            narrowest = row_bytes[i] < row_bytes[narrowest] ? i : narrowest;
+        if (is_stream(program, step) &&
+            step->width * lm_dtype_size(step->dtype) > row_bytes[narrowest]) {
+            row_bytes[narrowest] = step->width * lm_dtype_size(step->dtype);
+            streams[narrowest] = step->data;
+        }
+    }
+    int64_t done = 0;
+    for (lm_step *step = steps; fetches > 0 && step < end; done += fetches_of(program, step++)) {
+        for (int i = 0; i < LM_STREAMS; i++) {
+            const int stream = streams[i] ? i : 0;
+            const int64_t tile_bytes = program->tile_rows * row_bytes[stream];
+            step->ahead.at[i] =
+                (uintptr_t)streams[stream] + (uintptr_t)(tile_bytes + tile_bytes * done / fetches);
+            step->ahead.step[i] =
+                (uintptr_t)lm_min(lm_divide_up(tile_bytes, fetches), LM_CACHE_LINE);
+            step->ahead_per_row[i] = (uintptr_t)row_bytes[stream];
+        }
+    }
+}

@@ -1,0 +1,45 @@
+/* Running a reduction's kernel. These are inline, since a pass calls them for every tile. */
+#ifndef LM_FOLD_H
+#define LM_FOLD_H
+
+#include "graph/block.h"
+#include "ops/histogram.h"
+
+/* Whether the node is a fold whose operands may come in any pieces. */
+static inline bool lm_can_stream(const lm_tensor *node) {
+    const lm_recipe *recipe = &node->recipe;
+    return lm_is_fold(recipe->op) && (recipe->op != LM_OP_COUNT_WHERE || recipe->whole ||
+                                      recipe->inputs[1]->count == recipe->inputs[0]->count);
+}
+
+static inline const lm_fold_kernel *lm_fold_kernel_of(const lm_kernels *kernels, lm_op op,
+                                                      lumet_dtype lane) {
+    return &kernels->lanes[lane].reduce->fold[op > LM_OP_MAX ? 0 : op - LM_OP_SUM];
+}
+
+/* Adds a block of a fold's operands to the totals in `work->out`. */
+LM_INLINE void lm_add_to_fold(const lm_kernels *kernels, const lm_tensor *node, lm_block block,
+                              lm_work *work) {
+    const lm_recipe *recipe = &node->recipe;
+    const lumet_dtype lane = recipe->reads_as[0];
+    if (recipe->op == LM_OP_COUNT_WHERE) {
+        const int64_t b_per_slab = recipe->whole         ? 0
+                                   : lm_can_stream(node) ? lm_max(block.extent, 2)
+                                                         : 1;
+        kernels->lanes[lane].count->where[recipe->parameters.along.flag](
+            block.slabs, block.extent, work->in[0], work->in[1], b_per_slab, work->out,
+            &work->ahead);
+    } else if (recipe->op == LM_OP_HISTOGRAM) {
+        const int64_t columns = recipe->parameters.along.length;
+        lm_tally_keys((lm_histogram){work->out, (node->count - 1) / columns, columns},
+                      (lm_keyed_block){block.extent, work->in[0],
+                                       recipe->whole & 2 ? NULL : work->in[1],
+                                       recipe->whole & 4 ? NULL : work->in[2]},
+                      lm_is_float(lane) + 2U * lm_is_float(recipe->reads_as[1]), &work->ahead);
+    } else {
+        lm_fold_kernel_of(kernels, recipe->op, lane)
+            ->add(block.slabs, block.extent, block.inner, work->in[0], work->out, &work->ahead);
+    }
+}
+
+#endif

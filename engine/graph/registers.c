@@ -1,0 +1,75 @@
+/* Gives each step of a program its scratch memory. */
+#include "graph/program.h"
+
+/* The first cache must also hold this tile of the inputs, and the next. */
+enum { MOST_REGISTER_BYTES = 12 << 10, LEAST_NARROW_TILE = 512 };
+
+/* Registers whose last reader has run. The newest is reused first: it is still in cache. */
+typedef struct spare_registers {
+    struct {
+        size_t offset, size;
+    } items[32];
+    int count;
+} spare_registers;
+
+static void free_input(lm_program *program, int reader, int which, spare_registers *spare) {
+    const int index = program->steps.items[reader].inputs[which];
+    lm_step *input = index >= 0 ? &program->steps.items[index] : NULL;
+    if (!input || input->last_reader != reader || !lm_needs_register(input) ||
+        spare->count == LM_LENGTH(spare->items))
+        return;
+    input->last_reader = -1;
+    spare->items[spare->count].offset = input->offset;
+    spare->items[spare->count++].size = input->size;
+}
+
+static void give_register(lm_program *program, lm_step *step, spare_registers *spare) {
+    step->size = (size_t)lm_divide_up(program->tile_rows * step->width * lm_dtype_size(step->dtype),
+                                      LM_CACHE_LINE) *
+                 LM_CACHE_LINE;
+    for (int i = spare->count - 1; i >= 0; i--) {
+        if (spare->items[i].size == step->size) {
+            step->offset = spare->items[i].offset;
+            spare->items[i] = spare->items[--spare->count];
+            return;
+        }
+    }
+    step->offset = program->register_bytes;
+    program->register_bytes += step->size;
+}
+
+/* How many leading inputs may be the same memory as the step's output. */
+static int inputs_it_may_overwrite(const lm_step *step) {
+    if (step->kind != LM_STEP_COMPUTE)
+        return 0;
+    const lm_op op = step->node->recipe.op;
+    return lm_is_map(op) ? 3 : lm_adds_in_place(op) && step->inputs[0] != step->inputs[1];
+}
+
+static void assign_registers(lm_program *program) {
+    const int count = (int)program->steps.count;
+    lm_step *steps = program->steps.items;
+    for (int index = 0; index < count; index++)
+        for (int i = 0; i < 3; i++)
+            if (steps[index].inputs[i] >= 0)
+                steps[steps[index].inputs[i]].last_reader = index;
+    spare_registers spare = {.count = 0};
+    for (int index = 0; index < count; index++) {
+        for (int i = 0; i < inputs_it_may_overwrite(&steps[index]); i++)
+            if (!(steps[index].by_run >> i & 1))
+                free_input(program, index, i, &spare);
+        if (lm_needs_register(&steps[index]))
+            give_register(program, &steps[index], &spare);
+        for (int i = 0; i < 3; i++)
+            free_input(program, index, i, &spare);
+    }
+}
+
+void lm_assign_registers(lm_program *program) {
+    assign_registers(program);
+    while (program->register_bytes > MOST_REGISTER_BYTES &&
+           program->tile_rows >= 2 * LEAST_NARROW_TILE && program->tile_rows % 32 == 0) {
+        program->tile_rows /= 2, program->register_bytes = 0;
+        assign_registers(program);
+    }
+}

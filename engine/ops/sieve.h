@@ -1,0 +1,24 @@
+/* Keeping the elements that a mask marks. The threads each take a part. */
+#ifndef LM_SIEVE_H
+#define LM_SIEVE_H
+
+#include "base/compiler.h"
+
+enum { LM_SIEVE_PARTS = 8 };
+
+typedef struct lm_sieve {
+    const uint8_t *keep;
+    int64_t count, parts;
+    int64_t starts[LM_SIEVE_PARTS + 1]; /* of each part, among the kept */
+    int64_t size;
+    const void *in;
+    void *out;
+} lm_sieve;
+
+/* Gives how many are kept. */
+int64_t lm_measure_sieve(lm_sieve *sieve, const uint8_t *keep, int64_t count, int threads);
+
+/* Writes the kept elements of 4 or 8 bytes, or with `size` 0 their positions as int64. */
+void lm_sift(lm_sieve *sieve, int64_t size, const void *in, void *out, int threads);
+
+#endif
