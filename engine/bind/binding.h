@@ -75,7 +75,7 @@ extern const lm_function lm_making_functions[], lm_looking_functions[], lm_tenso
     lm_tensor_operators[], lm_tensor_metamethods[], lm_buffer_metamethods[],
     lm_accumulator_functions[], lm_accumulator_methods[], lm_counts_methods[], lm_batch_functions[],
     lm_message_functions[], lm_file_functions[], lm_update_functions[], lm_gradient_functions[],
-    lm_saving_functions[], lm_limit_functions[], lm_wrapping_functions[];
+    lm_saving_functions[], lm_limit_functions[], lm_wrapping_functions[], lm_profile_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);
@@ -104,6 +104,9 @@ const char *lm_spelling(const char *name);
  * call. */
 void lm_note_reading(lm_call *call, const lm_tensor *x);
 void lm_note_site(lm_call *call);
+
+/* profile.c */
+void lm_charge_line(lua_State *L, lm_binding *binding);
 
 /* boxes.c. The first two give NULL for a value of another class. */
 void *lm_to_object(const lm_call *call, int index, lm_class class);

@@ -1,21 +1,16 @@
 #include "bind/binding.h"
 
+#include "base/clock.h"
+
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 enum { INSTRUCTIONS_BETWEEN_LOOKS = 1000 };
 
 static const double seconds_between_polls = 0.01;
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 static bool is_timed(const lm_limits *limits) {
-    return limits->seconds > 0 || limits->should_stop;
+    return limits->seconds > 0 || limits->should_stop || limits->profiles;
 }
 
 static void describe_stop(lm_binding *binding) {
@@ -33,7 +28,7 @@ static bool must_stop(void *owner) {
     lm_limits *limits = &binding->limits;
     if (limits->depth == 0)
         return false;
-    const double time = now();
+    const double time = lm_now();
     if (!limits->stopped && time > limits->deadline)
         limits->stopped = LUMET_ETIME;
     if (!limits->stopped && limits->should_stop && time > limits->next_poll) {
@@ -48,6 +43,8 @@ static bool must_stop(void *owner) {
 /* The library's own code is left to run, since it may be cleaning up, and never loops for ever. */
 static void look_in(lua_State *L, lua_Debug *frame) {
     lm_binding *binding = lm_binding_of(L);
+    if (binding->limits.profiles)
+        lm_charge_line(L, binding);
     const bool stop = must_stop(binding);
     lua_sethook(L, look_in, LUA_MASKCOUNT, stop ? 1 : INSTRUCTIONS_BETWEEN_LOOKS);
     if (stop && lua_getinfo(L, "S", frame) && !lm_is_library(frame)) {
@@ -59,7 +56,7 @@ static void look_in(lua_State *L, lua_Debug *frame) {
 void lm_restart_clock(lm_binding *binding) {
     lm_limits *limits = &binding->limits;
     if (limits->depth == 1 && is_timed(limits)) {
-        const double time = now();
+        const double time = lm_now();
         limits->deadline = limits->seconds > 0 ? time + limits->seconds : INFINITY;
         limits->next_poll = time + seconds_between_polls;
     }
@@ -72,6 +69,8 @@ static void start(lua_State *L, lm_binding *binding) {
     if (!is_timed(limits))
         return;
     lm_restart_clock(binding);
+    if (limits->profiles)
+        binding->context.charged_until = lm_now();
     limits->host_hook = lua_gethook(L);
     limits->host_mask = lua_gethookmask(L);
     limits->host_count = lua_gethookcount(L);
@@ -95,6 +94,8 @@ int lm_call_script(lm_call *call, int arguments, int results) {
     if (limits->depth++ == 0)
         start(L, binding);
     int status = lua_pcall(L, arguments, results, handler);
+    if (limits->profiles && status == LUA_OK && lua_checkstack(L, LUA_MINSTACK))
+        lm_charge_line(L, binding);
     if (--limits->depth == 0)
         finish(L, binding);
     lua_remove(L, handler);

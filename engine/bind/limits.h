@@ -13,6 +13,7 @@ typedef struct lm_limits {
     double seconds, megabytes; /* 0 for no limit */
     int (*should_stop)(void *user);
 
+    bool profiles;
     bool interprets; /* whether LuaJIT's compiler was turned off for their sake */
 
     bool at_prompt; /* whether the outermost call is a line that a person typed */

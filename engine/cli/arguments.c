@@ -34,6 +34,7 @@ enum {
     RESAMPLES,
     SEED,
     PLOT,
+    PROFILE,
     WATCH,
     DEBUG
 };
@@ -62,6 +63,7 @@ static const struct option flags[] = {
     {"resamples", required_argument, NULL, RESAMPLES},
     {"seed", required_argument, NULL, SEED},
     {"plot", required_argument, NULL, PLOT},
+    {"profile", no_argument, NULL, PROFILE},
     {"watch", no_argument, NULL, WATCH},
     {"debug", no_argument, NULL, DEBUG},
     {"expression", required_argument, NULL, 'e'},
@@ -156,6 +158,7 @@ static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
         return parse_count("--resamples", optarg, 2, 1000000, &arguments->plan.resamples);
     case SEED: return parse_count("--seed", optarg, 0, UINT32_MAX, &arguments->plan.seed);
     case PLOT: return name_once("--plot", &arguments->plot);
+    case PROFILE: return arguments->profile = true;
     case WATCH: return arguments->watch = true;
     case DEBUG: return arguments->debug = true;
     case 'h': return arguments->help = true;

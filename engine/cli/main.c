@@ -15,7 +15,7 @@ typedef struct command {
 
 static const command commands[] = {
     {"run", "compute metrics on data files", lm_run_help, lm_run_command,
-     " batch save load by ci resample resamples seed plot watch debug "},
+     " batch save load profile by ci resample resamples seed plot watch debug "},
     {"compare", "compare two models", lm_compare_help, lm_run_command,
      " batch baseline by ci resample resamples seed plot watch debug "},
     {"grad", "print a loss's gradient", lm_grad_help, lm_grad_command, " hessian watch debug "},

@@ -34,6 +34,7 @@ const char lm_run_help[] =
     "\n"
     "  -e EXPRESSION                    the mean of an expression in y_true, y_pred and extra\n"
     "  --batch N                        rows in each update (default: about 2 MB of them)\n"
+    "  --profile                        show where the scripts spend their time, by line\n"
     "  --load FILE                      repeatable; start from saved states, merged\n"
     "  --save FILE                      save the state at the end\n" JUDGING_HELP;
 
@@ -68,7 +69,7 @@ static int update_with_all_rows(lm_job *job) {
 
 int lm_run_command(lm_job *job) {
     const lm_arguments *arguments = job->arguments;
-    int status = 0;
+    int status = arguments->profile ? lm_ask(job, (lm_question){"start_profile"}) : 0;
     for (size_t i = 0; !status && i < arguments->load_count; i++)
         status = lm_check_status(job, lumet_metric_load_state(job->metric, arguments->loads[i],
                                                               i ? LUMET_MERGE : LUMET_REPLACE));
@@ -82,6 +83,8 @@ int lm_run_command(lm_job *job) {
         lm_print_json(results);
     else if (!status)
         status = lm_ask(job, (lm_question){"report", job->metric});
+    if (!status && arguments->profile)
+        status = lm_ask(job, (lm_question){"profile", job->metric});
     if (!status && arguments->plot && strcmp(arguments->plot, "-") != 0)
         status = lm_ask(job, (lm_question){"plot", job->metric, {arguments->plot}});
     return status;

@@ -1,8 +1,9 @@
 #include "cli/terminal.h"
 
+#include "base/clock.h"
+
 #include <math.h>
 #include <stdarg.h>
-#include <time.h>
 #include <unistd.h>
 
 void lm_write_plainly(FILE *out, const char *text) {
@@ -21,9 +22,7 @@ static struct {
 
 void lm_show_progress(const char *what, double share) {
     enum { WIDTH = 30 };
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    const double now = (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+    const double now = lm_now();
     if (bar.due == 0)
         bar.due = isatty(STDERR_FILENO) ? now + 0.5 : INFINITY;
     if (now < bar.due)

@@ -43,6 +43,10 @@ typedef struct lm_context {
     uint32_t site;      /* if not 0, new nodes record it and keep their inputs, to be examined */
     lm_tensor *suspect; /* meanwhile, the first total that was not finite; owned */
 
+    double *seconds_by_line; /* NULL unless profiling */
+    double charged_until;    /* the time up to which all has been added to those */
+    uint32_t line;           /* that new nodes record */
+
     int depth; /* batches[depth] is the current one; there is none at 0 */
     lm_batch batches[LM_MAX_NESTED_BATCHES + 1];
     LM_LIST(struct lm_errand) errands;

@@ -1,6 +1,7 @@
 /* Choosing elements by position, class id or mask, and adding at positions. */
 #include "graph/build.h"
 
+#include "graph/evaluate.h"
 #include "graph/make.h"
 #include "graph/read.h"
 #include "ops/sieve.h"
@@ -126,6 +127,33 @@ lm_tensor *lm_add_gathered(lm_context *context, lm_tensor *base, lm_tensor *term
     return add_at(context, LM_OP_ADD_GATHERED, base, terms, positions, axis);
 }
 
+static bool holds_everywhere(lm_context *context, lm_tensor *const *tests, size_t count) {
+    lm_request counts[3];
+    for (size_t i = 0; i < count; i++)
+        counts[i] =
+            (lm_request){lm_reduce(context, LM_OP_SUM, tests[i], lm_all_axes(tests[i]), false)};
+    bool holds = lm_evaluate(context, counts, count);
+    for (size_t i = 0; holds && i < count; i++)
+        holds = lm_read_real(context, counts[i].tensor, 0) == (double)tests[i]->count;
+    return holds;
+}
+
+/* Many labels are checked in a pass of their own and left as they are, which takes no memory. */
+static lm_tensor *check_labels(lm_context *context, lm_tensor *labels, int64_t classes) {
+    enum { MANY = 1 << 16 };
+    lm_tensor *ids = lm_detach(context, labels);
+    if (ids && ids->count > MANY) {
+        const bool is_real = lm_is_float(ids->view.dtype);
+        lm_tensor *const tests[] = {
+            LM_MAP(context, ge, ids, lm_integer(context, 0)),
+            LM_MAP(context, lt, ids, lm_cast(context, lm_integer(context, classes), LUMET_INT64)),
+            is_real ? LM_MAP(context, eq, ids, LM_MAP(context, floor, ids)) : NULL};
+        if (holds_everywhere(context, tests, 2 + is_real))
+            return ids;
+    }
+    return lm_check_positions(context, ids, classes, LM_CLASS_IDS);
+}
+
 lm_tensor *lm_pick(lm_context *context, lm_tensor *x, lm_tensor *labels, int axis) {
     if (!x || !labels)
         return NULL;
@@ -142,8 +170,8 @@ lm_tensor *lm_pick(lm_context *context, lm_tensor *x, lm_tensor *labels, int axi
                          LM_SHAPE_TEXT(x->view),
                          lm_describe_shape(dropped.rank, dropped.sizes).text,
                          LM_SHAPE_TEXT(labels->view));
-    labels = lm_reshape(context, lm_check_positions(context, labels, x->dims[axis], LM_CLASS_IDS),
-                        kept.rank, kept.sizes);
+    labels =
+        lm_reshape(context, check_labels(context, labels, x->dims[axis]), kept.rank, kept.sizes);
     return lm_reshape(context, lm_gather(context, x, labels, axis), dropped.rank, dropped.sizes);
 }
 

@@ -1,11 +1,13 @@
 #include "graph/pass.h"
 
+#include "base/clock.h"
 #include "base/threads.h"
 #include "graph/block.h"
 #include "graph/fold.h"
 #include "graph/program.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 enum {
     TILE = 1024, /* elements, so that a program's registers stay in the first cache */
@@ -14,6 +16,7 @@ enum {
     LEAST_CHUNK = 1 << 15, /* elements; less is not worth another thread's while */
     MOST_CHUNKS = 256,
     TILES_BETWEEN_LOOKS = 64,
+    TILES_BETWEEN_TIMINGS = 16,
     MOST_PARTIAL_TOTALS = 1 << 18,
     TOTALS_GAP = 16 /* keeps the totals of two chunks off one cache line */
 };
@@ -24,6 +27,7 @@ typedef struct pass {
     char *workspaces; /* for each thread: where each step's values are, registers, and scratch */
     size_t workspace_bytes, table_bytes;
     atomic_bool stopped;
+    double *step_seconds; /* when profiling: of some tiles on the caller's thread */
 } pass;
 
 static lm_block block_of(const lm_tensor *node) {
@@ -94,12 +98,14 @@ LM_INLINE void set_operands(lm_work *work, const lm_step *step, void *const *val
     }
 }
 
-static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, char *workspace) {
+static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, char *workspace,
+                     double *seconds) {
     const lm_program *program = &run->program;
     const lm_kernels *kernels = program->context->kernels;
     void **values = (void **)workspace + 1;
     values[-1] = NULL; /* for an input that a step lacks */
     char *registers = workspace + run->table_bytes;
+    double since = seconds ? lm_now() : 0;
     lm_work work;
     work.scratch = registers + program->register_bytes;
     work.threads = program->context->threads;
@@ -150,6 +156,11 @@ static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, 
         }
         }
         values[index] = out;
+        if (seconds && step->kind > LM_STEP_POINT) {
+            const double now = lm_now();
+            seconds[index] += now - since;
+            since = now;
+        }
     }
 }
 
@@ -169,7 +180,8 @@ static void run_chunk(void *job, int64_t chunk, int worker) {
         if (tiles++ % TILES_BETWEEN_LOOKS == 0 && is_stopped(run, worker))
             return;
         run_tile(run, chunk, row, lm_min(tile, past - row),
-                 run->workspaces + (size_t)worker * run->workspace_bytes);
+                 run->workspaces + (size_t)worker * run->workspace_bytes,
+                 worker == 0 && tiles % TILES_BETWEEN_TIMINGS == 1 ? run->step_seconds : NULL);
     }
 }
 
@@ -238,6 +250,24 @@ static size_t whole_lines(size_t bytes) {
     return (bytes + LM_CACHE_LINE - 1) / LM_CACHE_LINE * LM_CACHE_LINE;
 }
 
+/* Runs the chunks, and shares the time among the lines that made the steps. */
+static void run_profiled(pass *run, int threads) {
+    lm_context *context = run->program.context;
+    const size_t steps = run->program.steps.count;
+    const lm_tensor *room = lm_empty(context, LUMET_FLOAT64, 1, &(int64_t){(int64_t)steps});
+    run->step_seconds = room ? memset(room->view.data, 0, steps * sizeof(double)) : NULL;
+    const double start = lm_now();
+    lm_parallel_for(threads, run->chunks, run_chunk, run);
+    const double spent = lm_now() - start;
+    double timed = 0;
+    for (size_t i = 0; room && i < steps; i++)
+        timed += run->step_seconds[i];
+    for (size_t i = 0; timed > 0 && i < steps; i++)
+        context->seconds_by_line[run->program.steps.items[i].node->line] +=
+            spent * run->step_seconds[i] / timed;
+    context->charged_until += timed > 0 ? spent : 0;
+}
+
 static bool run_program(pass *run) {
     lm_context *context = run->program.context;
     const int threads = (int)lm_min(context->threads, run->chunks);
@@ -248,7 +278,10 @@ static bool run_program(pass *run) {
     run->workspaces = lm_allocate(&context->heap, (size_t)threads * run->workspace_bytes);
     if (!run->workspaces)
         return false;
-    lm_parallel_for(threads, run->chunks, run_chunk, run);
+    if (context->seconds_by_line)
+        run_profiled(run, threads);
+    else
+        lm_parallel_for(threads, run->chunks, run_chunk, run);
     lm_free(&context->heap, run->workspaces, (size_t)threads * run->workspace_bytes);
     if (run->stopped)
         return false;

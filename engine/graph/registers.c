@@ -4,6 +4,8 @@
 /* The first cache must also hold this tile of the inputs, and the next. */
 enum { MOST_REGISTER_BYTES = 12 << 10, LEAST_NARROW_TILE = 512 };
 
+enum { TRANSPOSED_RUNS = 16, LARGEST_TRANSPOSED = 1 << 15 };
+
 /* Registers whose last reader has run. The newest is reused first: it is still in cache. */
 typedef struct spare_registers {
     struct {
@@ -27,12 +29,16 @@ static void give_register(lm_program *program, lm_step *step, spare_registers *s
     step->size = (size_t)lm_divide_up(program->tile_rows * step->width * lm_dtype_size(step->dtype),
                                       LM_CACHE_LINE) *
                  LM_CACHE_LINE;
-    for (int i = spare->count - 1; i >= 0; i--) {
-        if (spare->items[i].size == step->size) {
-            step->offset = spare->items[i].offset;
-            spare->items[i] = spare->items[--spare->count];
-            return;
-        }
+    int best = -1;
+    for (int i = spare->count - 1; i >= 0; i--)
+        if (spare->items[i].size >= step->size && spare->items[i].size < 2 * step->size &&
+            (best < 0 || spare->items[i].size < spare->items[best].size))
+            best = i;
+    if (best >= 0) {
+        step->offset = spare->items[best].offset;
+        step->size = spare->items[best].size;
+        spare->items[best] = spare->items[--spare->count];
+        return;
     }
     step->offset = program->register_bytes;
     program->register_bytes += step->size;
@@ -65,10 +71,28 @@ static void assign_registers(lm_program *program) {
     }
 }
 
+/* The rows that a tile needs, so that a transposed input is read by whole cache lines; or 0. */
+static int64_t rows_for_transposing(const lm_program *program) {
+    int64_t rows = 0, widest = 1;
+    for (const lm_step *step = program->steps.items;
+         step < program->steps.items + program->steps.count; step++) {
+        widest = lm_max(widest, step->width);
+        const lm_layout *layout =
+            step->kind == LM_STEP_GATHER ? &program->layouts.items[step->layout] : NULL;
+        if (layout && layout->strides[1] == 1)
+            rows = lm_max(rows,
+                          lm_divide_up(TRANSPOSED_RUNS * layout->sizes[0], lm_max(step->width, 1)));
+    }
+    return lm_min(lm_min(rows, LARGEST_TRANSPOSED / widest), program->rows);
+}
+
 void lm_assign_registers(lm_program *program) {
+    const int64_t least_rows = rows_for_transposing(program);
+    program->tile_rows = lm_max(program->tile_rows, least_rows);
     assign_registers(program);
     while (program->register_bytes > MOST_REGISTER_BYTES &&
-           program->tile_rows >= 2 * LEAST_NARROW_TILE && program->tile_rows % 32 == 0) {
+           program->tile_rows >= 2 * lm_max(LEAST_NARROW_TILE, least_rows) &&
+           program->tile_rows % 32 == 0) {
         program->tile_rows /= 2, program->register_bytes = 0;
         assign_registers(program);
     }

@@ -56,6 +56,7 @@ lm_tensor *lm_node_new(lm_context *context, lumet_dtype dtype, int rank, const i
     memcpy(node, &blank, sizeof blank);
     node->view = (lumet_view){NULL, dtype, rank, node->dims, node->dims + rank};
     node->count = count;
+    node->line = context->line;
     node->id = ++context->serial;
     for (int axis = 0; axis < rank; axis++)
         node->dims[axis] = shape[axis];

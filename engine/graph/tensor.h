@@ -53,6 +53,7 @@ struct lm_tensor {
     uint32_t tape_slot; /* from 1, its place in the gradient being built */
     uint32_t references;
     uint32_t site;
+    uint32_t line;
     uint16_t recent_slot;
     uint8_t depth;  /* of the uncomputed expression below, at most */
     uint8_t runs;   /* how often it has been computed and thrown away */

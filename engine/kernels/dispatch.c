@@ -28,9 +28,11 @@
             [LUMET_UINT64] = {FOR_ANY_LANE(isa, u64)},                                             \
         }};
 
-DEFINE_TABLE(baseline, "baseline")
 #ifdef __x86_64__
+DEFINE_TABLE(baseline, "baseline")
 DEFINE_TABLE(avx2, "avx2+fma")
+#else
+DEFINE_TABLE(baseline, "neon")
 #endif
 
 const lm_kernels *lm_choose_kernels(void) {

@@ -57,12 +57,23 @@ typedef struct plane {
     int64_t runs, run_stride, length, stride;
 } plane;
 
-enum { SHORT_RUN = 16 };
+enum { SHORT_RUN = 16, ACROSS = 8 /* runs that are read side by side, from the same lines */ };
 
 #define DEFINE_COPY(name, type)                                                                    \
     static void name(lm_transfer transfer, plane p, void *strided, void *packed) {                 \
         typedef type __attribute__((may_alias)) element;                                           \
         element *restrict dense = packed;                                                          \
+        if (transfer == LM_GATHER && p.run_stride == 1 &&                                          \
+            p.runs >= ACROSS) { /* a transposition */                                              \
+            const element *at = strided;                                                           \
+            for (int64_t first = 0; first < p.runs; first += ACROSS) {                             \
+                const int64_t start = lm_min(first, p.runs - ACROSS);                              \
+                for (int64_t i = 0; i < p.length; i++)                                             \
+                    for (int64_t run = start; run < start + ACROSS; run++)                         \
+                        dense[run * p.length + i] = at[i * p.stride + run];                        \
+            }                                                                                      \
+            return;                                                                                \
+        }                                                                                          \
         for (int64_t run = 0; run < p.runs; run++, dense += p.length) {                            \
             element *restrict at = (element *)strided + run * p.run_stride;                        \
             if (p.stride == 1 && p.length > SHORT_RUN)                                             \

@@ -27,6 +27,9 @@ local RULES = {
 }
 
 ---@class lumet.Signals
+-- Images are blurred in strips of about this size, so that the work stays in the cache.
+local STRIP_PIXELS = 2 ^ 15
+
 local signals = {}
 
 ---Both inputs in float64, with time last.
@@ -181,8 +184,19 @@ end
 function signals.ssim(y_true, y_pred, weight, options)
   signals.expect_images(y_true, y_pred, weight, options.max_value)
   local axes = spatial_axes(y_true, options, 1)
-  local luminance, structure = ssim_factors(y_pred + y_true, y_pred - y_true, axes, options)
-  return image_means(luminance * structure)
+  local axis, margin = axes[1], options.size - 1
+  local height = y_true:size(axis) - margin
+  local strip =
+    math.max(1, 2 * margin, math.floor(STRIP_PIXELS * #y_true * y_true:size(axis) / y_true:size()))
+  strip = core.is_tracked(y_pred) and height or strip -- each strip's gradient would be a whole image
+  local mean = 0
+  for start = 0, height - 1, strip do
+    local stop = math.min(start + strip, height)
+    local y, p = y_true:slice(axis, start, stop + margin), y_pred:slice(axis, start, stop + margin)
+    local luminance, structure = ssim_factors(p + y, p - y, axes, options)
+    mean = mean + image_means(luminance * structure) * ((stop - start) / height)
+  end
+  return mean --[[@as lumet.Tensor]]
 end
 
 ---Averages neighbouring pairs of pixels along each axis. An odd last one is dropped.

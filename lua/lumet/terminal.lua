@@ -28,6 +28,13 @@ function terminal.plot(metric, path)
   require("lumet.report").write_figures(path, metric.labels or {}, results, console.style.classes)
 end
 
+terminal.start_profile = core.start_profile
+
+---@param metric lumet.Runner
+function terminal.profile(metric)
+  core.print(require("lumet.report.profile")(metric.members))
+end
+
 ---@param found table<string, lumet.Tensor>
 ---@return string
 function terminal.derivatives(_, _, _, found)

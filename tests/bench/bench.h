@@ -40,5 +40,8 @@ double result_of(const updating *work);
 
 void bench_files(const char *program, const char *folder);
 void bench_updates(lumet_engine *engine);
+void bench_losses(void);
+void bench_luajit(const char *folder);
+void bench_accuracy(void);
 
 #endif

@@ -104,6 +104,11 @@ void bench_files(const char *program, const char *folder) {
     report("  time, against a tenth of the rows", seconds / time_command(&table, folder, mse, 1e-7),
            "x", 12);
     report("  memory, against a tenth of the rows", megabytes / table.resident_megabytes, "x", 1.1);
+    FILE *small = open_or_stop(first, "w");
+    fputs("y_true,y_pred\n1,2\n3,6\n", small);
+    fclose(small);
+    report("lumet run mse on a small file, start to result",
+           time_command(&table, folder, 5, 0) * 1e3, "ms", 20);
     remove(first);
     free(a);
     free(b);

@@ -1,21 +1,16 @@
 /* usage: lumet_bench PROGRAM SCRATCH_FOLDER [GROUP]. Exits with 1 if a target is missed. */
 #include "bench.h"
 
+#include "base/clock.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum { MOST_ROUNDS = 64, MOST_CONTESTANTS = 4 };
 
 static int missed;
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -25,9 +20,9 @@ void race(contestant *contestants, int count, int rounds) {
     double times[MOST_CONTESTANTS][MOST_ROUNDS];
     for (int round = -1; round < rounds; round++) { /* the first only warms up */
         for (int i = 0; i < count; i++) {
-            const double start = now();
+            const double start = lm_now();
             contestants[i].run(contestants[i].argument);
-            times[i][round < 0 ? 0 : round] = now() - start;
+            times[i][round < 0 ? 0 : round] = lm_now() - start;
         }
     }
     for (int i = 0; i < count; i++) {
@@ -105,6 +100,12 @@ int main(int argc, char **argv) {
         bench_files(argv[1], argv[2]);
     if (is_chosen(only, "updates"))
         bench_updates(engine);
+    if (is_chosen(only, "losses"))
+        bench_losses();
+    if (is_chosen(only, "luajit"))
+        bench_luajit(argv[2]);
+    if (only && is_chosen(only, "accuracy")) /* it takes minutes */
+        bench_accuracy();
     lumet_close(engine);
     return missed > 0;
 }

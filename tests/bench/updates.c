@@ -3,6 +3,7 @@
 
 #include "base/threads.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,7 +90,7 @@ static void bench_small(lumet_engine *engine, const float *a, const float *b) {
         contestant alone = {run_updates, &lumet};
         race(&alone, 1, 15);
         require_close(titles[i], result_of(&lumet), total / SMALL, 1e-12);
-        report(titles[i], alone.seconds / (double)lumet.updates * 1e6, "us", 2);
+        report(titles[i], alone.seconds / (double)lumet.updates * 1e6, "us", 1.5);
     }
 }
 
@@ -109,11 +110,24 @@ static void bench_growth(lumet_engine *engine) {
     report("  ten times the batches, over that", field[1].seconds / field[0].seconds, "x", 13);
 }
 
+static void bench_endurance(lumet_engine *engine, const float *a, const float *b) {
+    const int64_t count = SMALL;
+    updating work = prepare_updates(engine, "rmse", vector_of(a, LUMET_FLOAT32, &count),
+                                    vector_of(b, LUMET_FLOAT32, &count), 100000);
+    run_updates(&work);
+    const double before = (double)mallinfo2().uordblks;
+    work.updates = 10000000;
+    run_updates(&work);
+    report("memory in use after 10M more updates of rmse, less before",
+           ((double)mallinfo2().uordblks - before) / 1e6, "MB", 0.5);
+}
+
 void bench_updates(lumet_engine *engine) {
     float *a = random_floats(LARGE, 1), *b = random_floats(LARGE, 2);
     bench_large(engine, a, b);
     bench_small(engine, a, b);
     bench_growth(engine);
+    bench_endurance(engine, a, b);
     free(a);
     free(b);
 }

@@ -53,3 +53,24 @@ describe("every command", function()
     end)
   end
 end)
+
+describe("--profile", function()
+  it("charges fused work and plain Lua to their own lines", function()
+    local script = support.file(
+      "profiled.lua",
+      [[local lumet = require("lumet")
+      return function(y_true)
+        local many = lumet.arange(3e5):astype("float64")
+        local hard = (many + 0.5):lgamma()
+        local count = 0
+        for _ = 1, 1e6 do count = count + 1 end
+        return y_true + (hard * 0):sum() + count
+      end]]
+    )
+    local found, profile =
+      support.json({ "run", script, "--true", support.npy("one.npy", { 1 }), "--profile" })
+    assert.are.same({ profiled = 1000001 }, found)
+    assert.matches("profiled.lua:4 +[%d.]+%% +[%d.]+  local hard = ", profile)
+    assert.matches("profiled.lua:6 +[%d.]+%% +[%d.]+  for _ = 1, 1e6", profile)
+  end)
+end)

@@ -46,3 +46,8 @@ function core.refuse_in_script(action) end
 ---@param seconds number?
 ---@param megabytes number?
 function core.set_limits(seconds, megabytes) end
+
+function core.start_profile() end
+
+---@return table<string, number> seconds By place.
+function core.profile() end

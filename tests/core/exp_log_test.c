@@ -1,0 +1,17 @@
+#include "float_error.h"
+#include "testing.h"
+
+static void they_are_within_one_unit_in_the_last_place(void **state LM_UNUSED) {
+    const uint64_t steps[] = {4099, 1 << 22}; /* the second meets zeros, infinities and -1 */
+    for (size_t i = 0; i < LM_LENGTH(steps); i++) {
+        assert_true(worst_error(LM_OP_exp, exp, steps[i]) <= 1);
+        assert_true(worst_error(LM_OP_log, log, steps[i]) <= 1);
+        assert_true(worst_error(LM_OP_log1p, log1p, steps[i]) <= 1);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(they_are_within_one_unit_in_the_last_place)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
