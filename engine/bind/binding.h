@@ -105,7 +105,7 @@ const char *lm_spelling(const char *name);
 void lm_note_reading(lm_call *call, const lm_tensor *x);
 void lm_note_site(lm_call *call);
 
-/* profile.c */
+/* profile.c. Adds the time so far to the last line, and moves on to the present one. */
 void lm_charge_line(lua_State *L, lm_binding *binding);
 
 /* boxes.c. The first two give NULL for a value of another class. */

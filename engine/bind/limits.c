@@ -43,10 +43,13 @@ static bool must_stop(void *owner) {
 /* The library's own code is left to run, since it may be cleaning up, and never loops for ever. */
 static void look_in(lua_State *L, lua_Debug *frame) {
     lm_binding *binding = lm_binding_of(L);
-    if (binding->limits.profiles)
-        lm_charge_line(L, binding);
+    if (frame->event == LUA_HOOKLINE) {
+        if (lua_getinfo(L, "S", frame) && !lm_is_library(frame))
+            lm_charge_line(L, binding);
+        return;
+    }
     const bool stop = must_stop(binding);
-    lua_sethook(L, look_in, LUA_MASKCOUNT, stop ? 1 : INSTRUCTIONS_BETWEEN_LOOKS);
+    lua_sethook(L, look_in, lua_gethookmask(L), stop ? 1 : INSTRUCTIONS_BETWEEN_LOOKS);
     if (stop && lua_getinfo(L, "S", frame) && !lm_is_library(frame)) {
         lm_call call = lm_begin_call(L, binding, NULL);
         lm_raise_core_error(&call);
@@ -74,7 +77,8 @@ static void start(lua_State *L, lm_binding *binding) {
     limits->host_hook = lua_gethook(L);
     limits->host_mask = lua_gethookmask(L);
     limits->host_count = lua_gethookcount(L);
-    lua_sethook(L, look_in, LUA_MASKCOUNT, INSTRUCTIONS_BETWEEN_LOOKS);
+    lua_sethook(L, look_in, LUA_MASKCOUNT | (limits->profiles ? LUA_MASKLINE : 0),
+                INSTRUCTIONS_BETWEEN_LOOKS);
 }
 
 static void finish(lua_State *L, lm_binding *binding) {

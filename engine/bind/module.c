@@ -31,31 +31,17 @@ typedef struct bound_function {
     lm_function function;
 } bound_function;
 
-/* Runs a function with what a profile or --debug needs around it. */
-static int run_watched(lm_call *call, const lm_function *function) {
-    lm_binding *binding = call->binding;
-    const bool profiles = binding->limits.profiles;
-    if (profiles)
-        lm_charge_line(call->L, binding);
-    const int results = function->body(call);
-    if (binding->is_eager && !binding->limits.at_prompt) {
-        binding->is_eager = lm_batch_flush(call->context); /* or it would fail at every call */
-        lm_check(call, binding->is_eager);
-    }
-    if (profiles && lua_checkstack(call->L, LUA_MINSTACK))
-        lm_charge_line(call->L, binding);
-    return results;
-}
-
 static int enter(lua_State *L) {
     const bound_function *bound = lua_touserdata(L, lua_upvalueindex(1));
     lm_call call = lm_begin_call(L, bound->binding, bound->function.name);
     call.variant = bound->function.variant;
     if (call.context->site)
         lm_note_site(&call);
-    const bool is_watched = call.binding->is_eager || call.binding->limits.profiles;
-    const int results =
-        is_watched ? run_watched(&call, &bound->function) : bound->function.body(&call);
+    const int results = bound->function.body(&call);
+    if (call.binding->is_eager && !call.binding->limits.at_prompt) {
+        call.binding->is_eager = lm_batch_flush(call.context); /* or it would fail at every call */
+        lm_check(&call, call.binding->is_eager);
+    }
     lm_end_call(&call);
     return results;
 }

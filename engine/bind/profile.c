@@ -1,5 +1,5 @@
-/* Time by line. A script's own time goes to its line at each call into the engine, and every so
- * many instructions. A pass shares its time among the lines that made its steps; see pass.c. */
+/* Time by line. A pass shares its time among the lines that made its steps; see pass.c. All other
+ * time goes to the line that the script was on. */
 #include "bind/binding.h"
 
 #include "base/clock.h"
@@ -19,6 +19,7 @@ void lm_charge_line(lua_State *L, lm_binding *binding) {
     profile *found = (profile *)context->seconds_by_line;
     if (binding->limits.depth == 0)
         return;
+    found->seconds[context->line] += spent;
     lua_getfield(L, LUA_REGISTRYINDEX, lines_key);
     lm_push_place(L);
     lua_pushvalue(L, -1);
@@ -30,7 +31,6 @@ void lm_charge_line(lua_State *L, lm_binding *binding) {
         context->line = (uint32_t)lua_tointeger(L, -1);
     }
     lua_pop(L, 3);
-    found->seconds[context->line] += spent;
     context->charged_until = lm_now();
 }
 
