@@ -235,7 +235,7 @@ static void succeed(lm_call *call, const transaction *batch) {
         lua_pop(L, 1);
     }
     if (!ended.finite) {
-        lua_getfield(L, RUNNER, "explain_nan");
+        lua_getfield(L, RUNNER, "_explain_nan");
         push_values(L, RUNNER, EXTRA);
         lua_pushinteger(L, ended.first_row);
         lua_call(L, EXTRA + 1, 0);

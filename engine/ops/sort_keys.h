@@ -49,11 +49,12 @@ static void NAME(sort)(key *from, key *other, key *home, int64_t count, key leas
     const int passes = count <= FEW ? 0 : (int)lm_divide_up(bits, widest);
     if (passes > MOST_PASSES) { /* then the top digit goes first, as it leaves less to do */
         NAME(spread)(from, other, count, least, bits - widest, widest, ends);
-        for (int64_t value = 0, start = 0; value < 1 << widest; start = ends[value++])
-            if (ends[value] > start)
-                NAME(sort)
-                (other + start, from + start, home + start, ends[value] - start,
-                 least + ((key)value << (bits - widest)), bits - widest);
+        const int rest = bits - widest;
+        for (int64_t value = 0, at = 0; value < 1 << widest; at = ends[value++]) {
+            const key first = least + ((key)value << rest);
+            if (ends[value] > at)
+                NAME(sort)(other + at, from + at, home + at, ends[value] - at, first, rest);
+        }
         return;
     }
     for (int pass = 0, shift = 0; pass < passes; pass++) {

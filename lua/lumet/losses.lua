@@ -1,4 +1,4 @@
----`lumet.losses`: what the stock losses share. docs/losses.md describes it.
+---`lumet.losses`: what the stock losses share. docs/stock-losses.md describes it.
 ---@class lumet.Losses: lumet.LossChecks, lumet.BinaryLosses, lumet.CategoricalLosses, lumet.OverlapLosses, lumet.VectorLosses
 local losses = {}
 

@@ -232,7 +232,7 @@ local function ignore() end
 function Member:rehearse(state, batch, action)
   local owner = setmetatable({ absorb = ignore }, { __index = self })
   local runner, values, mask =
-    { new_native(owner, self.definition), explain_nan = ignore }, nil, nil
+    { new_native(owner, self.definition), _explain_nan = ignore }, nil, nil
   state = copy(state)
   core.install_state(runner[1], {}, nil, (core.progress(self.native)))
   local function around(_, y_true, y_pred, weight, extra)

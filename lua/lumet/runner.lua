@@ -27,7 +27,7 @@ Runner.update = core.update
 ---@param weight lumet.Tensor?
 ---@param extra table<string, any>
 ---@param first_row integer
-function Runner:explain_nan(y_true, y_pred, weight, extra, first_row)
+function Runner:_explain_nan(y_true, y_pred, weight, extra, first_row)
   for _, member in ipairs(self.members) do
     local value = not member.warned.nan
       and (member.mean and member.mean:value() or #self == 1 and 0 / 0)

@@ -1,4 +1,4 @@
----`lumet.signals`: what the measures of images and waves share. docs/losses.md describes it.
+---`lumet.signals`: what the measures of images and waves share. docs/stock-losses.md describes it.
 local checks = require("lumet.losses.checks")
 local core = require("lumet.core")
 local vectors = require("lumet.losses.vectors")

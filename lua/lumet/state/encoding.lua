@@ -1,4 +1,4 @@
----Lua values as the bytes of a state file, and back. docs/state-format.md describes the format.
+---Lua values as the bytes of a state file, and back. docs/state.md describes the format.
 local accumulators = require("lumet.accumulators")
 local core = require("lumet.core")
 local differ = require("lumet.state.differ")

@@ -1,0 +1,83 @@
+-- Runs the manual's examples, a page at a time, in a folder with the example data.
+--   lua      A script, if its first line is "-- NAME.lua" or it returns something: it must load, and
+--            if it is named, pass `lumet check`. Otherwise a program, which must print each "--> text".
+--   sh       Commands that must succeed. A block with made-up files is marked "text".
+--   console  Commands after "$ ", each with its output.
+--   c        A program that must print what its comment says.
+local dir = require("pl.dir")
+local support = require("tests.cli.support")
+
+local root = support.shell("pwd"):match("[^\n]*")
+local build = support.shell("cd ${LUMET_BUILD:-build} && pwd"):match("[^\n]*")
+
+local function shell(commands)
+  local setting = "cd %s && export PATH=%s:$PATH LUA_CPATH='%s/lua/?.so' && set -e\n"
+  local script =
+    support.file("example.sh", setting:format(support.folder, build, build) .. commands)
+  local pipe = io.popen(("sh %s 2>%s/errors"):format(script, support.folder))
+  local output = pipe:read("a")
+  assert(pipe:close(), commands .. "\n" .. output .. support.read(support.folder .. "/errors"))
+  return output
+end
+
+local RUNNERS = { sh = shell }
+
+function RUNNERS.console(block)
+  for command, output in (block .. "$ "):gmatch("([^\n$]+)\n([^$]*)%$") do
+    assert.are.equal(output, shell(command))
+  end
+end
+
+function RUNNERS.lua(block)
+  local name = block:match("^%-%- (%S+%.lua)\n")
+  support.file(name or "example.lua", block)
+  if name and not block:find("extra%.") then
+    shell("lumet check " .. name)
+  elseif block:find("\nreturn ") then
+    assert.are.equal(
+      "true\n",
+      shell(("echo 'lumet.new(%q) ~= nil' | lumet repl"):format(name or "example.lua"))
+    )
+  else
+    local expected = {}
+    for line in block:gmatch("%-%-> ([^\n]*\n)") do
+      expected[#expected + 1] = line
+    end
+    assert.are.equal(table.concat(expected), shell("LD_PRELOAD=$LUMET_PRELOAD lua5.4 example.lua"))
+  end
+end
+
+function RUNNERS.c(block)
+  support.file("example.c", block)
+  local command =
+    "cc example.c -I%s/engine/include -L%s -Wl,-rpath,%s -llumet -Wl,--allow-shlib-undefined\nLD_PRELOAD=$LUMET_PRELOAD ./a.out"
+  assert.are.equal(block:match("/%* (%S+) %*/") .. "\n", shell(command:format(root, build, build)))
+end
+
+describe("the manual", function()
+  local pages = dir.getfiles("docs", "*.md")
+  pages[#pages + 1] = "README.md"
+
+  setup(function()
+    shell(("cp %s/scripts/examples/*.lua %s/scripts/examples/data/* ."):format(root, root))
+  end)
+
+  for _, page in ipairs(pages) do
+    it("has working examples and links in " .. page, function()
+      local text = support.read(page)
+      for language, block in text:gmatch("\n```(%a+)\n(.-\n)```") do
+        if RUNNERS[language] and not block:find("^scripts/dev") then
+          RUNNERS[language](block)
+        end
+      end
+      for target, anchor in text:gmatch("%]%(([%w_./-]*)#?([%w_-]*)%)") do
+        local linked = target == "" and text or support.read(page:match("^(.-)[^/]*$") .. target)
+        local headings = linked:lower():gsub("[^%w\n#_ -]", ""):gsub(" ", "-")
+        assert(
+          anchor == "" or headings:find("#-" .. anchor .. "\n", 1, true),
+          target .. "#" .. anchor
+        )
+      end
+    end)
+  end
+end)
