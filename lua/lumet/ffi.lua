@@ -98,7 +98,7 @@ tensors.__index = tensor_reader(index_tensor)
 local support = { in_place = in_place }
 
 ---Lets an FFI array stand for a tensor, with no copy. Each use sees the array as it is then.
----@param array ffi.cdata* An array, which is kept alive, or a pointer, whose memory must last.
+---@param array userdata An FFI array, which is kept alive, or a pointer, whose memory must last.
 ---@param shape? lumet.Shape By default, the array's length.
 ---@param settings? { dtype: string?, strides: integer[]? } Strides count elements.
 ---@return lumet.Tensor

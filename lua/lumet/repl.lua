@@ -57,7 +57,7 @@ local function read_chunk(environment, prompt)
     local line = console.read(code and prompt:gsub("%S", ".") or prompt)
     if not line and not (line == nil and code) then
       return line == nil and "continue" or nil
-    elseif not code and ENDINGS[line:match("^%s*(%a+)%(?%)?%s*$")] then
+    elseif line and not code and ENDINGS[line:match("^%s*(%a+)%(?%)?%s*$")] then
       return ENDINGS[line:match("%a+")]
     end
     code = (code and code .. "\n" or "") .. (line or ""):gsub("\r?\n$", "")

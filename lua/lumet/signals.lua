@@ -26,10 +26,10 @@ local RULES = {
   scale_weights = "list",
 }
 
----@class lumet.Signals
 -- Images are blurred in strips of about this size, so that the work stays in the cache.
 local STRIP_PIXELS = 2 ^ 15
 
+---@class lumet.Signals
 local signals = {}
 
 ---Both inputs in float64, with time last.
@@ -189,7 +189,7 @@ function signals.ssim(y_true, y_pred, weight, options)
   local strip =
     math.max(1, 2 * margin, math.floor(STRIP_PIXELS * #y_true * y_true:size(axis) / y_true:size()))
   strip = core.is_tracked(y_pred) and height or strip -- each strip's gradient would be a whole image
-  local mean = 0
+  local mean = 0 ---@type lumet.Tensor|number
   for start = 0, height - 1, strip do
     local stop = math.min(start + strip, height)
     local y, p = y_true:slice(axis, start, stop + margin), y_pred:slice(axis, start, stop + margin)

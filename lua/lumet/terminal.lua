@@ -35,7 +35,7 @@ function terminal.profile(metric)
   core.print(require("lumet.report.profile")(metric.members))
 end
 
----@param found table<string, lumet.Tensor>
+---@param found table<string, any>
 ---@return string
 function terminal.derivatives(_, _, _, found)
   found.loss = found.loss:item()

@@ -74,7 +74,7 @@ end
 ---@return number
 function bootstrap.tail(level, units)
   local function beyond(z)
-    return ops.erfc(z / math.sqrt(2)) / 2
+    return ops.erfc(z / math.sqrt(2)) / 2 --[[@as number]]
   end
   local z, step = 0, 8
   while step > 1e-9 do

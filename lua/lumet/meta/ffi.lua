@@ -3,7 +3,7 @@
 ---@class lumet.Core
 local core = {}
 
----@param address ffi.cdata* A `void *[1]`.
+---@param address userdata A `void *[1]`.
 ---@param dtype string
 ---@param shape lumet.Shape
 ---@param strides integer[]?

@@ -33,8 +33,8 @@ local function open(title)
   for name, value in pairs(batch or {}) do
     environment[name] = value
   end
-  for position = 1, frame and debug.getinfo(fn, "u").nups or 0 do
-    local name, value = debug.getupvalue(fn, position)
+  for position = 1, fn and debug.getinfo(fn, "u").nups or 0 do
+    local name, value = debug.getupvalue(assert(fn), position)
     environment[name] = name ~= "_ENV" and value or nil
     setmetatable(environment, name == "_ENV" and { __index = value } or getmetatable(environment))
   end

@@ -30,9 +30,7 @@ def weights(rng: np.random.Generator, shape: Any = ROWS) -> np.ndarray:
 
 def labels_of(rng: np.random.Generator, classes: list[int]) -> np.ndarray:
     """Each of the classes at least once."""
-    return rng.permutation(
-        np.concatenate([classes, rng.choice(classes, ROWS - len(classes))])
-    )
+    return rng.permutation(np.concatenate([classes, rng.choice(classes, ROWS - len(classes))]))
 
 
 def probabilities(rng: np.random.Generator, classes: int = CLASSES) -> np.ndarray:
@@ -45,9 +43,7 @@ def chances(rng: np.random.Generator, shape: Any = ROWS) -> np.ndarray:
     return (2 * rng.integers(0, 8, shape) + 1) / 16 + 1 / 128
 
 
-def of_keras(
-    metric: Any, y_true: np.ndarray, y_pred: np.ndarray, weight: np.ndarray
-) -> Any:
+def of_keras(metric: Any, y_true: np.ndarray, y_pred: np.ndarray, weight: np.ndarray) -> Any:
     metric.update_state(y_true, y_pred.astype("float32"), weight.astype("float32"))
     return keras.ops.convert_to_numpy(metric.result())
 
@@ -73,15 +69,13 @@ def averages(cases: Cases, rng: np.random.Generator) -> None:
             add(spec, name_of(score), value(average=average, labels=[4, 1, 2]))
     for score in (metrics.precision_score, metrics.recall_score):
         for fallback in (1, np.nan):
-            spec = f"{score.__name__.removesuffix('_score')}(average=macro, zero_division={fallback})"
-            value = score(
-                y, ids, average="macro", sample_weight=w, zero_division=fallback
+            spec = (
+                f"{score.__name__.removesuffix('_score')}(average=macro, zero_division={fallback})"
             )
+            value = score(y, ids, average="macro", sample_weight=w, zero_division=fallback)
             add(spec, name_of(score), value)
 
-    cells = metrics.multilabel_confusion_matrix(
-        y, ids, sample_weight=w, labels=range(5)
-    )
+    cells = metrics.multilabel_confusion_matrix(y, ids, sample_weight=w, labels=range(5))
     tn, fp, fn, tp = cells.reshape(5, 4).T
     oracle = "sklearn multilabel_confusion_matrix"
     add(
@@ -105,21 +99,15 @@ def agreements(cases: Cases, rng: np.random.Generator) -> None:
     y, ids, w = labels_of(rng, [0, 1, 4]), labels_of(rng, [0, 1, 3]), weights(rng)
     scores: dict[str, Callable[..., Any]] = {
         "error_rate": metrics.zero_one_loss,
-        "balanced_accuracy(adjusted=true)": partial(
-            metrics.balanced_accuracy_score, adjusted=True
-        ),
+        "balanced_accuracy(adjusted=true)": partial(metrics.balanced_accuracy_score, adjusted=True),
         "matthews": metrics.matthews_corrcoef,
         "cohen_kappa": metrics.cohen_kappa_score,
-        "cohen_kappa(weights=quadratic)": partial(
-            metrics.cohen_kappa_score, weights="quadratic"
-        ),
+        "cohen_kappa(weights=quadratic)": partial(metrics.cohen_kappa_score, weights="quadratic"),
         "cohen_kappa(labels={0, 1})": partial(metrics.cohen_kappa_score, labels=[0, 1]),
         "cohen_kappa(weights=linear, labels={0, 1, 2, 3, 4})": partial(
             metrics.cohen_kappa_score, weights="linear", labels=range(5)
         ),
-        "confusion_matrix(labels={4, 0})": partial(
-            metrics.confusion_matrix, labels=[4, 0]
-        ),
+        "confusion_matrix(labels={4, 0})": partial(metrics.confusion_matrix, labels=[4, 0]),
     }
     for way in ("true", "pred", "all"):
         scores[f"confusion_matrix(normalize={way})"] = partial(
@@ -222,9 +210,7 @@ def images(cases: Cases, rng: np.random.Generator) -> None:
     for w in (weights(rng, 6), weights(rng, y.shape)):
         each = np.broadcast_to(w.reshape(6, 1, 1) if w.ndim == 1 else w, y.shape)[kept]
         add = partial(cases.add, y_true=y, y_pred=scores, sample_weight=w)
-        value = metrics.f1_score(
-            y[kept], predicted[kept], average="macro", sample_weight=each
-        )
+        value = metrics.f1_score(y[kept], predicted[kept], average="macro", sample_weight=each)
         add("f1(average=macro, axis=1, ignore_index=255)", "sklearn f1_score", value)
         add(
             "f1(average=macro, axis=1, ignore_index=255)",
@@ -233,9 +219,7 @@ def images(cases: Cases, rng: np.random.Generator) -> None:
             y_pred=predicted,
         )
         rows = np.moveaxis(scores, 1, -1)[kept]
-        value = metrics.top_k_accuracy_score(
-            y[kept], rows, labels=range(3), sample_weight=each
-        )
+        value = metrics.top_k_accuracy_score(y[kept], rows, labels=range(3), sample_weight=each)
         add(
             "top_k_accuracy(axis=1, ignore_index=255)",
             "sklearn top_k_accuracy_score",
@@ -266,9 +250,7 @@ def probability_scores(cases: Cases, rng: np.random.Generator) -> None:
             (two, probabilities(rng, 2)),
             (many, probabilities(rng)),
         ):
-            value = score(
-                y, p, sample_weight=w, labels=range(p.shape[1]) if p.ndim > 1 else None
-            )
+            value = score(y, p, sample_weight=w, labels=range(p.shape[1]) if p.ndim > 1 else None)
             add(name, name_of(score), value, y_true=y, y_pred=p)
         add(
             name,
@@ -309,9 +291,7 @@ def calibration(cases: Cases, rng: np.random.Generator) -> None:
         )
         value = torchmetrics.binary_calibration_error(*repeated(p, two), 3, norm)
         add(spec, oracle, value, y_true=two, y_pred=p)
-        value = torchmetrics.multiclass_calibration_error(
-            *repeated(rows, many), CLASSES, 3, norm
-        )
+        value = torchmetrics.multiclass_calibration_error(*repeated(rows, many), CLASSES, 3, norm)
         add(spec, oracle, value, y_true=many, y_pred=rows)
     on_edges = rng.integers(0, 11, ROWS) / 10
     frequency, confidence = calibration_curve(two.repeat(w), on_edges.repeat(w))

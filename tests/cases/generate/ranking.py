@@ -28,12 +28,7 @@ def expected(
     """A query's mean score over every order of its ties."""
     descending = torch.arange(len(scores), 0, -1) / len(scores)
     return float(
-        np.mean(
-            [
-                score(descending, torch.tensor(relevance[order] > 0))
-                for order in orders(scores)
-            ]
-        )
+        np.mean([score(descending, torch.tensor(relevance[order] > 0)) for order in orders(scores)])
     )
 
 
@@ -93,9 +88,7 @@ def from_sklearn(cases: Cases, rng: np.random.Generator) -> None:
             y.any(1),
         ),
     ):
-        value = score(
-            y[used] > 0, scores[used], average="samples", sample_weight=w[used]
-        )
+        value = score(y[used] > 0, scores[used], average="samples", sample_weight=w[used])
         cases.add(
             spec,
             f"sklearn {score.__name__} of samples",
@@ -113,9 +106,7 @@ def from_torchmetrics(cases: Cases, rng: np.random.Generator) -> None:
         (row[row != PADDING], row_scores[row != PADDING])
         for row, row_scores in zip(y, scores, strict=True)
     ]
-    add = partial(
-        cases.add, y_true=y, y_pred=scores, sample_weight=w, tolerance=SINGLE_PRECISION
-    )
+    add = partial(cases.add, y_true=y, y_pred=scores, sample_weight=w, tolerance=SINGLE_PRECISION)
     for start, score, more in (
         ("mrr(", retrieval.retrieval_reciprocal_rank, {}),
         ("mrr(k=2, ", retrieval.retrieval_reciprocal_rank, {"top_k": 2}),
@@ -150,9 +141,7 @@ def concordance(cases: Cases, rng: np.random.Generator) -> None:
     }
     for spec, event in events.items():
         seen = np.ones(16, bool) if event is None else event == 1
-        first = seen[:, None] & (
-            (times[:, None] < times) | ((times[:, None] == times) & ~seen)
-        )
+        first = seen[:, None] & ((times[:, None] < times) | ((times[:, None] == times) & ~seen))
         credit = (1 + np.sign(risks[:, None] - risks)) / 2
         value = np.average(credit, weights=first * np.outer(w, w))
         cases.add(
@@ -167,9 +156,7 @@ def concordance(cases: Cases, rng: np.random.Generator) -> None:
 
 
 def generate(cases: Cases, rng: np.random.Generator) -> None:
-    warnings.simplefilter(
-        "ignore"
-    )  # of the queries with nothing relevant, which are meant
+    warnings.simplefilter("ignore")  # of the queries with nothing relevant, which are meant
     for group in (from_sklearn, from_torchmetrics, concordance):
         group(cases, rng)
 
