@@ -73,6 +73,7 @@ void lm_raise(lm_call *call, lumet_status status, const char *format, ...) {
     char message[sizeof call->context->error.message];
     va_list arguments;
     va_start(arguments, format);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.*): it forgets va_start in a file's second build */
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     raise_message(call, status, message);

@@ -260,7 +260,7 @@ static bool measure(lm_context *context, addition *task, lm_tensor *const *input
     }
     if (task->inputs[WEIGHTS])
         stretch_weights(task);
-    return heed(context, task, scan(task, inputs[KEYS]->count));
+    return heed(context, task, scan(task, task->inputs[KEYS]->count));
 }
 
 static bool prepare(lm_context *context, lm_errand *errand) {

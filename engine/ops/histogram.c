@@ -67,12 +67,13 @@ void lm_tally_keys(lm_histogram cells, lm_keyed_block block, unsigned reals,
         lm_keyed_block piece = {lm_min(block.count - start, PIECE), block.rows + start,
                                 block.columns ? block.columns + start : NULL,
                                 block.weights ? block.weights + start : NULL};
-        const int64_t **sides[] = {&piece.rows, &piece.columns};
-        for (int side = 0; side < 2; side++) {
-            if (reals >> side & 1 && *sides[side]) {
-                lm_keys_of_reals(piece.count, (const double *)*sides[side], keys[side]);
-                *sides[side] = keys[side];
-            }
+        if (reals & 1) {
+            lm_keys_of_reals(piece.count, (const double *)piece.rows, keys[0]);
+            piece.rows = keys[0];
+        }
+        if (reals & 2 && piece.columns) {
+            lm_keys_of_reals(piece.count, (const double *)piece.columns, keys[1]);
+            piece.columns = keys[1];
         }
         if (piece.weights)
             tally(cells, piece, piece.columns != NULL, true, ahead);

@@ -73,9 +73,9 @@ static void NAME(encode_part)(void *job, int64_t part, int worker LM_UNUSED) {
     sorting *task = job;
     const key *in = task->in;
     key *keys = task->spare, least = ~(key)0, greatest = 0;
-    const lumet_dtype lane = task->lane;
+    const lumet_dtype lane = sizeof(key) == 4 ? LUMET_FLOAT32 : task->lane;
     for (int64_t i = start_of(task, part), past = start_of(task, part + 1); i < past; i++) {
-        keys[i] = NAME(encode)(sizeof(key) == 4 ? LUMET_FLOAT32 : lane, in[i]);
+        keys[i] = NAME(encode)(lane, in[i]);
         least = keys[i] < least ? keys[i] : least;
         greatest = keys[i] > greatest ? keys[i] : greatest;
     }

@@ -21,8 +21,9 @@ static size_t sum_of(const lm_field *field) {
     return sum;
 }
 
+static volatile size_t seen; /* so that the reads are not optimised away */
+
 static bool read_all(lm_dataset *data, int64_t batch) {
-    static volatile size_t seen;
     const int64_t rows = lm_min(lm_dataset_rows(data), MOST_BATCHES * batch);
     for (int64_t done = 0; done < rows; done += batch) {
         const lm_field *fields;
