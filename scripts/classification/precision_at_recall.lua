@@ -35,7 +35,7 @@ local function precision_at_recall(positives, negatives, options)
 end
 
 function PrecisionAtRecall:reset()
-  curves.reset(self, { recall = "probability" })
+  curves.reset(self, { recall = "fraction" })
 end
 
 ---@param y_true lumet.Tensor

@@ -37,7 +37,7 @@ local function recall_at_precision(positives, negatives, options)
 end
 
 function RecallAtPrecision:reset()
-  curves.reset(self, { precision = "probability" })
+  curves.reset(self, { precision = "fraction" })
 end
 
 ---@param y_true lumet.Tensor

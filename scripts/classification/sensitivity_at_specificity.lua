@@ -37,7 +37,7 @@ local function sensitivity_at_specificity(positives, negatives, options)
 end
 
 function SensitivityAtSpecificity:reset()
-  curves.reset(self, { specificity = "probability" })
+  curves.reset(self, { specificity = "fraction" })
 end
 
 ---@param y_true lumet.Tensor

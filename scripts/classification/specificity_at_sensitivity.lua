@@ -37,7 +37,7 @@ local function specificity_at_sensitivity(positives, negatives, options)
 end
 
 function SpecificityAtSensitivity:reset()
-  curves.reset(self, { sensitivity = "probability" })
+  curves.reset(self, { sensitivity = "fraction" })
 end
 
 ---@param y_true lumet.Tensor

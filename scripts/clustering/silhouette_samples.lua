@@ -24,7 +24,7 @@ local Silhouettes = lumet.metric({
 
 function Silhouettes:reset()
   lumet.expect_choice(self.options, "metric", clustering.distances)
-  lumet.losses.check_options(self.options, { max_rows = "positive" })
+  lumet.losses.check_options(self.options, { max_rows = "bound" })
   self.labels, self.points = lumet.List(), lumet.List()
 end
 

@@ -17,7 +17,7 @@ local lumet = require("lumet")
 local Huber = lumet.loss({ options = { delta = 1, unit_slope = false } })
 
 function Huber:reset()
-  lumet.losses.check_options(self.options, { delta = "positive" })
+  lumet.losses.check_options(self.options, { delta = "bound" })
 end
 
 ---@param y_true lumet.Tensor

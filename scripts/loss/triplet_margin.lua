@@ -22,7 +22,7 @@ local losses = lumet.losses
 local Triplet = lumet.loss({ options = { margin = 1, distance = "norm", p = 2, swap = false } })
 
 function Triplet:reset()
-  losses.check_options(self.options, { distance = { "norm", "cosine" }, p = "positive" })
+  losses.check_options(self.options, { distance = { "norm", "cosine" }, p = "bound" })
 end
 
 ---@param a lumet.Tensor

@@ -5,10 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char *described(lumet_engine *engine, const char *name) {
+static const char script[] = "local any = require('lumet').optional\n"
+                             "return {options = {a = any, b = any, k = 1, on = false, word = ''},\n"
+                             "        update = function(_, y) return y end}";
+
+/* Searching the catalogue for a near miss is slow, so only names that ask for it go there. */
+static char *described(lumet_engine *engine, const char *name, int is_stock) {
     lumet_metric *metric;
     const lumet_description *about;
-    if (lumet_metric_load(engine, name, &metric) != LUMET_OK)
+    if ((is_stock ? lumet_metric_load(engine, name, &metric)
+                  : lumet_metric_load_source(engine, name, script, &metric)) != LUMET_OK)
         return NULL;
     char *found = lumet_metric_describe(metric, &about) == LUMET_OK ? strdup(about->name) : NULL;
     lumet_metric_free(metric);
@@ -21,12 +27,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     static lumet_engine *engine;
     engine =
         engine ? engine : lumet_open(&(lumet_config){sizeof(lumet_config), .memory_limit = 500});
-    char *name = strndup((const char *)bytes, size);
-    char *first = name && !strchr(name, '/') ? described(engine, name) : NULL; /* no other folder */
-    char *second = first ? described(engine, first) : NULL;
+    char *text = strndup((const char *)bytes, size);
+    const int is_stock = text && strncmp(text, "stock ", 6) == 0 && !strchr(text, '/');
+    char *first = text ? described(engine, is_stock ? text + 6 : text, is_stock) : NULL;
+    char *second = first ? described(engine, first, is_stock) : NULL;
     if (first && (!second || strcmp(first, second) != 0))
         abort();
-    free(name);
+    free(text);
     free(first);
     free(second);
     return 0;

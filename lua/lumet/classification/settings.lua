@@ -1,12 +1,9 @@
 ---The options that classification scripts share, and the checking of their values.
+local apply_rules = require("lumet.option_rules")
 local core = require("lumet.core")
-local expect_choice = require("lumet.options").expect_choice
 local optional = require("lumet.options").optional
-local suggest = require("lumet.suggest")
 
 local ops = core.methods
-
-local MOST_BINS = 1000000
 
 ---@class lumet.ClassificationOptions
 ---@field task "auto"|"binary"|"multiclass"|"multilabel"
@@ -15,9 +12,6 @@ local MOST_BINS = 1000000
 ---@field axis integer
 ---@field ignore_index integer?
 ---@field [string] any
-
----The values allowed, or the name of a kind of number.
----@alias lumet.OptionRule any[]|"probability"|"share"|"positive"|"base"|"count"|"bins"|"whole"|"class"|"classes"
 
 ---@class lumet.ClassSettings
 local settings = {}
@@ -54,61 +48,10 @@ function settings.options(more)
   return settings.extended(settings.score_options({ threshold = 0.5 }), more)
 end
 
----@param value any
----@param least number
----@return boolean
-local function is_whole(value, least)
-  return type(value) == "number" and value % 1 == 0 and value >= least
-end
-
----@param value any
----@return boolean
-local function is_class_list(value)
-  local ok, ids = pcall(core.tensor, value)
-  return ok
-    and ids:ndim() == 1
-    and #ids > 0
-    and ids:ge(0):logical_and((ids % 1):eq(0)):all() == 1
-    and #ids:unique() == #ids
-end
-
----For each kind of value, a test, and what to say that it should be.
----@type table<string, fun(value: any): boolean, string>
-local KINDS = {
-  probability = function(value)
-    return type(value) == "number" and value >= 0 and value <= 1, "a probability, from 0 to 1"
-  end,
-  positive = function(value)
-    return type(value) == "number" and value > 0 and value < math.huge, "a number above 0"
-  end,
-  share = function(value)
-    return type(value) == "number" and value > 0 and value <= 1, "above 0, and 1 at most"
-  end,
-  base = function(value)
-    return type(value) == "number" and value > 1 and value < math.huge, "a number above 1"
-  end,
-  bins = function(value)
-    return is_whole(value, 1) and value <= MOST_BINS,
-      ("a whole number from 1 to %d"):format(MOST_BINS)
-  end,
-  count = function(value)
-    return is_whole(value, 1), "a whole number from 1"
-  end,
-  whole = function(value)
-    return is_whole(value, -math.huge), "a whole number"
-  end,
-  class = function(value)
-    return is_whole(value, 0), "a class id, which is a whole number from 0"
-  end,
-  classes = function(value)
-    return is_class_list(value), "a list of different class ids, as in {1, 2}"
-  end,
-}
-
 ---@type table<string, lumet.OptionRule>
 local COMMON_RULES = {
   task = { "auto", "binary", "multiclass", "multilabel" },
-  threshold = "probability",
+  threshold = "fraction",
   axis = "whole",
   bins = "bins",
   ignore_index = "whole",
@@ -121,19 +64,7 @@ local COMMON_RULES = {
 ---@param options table<string, any>
 ---@param rules? table<string, lumet.OptionRule>
 function settings.check_options(options, rules)
-  for _, name in ipairs(suggest.names(options)) do
-    local value, rule = options[name], rules and rules[name] or COMMON_RULES[name]
-    if type(rule) == "table" then -- the words true and nan may arrive as values
-      local word = value == true and "true" or value ~= value and "nan" or value
-      expect_choice({ [name] = word }, name, rule)
-    elseif rule then
-      local sound, wanted = KINDS[rule](value)
-      if not sound then
-        local given = type(value) == "table" and "" or ", not " .. tostring(value)
-        core.fail(("the option %s must be %s%s"):format(name, wanted, given), "usage")
-      end
-    end
-  end
+  apply_rules(options, rules, COMMON_RULES)
 end
 
 ---A quotient, or where the denominator is 0, the option `zero_division` (by default 0).

@@ -1,32 +1,12 @@
 ---Checks of a loss's options and inputs.
+local apply_rules = require("lumet.option_rules")
 local classification = require("lumet.classification")
 local core = require("lumet.core")
-local expect_choice = require("lumet.options").expect_choice
-local suggest = require("lumet.suggest")
 
 local ops = core.methods
 
 ---@class lumet.LossChecks
 local checks = {}
-
----By default, a rule takes one number of any size, whole or not.
-local RULES = {
-  number = { wanted = "a number" },
-  whole = { is_whole = true, wanted = "a whole number" },
-  count = { low = 1, is_whole = true, wanted = "a whole number from 1" },
-  positive = { low = 2 ^ -1074, wanted = "a number above 0" },
-  not_negative = { low = 0, wanted = "a number from 0" },
-  not_positive = { high = 0, wanted = "a number up to 0" },
-  fraction = { low = 0, high = 1, wanted = "a number from 0 to 1" },
-  fractions = {
-    low = 0,
-    high = 1,
-    lists = true,
-    wanted = "a number from 0 to 1, or a list of them",
-  },
-  weights = { low = 0, lists = true, wanted = "a number from 0, or a list of them" },
-  list = { low = 0, lists = "only", wanted = "a list of numbers from 0, as in {1, 2}" },
-}
 
 ---The options that mean the same in every loss.
 local SHARED = {
@@ -39,31 +19,11 @@ local SHARED = {
   pad = "whole",
 }
 
----@param value any
----@param rule table
----@return boolean
-local function obeys(value, rule)
-  local ok, x = pcall(core.tensor, value)
-  local fits = type(value) == "number" and rule.lists ~= "only"
-    or (ok and rule.lists and x:ndim() == 1 and #x > 0)
-  return fits
-    and ops.all(ops.logical_and(x:ge(rule.low or -math.huge), x:le(rule.high or math.huge))) == 1
-    and (not rule.is_whole or value % 1 == 0)
-end
-
----Refuses an option that breaks its rule: a name in `RULES`, or a list of the words allowed.
+---Refuses an option that breaks its rule.
 ---@param options table<string, any>
----@param rules? table<string, string|string[]> For those that `SHARED` lacks.
+---@param rules? table<string, lumet.OptionRule> For those that `SHARED` lacks.
 function checks.check_options(options, rules)
-  for _, name in ipairs(suggest.names(options)) do
-    local value, rule = options[name], rules and rules[name] or SHARED[name]
-    if type(rule) == "table" then
-      expect_choice(options, name, rule)
-    elseif rule and not obeys(value, RULES[rule]) then
-      local given = type(value) == "table" and "" or ", not " .. tostring(value)
-      core.fail(("the option %s must be %s%s"):format(name, RULES[rule].wanted, given), "usage")
-    end
-  end
+  apply_rules(options, rules, SHARED)
   if options.from_logits and options.log_input then
     core.fail(
       "y_pred holds logits or log-probabilities: set from_logits or log_input, not both",
