@@ -85,7 +85,11 @@ function(lumet_add_specs folder prefix lua)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "ISAS;ENVIRONMENT")
   file(GLOB specs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*_spec.lua)
   foreach(spec ${specs})
-    lumet_add_test(${prefix}${spec} ISAS ${arg_ISAS} COMMAND ${lua} tests/busted.lua tests/${spec}
+    set(isas ${arg_ISAS})
+    if(spec MATCHES "laws|evaluation") # slow, and about scripts more than kernels
+      set(isas best)
+    endif()
+    lumet_add_test(${prefix}${spec} ISAS ${isas} COMMAND ${lua} tests/busted.lua tests/${spec}
                    ENVIRONMENT LUMET_BUILD=${PROJECT_BINARY_DIR} ${arg_ENVIRONMENT} ${sanitizing})
   endforeach()
 endfunction()

@@ -65,10 +65,23 @@ void lm_restart_clock(lm_binding *binding) {
     }
 }
 
+/* LuaJIT does not collect when an allocation is refused, so earlier hooks' garbage goes first. */
+static void clear_garbage(lua_State *L, lm_binding *binding, size_t limit) {
+    const lm_heap *heap = &binding->context.heap;
+    if (heap->used + heap->foreign <= binding->limits.collect_past)
+        return;
+    lua_gc(L, LUA_GCCOLLECT, 0);
+    const size_t live = heap->used + heap->foreign;
+    binding->limits.collect_past = live < limit ? live + (limit - live) / 4 : 0;
+}
+
 static void start(lua_State *L, lm_binding *binding) {
     lm_limits *limits = &binding->limits;
+    const size_t limit = (size_t)(limits->megabytes * 1e6);
     limits->stopped = LUMET_OK;
-    binding->context.heap.limit = (size_t)(limits->megabytes * 1e6);
+    if (LM_LUAJIT && limit)
+        clear_garbage(L, binding, limit);
+    binding->context.heap.limit = limit;
     if (!is_timed(limits))
         return;
     lm_restart_clock(binding);
@@ -155,6 +168,7 @@ void lm_apply_limits(lm_call *call) {
     }
     lm_heap *heap = &binding->context.heap;
     heap->collect = collect;
+    limits->collect_past = 0;
     heap->foreign = (size_t)lua_gc(L, LUA_GCCOUNT, 0) * 1024 + (size_t)lua_gc(L, LUA_GCCOUNTB, 0);
     limits->allocate = lua_getallocf(L, &limits->allocator);
     lua_setallocf(L, allocate_within_limit, binding);

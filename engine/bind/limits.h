@@ -26,6 +26,7 @@ typedef struct lm_limits {
     lua_Alloc allocate; /* the state's own, while ours stands in front of it */
     void *allocator;
     lua_State *collector; /* an idle thread to run the collector on */
+    size_t collect_past;  /* bytes in use, from which a hook starts with a collection */
 } lm_limits;
 
 struct lm_binding;

@@ -81,8 +81,9 @@ function host.describe(metric)
   local script = not metric.labels and member.origin.script
   if script then
     local is_stock = member.origin.is_stock and script.source == loader.stock(member.name).source
-    found.name = (is_stock and member.name or script.name:match("[^/]*$"))
-      .. naming.write_options(member.given)
+    local name = is_stock and member.name or script.name:match("[^/]*$")
+    local folder = naming.split_label(name) and "./" or "" -- lr=0.1.lua is a file, with no label
+    found.name = folder .. name .. naming.write_options(member.given)
     found.source = not is_stock and loader.bundle(script) or nil
   end
   return found
