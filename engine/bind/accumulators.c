@@ -43,6 +43,21 @@ static int tally(lm_call *call) {
     return 1 + lm_push_tensor(call, made.weight);
 }
 
+/* core.centred_sums(x, y, centres): each total of lm_moments, as one row. It gives nothing unless
+ * there is one column, nor while a NaN is being traced to its operation. */
+static int centred_sums(lm_call *call) {
+    lm_tensor *x = lm_tensor_argument(call, 1), *y = lm_optional_tensor(call, 2),
+              *centres = lm_tensor_argument(call, 3);
+    if (x->view.rank == 0 || x->count == 0 || x->count != x->dims[0] ||
+        (y && y->count != x->count) || centres->count != 1 + (y != NULL) || call->context->site)
+        return 0;
+    lm_tensor *sums = lm_moments(call->context, x, y, centres);
+    lm_check(call, sums);
+    for (int64_t i = 0; i < sums->count; i++)
+        lm_push_tensor(call, lm_slice(call->context, sums, 0, i, 1));
+    return (int)sums->count;
+}
+
 static int value(lm_call *call) {
     return lm_push_result(call,
                           lm_accumulator_value(call->context, self_argument(call, LM_ACCUMULATOR)));
@@ -102,8 +117,13 @@ static int counts_value(lm_call *call) {
 }
 
 const lm_function lm_accumulator_functions[] = {
-    {"accumulator", new_accumulator}, {"tally", tally},       {"pack_totals", pack_totals},
-    {"absorb_totals", absorb_totals}, {"counts", new_counts}, {NULL},
+    {"accumulator", new_accumulator},
+    {"tally", tally},
+    {"pack_totals", pack_totals},
+    {"absorb_totals", absorb_totals},
+    {"counts", new_counts},
+    {"centred_sums", centred_sums},
+    {NULL},
 };
 
 const lm_function lm_accumulator_methods[] = {{"add", add}, {"value", value}, {NULL}};

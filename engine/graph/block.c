@@ -115,6 +115,7 @@ void lm_run_block(const lm_kernels *kernels, const lm_tensor *node, lm_work *wor
     case LM_OP_MAX:
     case LM_OP_COUNT_WHERE:
     case LM_OP_HISTOGRAM:
+    case LM_OP_MOMENTS:
         lm_fold_kernel_of(kernels, op, recipe->computed_as)->start(block.slabs * block.inner, out);
         lm_add_to_fold(kernels, node, block, work);
         break;

@@ -67,6 +67,8 @@ lm_tensor *lm_mean(lm_context *context, lm_tensor *x, unsigned axes, bool keepdi
 lm_tensor *lm_logsumexp(lm_context *context, lm_tensor *x, unsigned axes, bool keepdims);
 lm_tensor *lm_softmax(lm_context *context, lm_tensor *x, int axis);
 lm_tensor *lm_log_softmax(lm_context *context, lm_tensor *x, int axis);
+/* The totals of lm_moments_kernel, down the first axis of one column. `y` may be NULL. */
+lm_tensor *lm_moments(lm_context *context, lm_tensor *x, lm_tensor *y, lm_tensor *centres);
 /* LM_OP_ARGMIN or LM_OP_ARGMAX; the axis stays, with length 1. */
 lm_tensor *lm_find_extreme(lm_context *context, lm_op op, lm_tensor *x, int axis);
 

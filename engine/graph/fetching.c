@@ -10,7 +10,7 @@ static int64_t fetches_of(const lm_program *program, const lm_step *step) {
         return bytes * step->width / LM_BYTES_PER_FETCH;
     const bool folds_rows = (step->kind == LM_STEP_COMPUTE || step->kind == LM_STEP_FOLD) &&
                             lm_is_fold(recipe->op) &&
-                            (recipe->parameters.along.inner == 1 || recipe->op == LM_OP_HISTOGRAM);
+                            (recipe->parameters.along.inner == 1 || lm_is_summary(recipe->op));
     return folds_rows ? bytes * program->steps.items[step->inputs[0]].width / LM_BYTES_PER_FETCH
                       : 0;
 }

@@ -36,6 +36,10 @@ LM_INLINE void lm_add_to_fold(const lm_kernels *kernels, const lm_tensor *node, 
                                        recipe->whole & 2 ? NULL : work->in[1],
                                        recipe->whole & 4 ? NULL : work->in[2]},
                       lm_is_float(lane) + 2U * lm_is_float(recipe->reads_as[1]), &work->ahead);
+    } else if (recipe->op == LM_OP_MOMENTS) {
+        kernels->lanes[lane].add_moments(block.extent, work->in[0],
+                                         recipe->whole & 2 ? NULL : work->in[1], work->in[2],
+                                         work->out, &work->ahead);
     } else {
         lm_fold_kernel_of(kernels, recipe->op, lane)
             ->add(block.slabs, block.extent, block.inner, work->in[0], work->out, &work->ahead);

@@ -48,7 +48,7 @@ static void fold_tile(const lm_kernels *kernels, const lm_step *step, int64_t ch
     const lm_recipe *recipe = &step->node->recipe;
     const lm_block all = block_of(step->node);
     const int64_t slab_size = all.extent * all.inner;
-    if (step->node->count == 1 || recipe->op == LM_OP_HISTOGRAM) { /* these need no dividing */
+    if (step->node->count == 1 || lm_is_summary(recipe->op)) { /* these need no dividing */
         work->out = totals_of(step, chunk, 0);
         lm_add_to_fold(kernels, step->node, (lm_block){1, count, 1, 1}, work);
         return;

@@ -76,7 +76,7 @@ static entry decide(const planner *plan, lm_tensor *node) {
     const bool fuses = lm_row_width(fused) <= allowed;
 
     entry result = {.sink = {.node = node, .tiling = own}, .cost = 1};
-    if (lm_can_stream(node) && (!fuses || recipe->op == LM_OP_HISTOGRAM)) {
+    if (lm_can_stream(node) && (!fuses || lm_is_summary(recipe->op))) {
         result.sink.kind = LM_SINK_STREAM;
         result.sink.tiling =
             (lm_tiling){lm_max(recipe->inputs[0]->count, 1), lm_max(recipe->inputs[0]->count, 1)};

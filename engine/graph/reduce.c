@@ -94,6 +94,22 @@ lm_tensor *lm_mean(lm_context *context, lm_tensor *x, unsigned axes, bool keepdi
                : NULL;
 }
 
+lm_tensor *lm_moments(lm_context *context, lm_tensor *x, lm_tensor *y, lm_tensor *centres) {
+    const bool narrow = lm_real_dtype(x->view.dtype) == LUMET_FLOAT32 &&
+                        (!y || lm_real_dtype(y->view.dtype) == LUMET_FLOAT32);
+    const uint8_t lane = narrow ? LUMET_FLOAT32 : LUMET_FLOAT64;
+    lm_shape shape = lm_shape_of(&x->view);
+    shape.sizes[0] = y ? 5 : 2;
+    const lm_recipe recipe = {.inputs = {x, y ? y : lm_number(context, 0), centres},
+                              .parameters.along = {x->count, 1, shape.sizes[0]},
+                              .slabs = 1,
+                              .op = LM_OP_MOMENTS,
+                              .whole = y ? 4 : 6,
+                              .computed_as = LUMET_FLOAT64,
+                              .reads_as = {lane, lane, LUMET_FLOAT64}};
+    return lm_make(context, &recipe, LUMET_FLOAT64, shape.rank, shape.sizes);
+}
+
 /* What to take away so that exp cannot overflow. Any constant gives the same result. */
 static lm_tensor *safe_shift(lm_context *context, lm_tensor *x, unsigned axes) {
     if (!x || x->count == 0)

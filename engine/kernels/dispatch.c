@@ -7,10 +7,14 @@
     extern lm_map_kernel *const lm_map_##isa##_##lane[];                                           \
     extern const lm_reduce_kernels lm_reduce_##isa##_##lane;                                       \
     extern const lm_count_kernels lm_count_##isa##_##lane;                                         \
-    extern const lm_linear_kernels lm_linear_##isa##_##lane;
+    extern const lm_linear_kernels lm_linear_##isa##_##lane;                                       \
+    extern lm_moments_kernel lm_add_moments_##isa##_##lane;
 
 #define FOR_ANY_LANE(isa, lane)                                                                    \
     lm_map_##isa##_##lane, &lm_reduce_##isa##_##lane, &lm_count_##isa##_##lane
+
+#define FOR_REAL_LANE(isa, lane)                                                                   \
+    FOR_ANY_LANE(isa, lane), &lm_linear_##isa##_##lane, lm_add_moments_##isa##_##lane
 
 #define DEFINE_TABLE(isa, title)                                                                   \
     DECLARE_LANE(isa, f32)                                                                         \
@@ -18,15 +22,14 @@
     DECLARE_LANE(isa, i64)                                                                         \
     DECLARE_LANE(isa, u64)                                                                         \
     extern lm_convert_kernel *const lm_convert_##isa[LM_DTYPE_COUNT][LM_DTYPE_COUNT];              \
-    static const lm_kernels isa = {                                                                \
-        title,                                                                                     \
-        lm_convert_##isa,                                                                          \
-        {                                                                                          \
-            [LUMET_FLOAT32] = {FOR_ANY_LANE(isa, f32), &lm_linear_##isa##_f32},                    \
-            [LUMET_FLOAT64] = {FOR_ANY_LANE(isa, f64), &lm_linear_##isa##_f64},                    \
-            [LUMET_INT64] = {FOR_ANY_LANE(isa, i64)},                                              \
-            [LUMET_UINT64] = {FOR_ANY_LANE(isa, u64)},                                             \
-        }};
+    static const lm_kernels isa = {title,                                                          \
+                                   lm_convert_##isa,                                               \
+                                   {                                                               \
+                                       [LUMET_FLOAT32] = {FOR_REAL_LANE(isa, f32)},                \
+                                       [LUMET_FLOAT64] = {FOR_REAL_LANE(isa, f64)},                \
+                                       [LUMET_INT64] = {FOR_ANY_LANE(isa, i64)},                   \
+                                       [LUMET_UINT64] = {FOR_ANY_LANE(isa, u64)},                  \
+                                   }};
 
 #ifdef __x86_64__
 DEFINE_TABLE(baseline, "baseline")

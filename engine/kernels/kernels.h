@@ -50,12 +50,18 @@ typedef struct lm_linear_kernels {
     void (*correlate)(lm_block block, const void *in, const void *taps, void *out);
 } lm_linear_kernels;
 
+/* With each value less its series' centre, adds to the totals of x and xx, and unless `y` is NULL,
+ * of y, yy and xy. */
+typedef void lm_moments_kernel(int64_t count, const void *x, const void *y, const double *centres,
+                               double *totals, const lm_ahead *ahead);
+
 /* Integer lanes have only the kernels that choose or compare. */
 typedef struct lm_lane_kernels {
     lm_map_kernel *const *map; /* by lm_op */
     const lm_reduce_kernels *reduce;
     const lm_count_kernels *count;
     const lm_linear_kernels *linear;
+    lm_moments_kernel *add_moments;
 } lm_lane_kernels;
 
 typedef struct lm_kernels {

@@ -161,16 +161,32 @@ LM_INLINE uint64_t places_of(lane value, const lane *row, int64_t count) {
     return places;
 }
 
-LM_INLINE void find_extremes(bool greatest, lm_block block, const lane *in, int64_t *out) {
+/* Gives how many rows it did, which is fewer if they are long, or from the first NaN on. */
+LM_INLINE int64_t find_in_short_rows(bool greatest, lm_block block, const lane *in, int64_t *out) {
     int64_t slab = 0;
     for (bool nan; has_short_rows(block, slab); slab += LANES) {
         lane best[LANES];
         v_store(best, extremes_of_rows(greatest, in, block.extent, &nan));
         if (nan)
             break;
+#pragma GCC unroll 8
         for (int row = 0; row < LANES; row++, in += block.extent)
             *out++ = __builtin_ctzll(places_of(best[row], in, block.extent));
     }
+    return slab;
+}
+
+LM_INLINE void find_extremes(bool greatest, lm_block block, const lane *in, int64_t *out) {
+    int64_t slab;
+    /* NOLINTBEGIN(bugprone-branch-clone): each copy knows the rows' length, and loses its loops */
+    if (block.extent > 0 && block.extent < LANES)
+        slab = find_in_short_rows(greatest, block, in, out);
+    else if (block.extent >= LANES && block.extent <= 2 * (int64_t)LANES)
+        slab = find_in_short_rows(greatest, block, in, out);
+    else
+        slab = find_in_short_rows(greatest, block, in, out);
+    /* NOLINTEND(bugprone-branch-clone) */
+    in += slab * block.extent, out += slab;
     for (; slab < block.slabs; slab++, in += block.extent * block.inner) {
         if (block.inner == 1 && block.extent >= LANES)
             *out++ = find_extreme(greatest, in, block.extent);
@@ -299,6 +315,10 @@ DEFINE_ADD(add_products, add_factors)
 static void repeat(int64_t count, int64_t run, const void *values, void *copies) {
     const lane *in = values;
     lane *out = copies, *const end = out + count * run;
+    for (; run <= 2 * (int64_t)LANES && end - out >= 2 * (int64_t)LANES; in++, out += run) {
+        v_store(out, v_splat(*in));
+        v_store(out + LANES, v_splat(*in));
+    }
     for (; out < end; in++, out += run) {
         const vec same = v_splat(*in);
         int64_t i = 0;

@@ -231,6 +231,14 @@ LM_INLINE vec v_multiply_add(vec a, vec b, vec c) {
 typedef double wide __attribute__((vector_size(VECTOR_BYTES)));
 enum { WIDE_LANES = VECTOR_BYTES / sizeof(double) };
 
+LM_INLINE wide v_multiply_add_wide(wide a, wide b, wide c) {
+#ifdef __AVX2__
+    return _mm256_fmadd_pd(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
 LM_INLINE wide v_load_wide(const lane *from) {
 #if defined(__AVX2__) && defined(LM_LANE_f32)
     return _mm256_cvtps_pd(_mm_loadu_ps(from));

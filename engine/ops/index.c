@@ -8,6 +8,13 @@ typedef void visitor(char *indexed, char *listed, int64_t count, int64_t size);
 LM_INLINE void visit(lm_block block, bool shared, int64_t size, visitor *each, char *indexed,
                      const int64_t *positions, char *listed) {
     const int64_t row = block.inner * size;
+    if (block.inner == 1 && block.length == 1 && !shared) { /* one from each row, as labels pick */
+        for (int64_t slab = 0; slab < block.slabs; slab++, indexed += block.extent * size) {
+            const int64_t at = positions[slab];
+            each(indexed + (at < 0 ? at + block.extent : at) * size, listed + slab * size, 1, size);
+        }
+        return;
+    }
     for (int64_t slab = 0; slab < block.slabs; slab++, indexed += block.extent * row) {
         const int64_t *at = shared ? positions : positions + slab * block.length * block.inner;
         if (block.inner == 1) {

@@ -22,6 +22,7 @@ typedef enum lm_op {
     LM_OP_MAX,
     LM_OP_COUNT_WHERE, /* the sum of a comparison, which `flag` names, of two inputs */
     LM_OP_HISTOGRAM,   /* of keys, partners and weights; see lm_tally_keys */
+    LM_OP_MOMENTS,     /* of two series and their centres; see lm_moments_kernel */
     LM_OP_ARGMIN,
     LM_OP_ARGMAX,
 
@@ -68,7 +69,12 @@ static inline bool lm_is_map(lm_op op) {
     return op < LM_MAP_COUNT;
 }
 static inline bool lm_is_fold(lm_op op) {
-    return op >= LM_OP_SUM && op <= LM_OP_HISTOGRAM;
+    return op >= LM_OP_SUM && op <= LM_OP_MOMENTS;
+}
+
+/* These fold all of their operands into one set of several totals. */
+static inline bool lm_is_summary(lm_op op) {
+    return op == LM_OP_HISTOGRAM || op == LM_OP_MOMENTS;
 }
 
 /* These can work in their first input's memory. */

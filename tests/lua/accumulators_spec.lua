@@ -131,6 +131,29 @@ describe("List and Window", function()
 end)
 
 describe("Moments", function()
+  for _, dtype in ipairs({ "float32", "float64", "int32" }) do
+    it("of 1 to n in " .. dtype .. " are those of arithmetic, at any length", function()
+      for _, n in ipairs({ 1, 2, 31, 33, 1000, 200003 }) do
+        local x, variance = lumet.arange(1, n + 1):astype(dtype), (n * n - 1) / 12
+        local one, two = lumet.Moments(), lumet.Comoments()
+        one:add(x:flip())
+        two:add(x:expand_dims(1), (5 - 2 * x):expand_dims(1))
+        assert_close(
+          { weight = n, mean = (n + 1) / 2, variance = variance, covariance = variance },
+          one:value()
+        )
+        assert_close({
+          weight = n,
+          x_mean = { (n + 1) / 2 },
+          y_mean = { 4 - n },
+          x_variance = { variance },
+          y_variance = { 4 * variance },
+          covariance = { -2 * variance },
+        }, two:value())
+      end
+    end)
+  end
+
   it("gives numbers for one series", function()
     local moments = filled(lumet.Moments(), { NAN, 1, 4 }, { 0, 2, 1 })
     assert_close({ weight = 3, mean = 2, variance = 2, covariance = 2 }, moments:value())

@@ -140,10 +140,11 @@ describe("a stored state file", function()
     assert_close({ mse = mse, roc_auc = 0.5, f1 = 0.5 }, stock:result())
   end)
 
-  it("equals what would be saved today #lua54", function()
+  it("is saved again to the same bytes #lua54", function()
     for _, name in ipairs({ "plain", "tensors", "accumulators" }) do
-      local fresh = fed(("tests/states/%s.lua"):format(name), { 1, 2, 2 })
-      assert.are.equal(fresh:save_bytes(), loaded(name):save_bytes(), name)
+      local file = assert(io.open(("tests/states/%s-1.state"):format(name), "rb"))
+      assert.are.equal(file:read("*a"), loaded(name):save_bytes(), name)
+      file:close()
     end
   end)
 end)

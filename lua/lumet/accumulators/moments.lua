@@ -24,6 +24,7 @@ local SUMS = {
   Moments = { "weight", "x", "xx" },
   Comoments = { "weight", "x", "y", "xx", "yy", "xy" },
 }
+local FUSED_SUMS = { "x", "xx", "y", "yy", "xy" }
 local CENTRES = { x = "x_centre", y = "y_centre" }
 
 ---@param self lumet.Moments
@@ -149,6 +150,20 @@ local function check_shapes(self, x, y)
   end
 end
 
+---Takes all the sums in one step, if the rows suit that.
+---@param self lumet.Moments
+---@param x lumet.Tensor
+---@param y lumet.Tensor?
+---@return boolean
+local function add_one_column(self, x, y)
+  local centres = y and ops.concat({ self.x_centre, self.y_centre }) or self.x_centre
+  local sums = { core.centred_sums(x, y, centres) }
+  for i, sum in ipairs(sums) do
+    self[FUSED_SUMS[i]]:add(sum)
+  end
+  return #sums > 0
+end
+
 ---@param self lumet.Moments
 ---@param x lumet.Tensor
 ---@param y lumet.Tensor?
@@ -166,6 +181,9 @@ local function add_rows(self, x, y, weight)
   end
   self.rows = self.rows + #x
   self.weight:add(weight or #x)
+  if not weight and (self.by_column or x:ndim() == 1) and add_one_column(self, x, y) then
+    return
+  end
   x = x - self.x_centre
   self.x:add(x, weight)
   if y then

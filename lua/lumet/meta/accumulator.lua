@@ -59,6 +59,12 @@ function core.counts() end
 ---@return lumet.Tensor weight
 function core.tally(accumulator, values, weight, mask) end
 
+---@param x lumet.Tensor
+---@param y lumet.Tensor?
+---@param centres lumet.Tensor
+---@return lumet.Tensor? ... # The sums of x and xx, then of y, yy and xy; nothing for several columns.
+function core.centred_sums(x, y, centres) end
+
 ---@param accumulator lumet.Accumulator
 ---@return string statistic
 ---@return boolean by_column
