@@ -123,13 +123,24 @@ static bool add_input(lm_arguments *arguments, char *text) {
     return name_input(&arguments->wanted[index], value);
 }
 
+static bool is_data_file(const char *name) {
+    static const char *const endings[] = {".csv", ".tsv", ".jsonl",      ".npy",
+                                          ".npz", ".gz",  ".safetensors"};
+    const char *ending = strrchr(name, '.');
+    for (size_t i = 0; ending && i < sizeof endings / sizeof *endings; i++)
+        if (strcmp(ending, endings[i]) == 0)
+            return true;
+    return false;
+}
+
 static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
     int64_t threads = 0;
     switch (flag) {
     case POSITIONAL:
     case 'e':
         arguments->metrics[arguments->metric_count++] = (lm_metric_argument){optarg, flag == 'e'};
-        return true;
+        return flag == 'e' || !is_data_file(optarg) ||
+               lm_complain("%s is data, not a metric; write --data %s", optarg, optarg);
     case TRUE_FLAG:
     case PRED:
     case WEIGHT: return name_input(&arguments->wanted[flag - TRUE_FLAG], optarg);
@@ -173,14 +184,11 @@ static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
 static void want_for_plan(lm_arguments *arguments, const char **name, const char *flag,
                           lm_use use) {
     const char *typed = *name;
-    for (size_t i = 0; typed && i < arguments->data.wanted_count; i++)
-        if (strcmp(arguments->wanted[i].name, typed) == 0)
-            return;
-    if (typed && arguments->data.file_count == 0)
+    if (!typed || lm_is_wanted(&arguments->data, typed))
+        return;
+    if (arguments->data.file_count == 0)
         *name = flag + 2;
-    if (typed)
-        arguments->wanted[arguments->data.wanted_count++] =
-            (lm_wanted){*name, flag, typed, .use = use};
+    arguments->wanted[arguments->data.wanted_count++] = (lm_wanted){*name, flag, typed, .use = use};
 }
 
 static bool settle_plan(lm_arguments *arguments) {

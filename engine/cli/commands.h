@@ -10,8 +10,11 @@
 typedef struct lm_job {
     lm_arguments *arguments;
     lumet_engine *engine;
-    lumet_metric *metric; /* all that were named, as a collection; or NULL */
-    lm_dataset *data;     /* NULL if the command needs none, and none was named */
+    lumet_metric *metric;    /* all that were named, as a collection; or NULL */
+    lm_data_request request; /* the arguments', and more that the scripts call for */
+    lm_wanted *wanted;
+    char *extra_names;
+    lm_dataset *data; /* NULL if the command needs none, and none was named */
     lm_error error;
     lumet_input *inputs; /* of the batch last read */
     size_t input_count;

@@ -13,7 +13,8 @@ const char lm_data_help[] =
     "  --input NAME=X                   the same, for extra.NAME\n"
     "  --data FILE                      repeatable; - is standard input. The columns default to\n"
     "                                   y_true, y_pred and sample_weight, and others go to extra.\n"
-    "                                   A comma list or a glob stacks columns: --pred 'p*'\n"
+    "                                   A comma list or a glob, as in --pred 'p*', stacks columns\n"
+    "                                   in the file's order.\n"
     "  --classes A,B,...                the order of labels that are text (default: sorted)\n"
     "  --skip-missing                   drop and count rows with a missing or unclear cell\n"
     "\n"
@@ -112,14 +113,40 @@ static int list_classes(lm_job *job) {
     return count ? lm_ask(job, (lm_question){"classes", .has_batch = true, &names, 1}) : 0;
 }
 
-static int open_data(lm_job *job) {
-    const lumet_description *about = NULL;
-    const int status =
-        job->metric ? lm_check_status(job, lumet_metric_describe(job->metric, &about)) : 0;
+/* A column that a script spells out, as extra.NAME, is read as strictly as one that a flag names.
+ */
+static int want_what_scripts_name(lm_job *job) {
+    lm_data_request *request = &job->request;
+    const char *names;
+    const int status = lm_check_status(
+        job, lm_ask_terminal(job->engine, (lm_question){"extra_names", job->metric}, &names));
     if (status)
         return status;
-    job->arguments->data.others = !about || about->reads_extra || job->arguments->debug;
-    job->data = lm_dataset_open(&job->arguments->data, lm_choose_kernels(), &job->error);
+    const size_t size = strlen(names) + 1;
+    if (!lm_resize(&job->error, &job->extra_names, size, 1) ||
+        !lm_resize(&job->error, &job->wanted, request->wanted_count + size, sizeof *job->wanted))
+        return lm_report_error(job);
+    request->wanted =
+        memcpy(job->wanted, request->wanted, request->wanted_count * sizeof *job->wanted);
+    char *rest = NULL;
+    for (const char *name = strtok_r(memcpy(job->extra_names, names, size), "\n", &rest); name;
+         name = strtok_r(NULL, "\n", &rest))
+        if (!lm_is_wanted(request, name))
+            job->wanted[request->wanted_count++] =
+                (lm_wanted){name, "--input", name, .use = LM_ANYTHING, .optional = true};
+    return 0;
+}
+
+static int open_data(lm_job *job) {
+    const lumet_description *about = NULL;
+    int status = job->metric ? lm_check_status(job, lumet_metric_describe(job->metric, &about)) : 0;
+    job->request = job->arguments->data;
+    job->request.others = !about || about->reads_extra || job->arguments->debug;
+    if (!status && about && about->reads_extra && job->request.file_count > 0)
+        status = want_what_scripts_name(job);
+    if (status)
+        return status;
+    job->data = lm_dataset_open(&job->request, lm_choose_kernels(), &job->error);
     return job->data ? list_classes(job) : lm_report_error(job);
 }
 
@@ -150,6 +177,8 @@ int lm_with_job(lm_arguments *arguments, int (*command)(lm_job *job)) {
     free((void *)job.classes);
     free(job.inputs);
     lm_dataset_close(job.data);
+    free(job.wanted);
+    free(job.extra_names);
     lumet_close(job.engine);
     return status;
 }

@@ -253,7 +253,8 @@ LUMET_API lumet_status lumet_loss_forward(lumet_metric *loss, const lumet_input 
  * shape. */
 LUMET_API const lumet_value *lumet_pullback_values(const lumet_pullback *pullback);
 
-/* Writes gradients of sum(cotangent * values). It changes no state, and may be called again. */
+/* Writes gradients of sum(cotangent * values). It changes no state, and may be called again. The
+ * host multiplies the cotangent by any mask; a factor's own slope is then included. */
 LUMET_API lumet_status lumet_pullback_apply(lumet_pullback *pullback, const lumet_view *cotangent,
                                             const lumet_derivative *wanted, size_t wanted_count);
 

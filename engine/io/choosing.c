@@ -84,11 +84,11 @@ static bool want_columns(lm_dataset *data, const lm_wanted *wanted) {
     return true;
 }
 
-static bool is_reserved(const lm_data_request *request, const char *name) {
+bool lm_is_wanted(const lm_data_request *request, const char *name) {
     for (size_t i = 0; i < request->wanted_count; i++)
         if (strcmp(request->wanted[i].name, name) == 0)
             return true;
-    return !name[0];
+    return false;
 }
 
 /* It is an input only if every file has just one column of that name. */
@@ -115,8 +115,8 @@ static bool want_others(lm_dataset *data) {
     const lm_reader *first = data->chains->readers;
     for (size_t i = 0; data->chains->count > 0 && i < first->count; i++) {
         const lm_column *column = &first->columns[i];
-        if (column->use == LM_UNUSED_COLUMN && !is_reserved(data->request, column->name) &&
-            !want_other(data, column->name))
+        if (column->use == LM_UNUSED_COLUMN && column->name[0] &&
+            !lm_is_wanted(data->request, column->name) && !want_other(data, column->name))
             return false;
     }
     return true;

@@ -26,6 +26,8 @@ typedef struct lm_data_request {
     void (*progress)(const char *what, double share); /* may be NULL */
 } lm_data_request;
 
+bool lm_is_wanted(const lm_data_request *request, const char *name);
+
 /* One input's rows. */
 typedef struct lm_field {
     const char *name;

@@ -113,18 +113,6 @@ static bool select_item(lm_reader *reader, const char *item, const char *flag,
            (selection->count > before || !flag || lm_refuse_missing_column(reader, item, flag));
 }
 
-static bool select_list(lm_reader *reader, const char *pattern, const char *flag,
-                        lm_selection *selection) {
-    const size_t size = strlen(pattern) + 1;
-    char *list = NULL, *rest = NULL;
-    bool ok = lm_resize(reader->error, &list, size, 1);
-    for (char *item = ok ? strtok_r(memcpy(list, pattern, size), ",", &rest) : NULL; ok && item;
-         item = strtok_r(NULL, ",", &rest))
-        ok = select_item(reader, item + strspn(item, " "), flag, selection);
-    free(list);
-    return ok;
-}
-
 static int by_place(const void *first, const void *second) {
     const lm_column *a = *(lm_column *const *)first, *b = *(lm_column *const *)second;
     return (a > b) - (a < b);
@@ -135,6 +123,29 @@ static int by_numbered_name(const void *a, const void *b) {
     return order ? order : by_place(a, b);
 }
 
+static int (*order_of(const lm_reader *reader))(const void *, const void *) {
+    return reader->keeps_order ? by_place : by_numbered_name;
+}
+
+static bool select_list(lm_reader *reader, const char *pattern, const char *flag,
+                        lm_selection *selection) {
+    const size_t size = strlen(pattern) + 1;
+    char *list = NULL, *rest = NULL;
+    bool ok = lm_resize(reader->error, &list, size, 1);
+    for (char *item = ok ? strtok_r(memcpy(list, pattern, size), ",", &rest) : NULL; ok && item;
+         item = strtok_r(NULL, ",", &rest)) {
+        const size_t first = selection->count;
+        ok = select_item(reader, item + strspn(item, " "), flag, selection);
+        if (ok && first > 0 && first < selection->count &&
+            order_of(reader)(&selection->columns[first - 1], &selection->columns[first]) > 0)
+            reader->warning = reader->keeps_order
+                                  ? "columns are stacked in the file's order, not the one typed"
+                                  : "arrays are stacked in order of name, not the one typed";
+    }
+    free(list);
+    return ok;
+}
+
 bool lm_select_columns(lm_reader *reader, const char *pattern, const char *flag,
                        lm_selection *selection) {
     if (!select_only(reader, pattern, selection) || /* a name may have commas or stars in it */
@@ -143,8 +154,7 @@ bool lm_select_columns(lm_reader *reader, const char *pattern, const char *flag,
     if (selection->count == 0)
         return !flag || lm_refuse_missing_column(reader, pattern, flag);
     lm_column **columns = selection->columns;
-    qsort(columns, selection->count, sizeof(lm_column *),
-          reader->keeps_order ? by_place : by_numbered_name);
+    qsort(columns, selection->count, sizeof(lm_column *), order_of(reader));
     size_t distinct = 1;
     for (size_t i = 1; i < selection->count; i++)
         if (columns[i] != columns[distinct - 1])

@@ -18,7 +18,28 @@ describe("columns", function()
   end)
 
   it("stack by a list, in the file's order", function()
-    assert.are.same({ { 1, 5 }, { 3, 6 } }, files.read(text, "--pred", "w, p2").y_pred)
+    local inputs, stderr = files.read(text, "--pred", "w, p2")
+    assert.are.same({ { 1, 5 }, { 3, 6 } }, inputs.y_pred)
+    cli.assert_has(stderr, "not the one typed")
+    assert.are.equal("", select(2, files.read(text, "--pred", "p2, w")))
+  end)
+
+  it("count as named if a script spells them out", function()
+    local function words(rows, ...)
+      local path = cli.file("prices.csv", "p0,p1,Price\n" .. rows)
+      return { "run", "-e", "m=y_pred:sum(1) * extra.price", "--data", path, "--pred", "p*", ... }
+    end
+    assert.are.same({ m = (3 * 2 + 7 * 4) / 2 }, (cli.json(words("1,2,2\n3,4,4\n"))))
+    cli.assert_refuses(1, words("1,2,2\n3,4,\n"), "line 3", "Price", "--skip-missing")
+    assert.are.same({ m = 6 }, (cli.json(words("1,2,2\n3,4,\n", "--skip-missing"))))
+    cli.assert_refuses(1, words("1,2,2\n3,4,$5\n"), "extra.price is text, since '$5'")
+  end)
+
+  it("are listed if a script wants one that is not there", function()
+    local path = cli.file("groups.csv", text)
+    local words = { "run", "-e", "y_pred * extra.cost", "--pred", "w", "--data", path }
+    cli.assert_refuses(1, words, "extra.cost was not given", "group, p10, p2, py")
+    cli.assert_refuses(2, { "run", "mse", path }, "write --data " .. path)
   end)
 
   it("match exactly before they match loosely, or as a list or a glob", function()
