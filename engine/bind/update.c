@@ -217,7 +217,8 @@ _Noreturn static void fail(lm_call *call, const transaction *batch) {
         push_member(L, RUNNER, batch->fed);
         push_method(L, message + 1, "place_failure");
         lua_pushvalue(L, message);
-        lua_call(L, 2, 1);
+        lua_pushvalue(L, EXTRA);
+        lua_call(L, 3, 1);
     }
     lm_drain(call->context, call->mark);
     lua_error(L);

@@ -70,6 +70,13 @@ function accumulators.unpack(packed)
   return accumulator
 end
 
+---@param accumulator any
+---@return any
+function accumulators.empty_like(accumulator)
+  local family = BY_CLASS[getmetatable(accumulator)]
+  return family.make(family.pack(accumulator))
+end
+
 ---@param packed lumet.Packed
 ---@return string
 local function describe(packed)

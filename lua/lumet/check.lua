@@ -166,13 +166,22 @@ local function try(law, subject, rows)
   elseif not law.whole then
     rows, breach = shrink(law, subject, rows, breach)
   end
+  if not subject.definition.fields.result then
+    breach.fix = breach.fix or law.short_form_fix
+  end
   return "failed", report.describe(law, rows, breach)
+end
+
+---@param settings lumet.CheckSettings
+---@return boolean
+local function has_data(settings)
+  return (settings.y_true or settings.y_pred or next(settings.extra or {})) ~= nil
 end
 
 ---@param settings lumet.CheckSettings
 ---@return lumet.Rows?
 local function given_rows(settings)
-  if not (settings.y_true or settings.y_pred or settings.extra and next(settings.extra)) then
+  if not has_data(settings) then
     return nil
   end
   local rows = data.of(settings.y_true, settings.y_pred, settings.weight, settings.extra)
@@ -184,18 +193,20 @@ local function given_rows(settings)
   return rows
 end
 
----@param settings lumet.CheckSettings
----@return table<string, boolean>
-local function laws_to_skip(settings)
+---@param lists table<string, string[]?> Names of laws, by the reason to give.
+---@return table<string, string|false>
+local function laws_to_skip(lists)
   local skipped, names = {}, {}
   for i, law in ipairs(laws) do
     skipped[law.name], names[i] = false, law.name
   end
-  for _, name in ipairs(settings.skip or {}) do
-    if skipped[name] == nil then
-      core.fail(("there is no law '%s'; %s"):format(name, suggest.instead(name, names)), "usage")
+  for _, reason in ipairs(suggest.names(lists)) do
+    for _, name in ipairs(lists[reason]) do
+      if skipped[name] == nil then
+        core.fail(("there is no law '%s'; %s"):format(name, suggest.instead(name, names)), "usage")
+      end
+      skipped[name] = reason
     end
-    skipped[name] = true
   end
   return skipped
 end
@@ -205,7 +216,11 @@ end
 ---@return string title
 ---@return lumet.Finding[]
 local function examine(member, settings)
-  local subject, skipped = { definition = member.definition }, laws_to_skip(settings)
+  local subject = { definition = member.definition }
+  local skipped = laws_to_skip({
+    ["as asked"] = settings.skip,
+    ["it is in the script's skip_laws"] = member.definition.fields.skip_laws,
+  })
   function subject.new()
     local origin = member.origin
     local returned = origin.load and origin.load() or member.definition.fields
@@ -221,7 +236,7 @@ local function examine(member, settings)
   subject.no_weights = why_no_weights(subject, rows)
   local findings = {}
   for i, law in ipairs(laws) do
-    local verdict, detail = "skipped", "as asked"
+    local verdict, detail = "skipped", skipped[law.name] or ""
     if i > 1 and findings[1].verdict == "failed" and not member.origin.load then
       detail = "hidden state would spoil it"
     elseif not skipped[law.name] then
@@ -252,7 +267,12 @@ function check.run(metric, settings)
   for _, finding in ipairs(findings) do
     passed = passed and finding.verdict ~= "failed"
   end
-  return passed, report.text(title, findings), findings
+  local text = report.text(title, findings)
+  if not (passed or has_data(settings)) then
+    text = text
+      .. "\nThe data's shape was a guess. If the script is for another, give rows of your own (--data)."
+  end
+  return passed, text, findings
 end
 
 return check

@@ -7,6 +7,7 @@ local suggest = require("lumet.suggest")
 ---@field better? "higher"|"lower"
 ---@field batch_dependent? boolean
 ---@field state_version? integer Raise it when saved states need the `migrate` hook.
+---@field skip_laws? string[] Laws of `lumet check` that the script breaks on purpose.
 ---@field [string] any
 
 ---@class lumet.Loss: lumet.Metric
@@ -25,7 +26,9 @@ local suggest = require("lumet.suggest")
 ---@field places table<string, string> The same for each hook.
 
 local HOOKS = { "reset", "update", "result", "merge", "gradient", "hessian", "migrate" }
-local FIELDS = { "options", "better", "batch_dependent", "state_version" }
+local FIELDS = { "options", "better", "batch_dependent", "state_version", "skip_laws" }
+
+local INPUTS = { "y_true", "y_pred", "weight", "extra" }
 
 local SPELLED_ELSEWHERE = {
   reset_state = "reset",
@@ -122,10 +125,30 @@ local function find_fault(fields)
     return "'options' must be a table of names and defaults"
   elseif fields.better ~= nil and fields.better ~= "higher" and fields.better ~= "lower" then
     return [['better' must be "higher" or "lower"]]
+  elseif fields.skip_laws ~= nil and type(fields.skip_laws) ~= "table" then
+    return [['skip_laws' must be a list, as in { "row_order" }]]
   end
-  local takes_self = formulas[fields.update] or debug.getlocal(fields.update, 1) ~= "y_true"
-  if not takes_self then
+end
+
+---Inputs go by position, so a parameter with the name of another would silently get the wrong one.
+---@param update function
+---@return string? fault
+local function find_fault_in_parameters(update)
+  local first = debug.getlocal(update, 1)
+  if formulas[update] and first == "self" then
+    return "a bare function has no self: write function(y_true, y_pred), or for options and state, `function Metric:update(y_true, y_pred)`"
+  elseif not formulas[update] and first == "y_true" then
     return "update takes self first: write `function Metric:update(y_true, y_pred)`, with a colon"
+  end
+  local skipped = formulas[update] and 0 or 1
+  for position, name in ipairs(INPUTS) do
+    for other = 1, #INPUTS do
+      if other ~= position and debug.getlocal(update, other + skipped) == name then
+        local message =
+          "update's inputs are (%s), in that order, so '%s' would get %s; write _ for any that it skips"
+        return message:format(table.concat(INPUTS, ", "), name, INPUTS[other])
+      end
+    end
   end
 end
 
@@ -138,7 +161,9 @@ function definition.check(returned, name)
     error(name .. ": the script must end by returning its metric, as in `return Metric`", 0)
   end
   refuse_near_misses(fields, name)
-  local fault = find_fault(fields) or find_fault_in_derivatives(fields)
+  local fault = find_fault(fields)
+    or find_fault_in_parameters(fields.update)
+    or find_fault_in_derivatives(fields)
   if fault then
     error(("%s: %s"):format(name, fault), 0)
   end

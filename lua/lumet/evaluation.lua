@@ -2,6 +2,7 @@
 local bootstrap = require("lumet.evaluation.bootstrap")
 local console = require("lumet.console")
 local core = require("lumet.core")
+local differ = require("lumet.state.differ")
 local explain = require("lumet.explain")
 local rows = require("lumet.evaluation.rows")
 local runner = require("lumet.runner")
@@ -9,12 +10,15 @@ local suggest = require("lumet.suggest")
 
 local MOST_GROUPS, MOST_RESAMPLES = 100000, 1000000
 local SETTINGS = { "baseline", "by", "ci", "resample", "resamples", "seed" }
+local UNDEFINED = "%s: %d of %d resamples gave NaN or another shape, and are not in the interval"
+local BIASED =
+  "%s: nearly all resamples lie to one side of the result, so the interval cannot be trusted; repeating rows changes this metric, so resample groups that belong together, if there are any"
 
 ---@class lumet.Plan
 ---@field by string? The input whose values name the groups to report.
 ---@field baseline string? The input that holds a second model's predictions.
 ---@field ci number? The interval's level, such as 0.95.
----@field resample string? The input whose groups are drawn whole. By default rows are drawn.
+---@field resample string? The input whose groups are drawn whole. By default `query`, or else rows.
 ---@field resamples integer
 ---@field seed integer
 
@@ -28,6 +32,7 @@ local SETTINGS = { "baseline", "by", "ci", "resample", "resamples", "seed" }
 ---@field metric lumet.Runner
 ---@field plan lumet.Plan
 ---@field labels string[]?
+---@field members lumet.Member[]
 ---@field all lumet.Slice
 ---@field groups table<string|number, lumet.Slice>
 ---@field group_count integer
@@ -46,6 +51,11 @@ end
 ---@return lumet.Slice
 function Evaluation:new_slice()
   local models = { self.metric:blank(), self.plan.baseline and self.metric:blank() }
+  for _, model in ipairs(models) do
+    for i, member in ipairs(model.members) do
+      member.warned = self.members[i].warned -- once is enough, however many groups there are
+    end
+  end
   return { models = models, parts = {}, count = 0 }
 end
 
@@ -117,6 +127,22 @@ local function figure_of(models, position)
   return models[2] and bootstrap.difference(result, models[2].members[position]:result()) or result
 end
 
+---Whether the metric gives the same on both.
+---@param inputs lumet.Inputs
+---@param others lumet.Inputs
+---@return boolean
+function Evaluation:agrees(inputs, others)
+  local function result_on(batch)
+    local model = self.metric:blank()
+    rows.feed(model, batch, "y_pred")
+    return model:result()
+  end
+  local ok, difference = pcall(function()
+    return differ.find(result_on(inputs), result_on(others), 1e-9)
+  end)
+  return ok and not difference
+end
+
 ---@param slice lumet.Slice
 ---@return table<integer, any>[] samples For each member, its figure on each resample that has one.
 ---@return number tail
@@ -130,7 +156,11 @@ function Evaluation:resample(slice)
     return samples, 0
   end
   slice.parts = { rows.join(slice.parts) }
-  local sampler, units = bootstrap.sampler(slice.parts[1], plan.resample, keeps_order)
+  local inputs = slice.parts[1]
+  local unit = plan.resample or rows.length(inputs.query) == slice.count and "query" or nil
+  local sampler, units = bootstrap.sampler(inputs, unit, keeps_order, function(renamed)
+    return unit ~= "y_true" and self:agrees(inputs, renamed)
+  end)
   for turn = 1, plan.resamples do
     local models = self:new_slice().models
     self.work_done = self.work_done + slice.count / plan.resamples
@@ -173,14 +203,16 @@ function Evaluation:judge(slice)
       or { value = value }
     found.difference = plan.baseline and bootstrap.difference(value, found.baseline)
     if plan.ci then
-      local undefined
-      found.low, found.high, undefined =
-        bootstrap.interval(found.difference or value, samples[i], tail, plan.resamples)
-      found.verdict = plan.baseline and verdict(member:direction(), found.low, found.high)
-      if undefined > 0 then
-        local message =
-          "%s: %d of %d resamples gave NaN or another shape, and are not in the interval"
-        core.warn(message:format(member.name, undefined, plan.resamples))
+      local doubts = { undefined = 0 } ---@type lumet.Doubts
+      found.low, found.high =
+        bootstrap.interval(found.difference or value, samples[i], tail, plan.resamples, doubts)
+      if doubts.is_biased then
+        core.warn(BIASED:format(member.name))
+      elseif plan.baseline then
+        found.verdict = verdict(member:direction(), found.low, found.high)
+      end
+      if doubts.undefined > 0 then
+        core.warn(UNDEFINED:format(member.name, doubts.undefined, plan.resamples))
       end
     end
     findings[i] = (plan.ci or plan.baseline) and found or value

@@ -66,6 +66,12 @@ local ADVICE = {
     "%(table expected, got " .. TENSOR .. "%)",
     "that takes a Lua table: make one with x:totable()",
   },
+  {
+    "in '(m[ai][xn])': the axis must be a whole number, not a tensor",
+    function(name)
+      return ("%s reduces one tensor; to compare two, write a:%simum(b)"):format(name, name)
+    end,
+  },
   { "attempt to compare userdata with number", ORDERING },
   { "attempt to compare number with userdata", ORDERING },
   {

@@ -215,7 +215,7 @@ function gradients.forward(self, y_true, y_pred, weight, extra, settings)
     function(state, labels, predictions, weights, others)
       local batch = { y_true = labels, y_pred = predictions, weight = weights, extra = others }
       pass = Pass.new(member, state, batch, names)
-      tracked = Pass.masked(pass.values, pass.mask)
+      tracked = pass:for_host()
       values = core.deliver(tracked)
       mask = pass.mask
         and core.deliver(
@@ -232,7 +232,7 @@ function gradients.forward(self, y_true, y_pred, weight, extra, settings)
     if pass and fault and seed:isfinite():all() == 1 then
       blame.warn(member, "'s gradient", pass.batch, first_row, function(state, again)
         local traced = Pass.new(member, state, again, names)
-        return traced:pull_back(Pass.masked(traced.values, traced.mask), seed)[fault]
+        return traced:pull_back(traced:for_host(), seed)[fault]
       end)
     end
     return result.gradient, result.gradients

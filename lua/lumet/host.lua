@@ -105,7 +105,8 @@ local function ordered(result, is_named)
     end
   end
   for i, key in ipairs(keys) do
-    local name = type(key) == "number" and key % 1 ~= 0 and core.describe(key, 0) or tostring(key)
+    local is_rounded = type(key) == "number" and tonumber(tostring(key)) ~= key
+    local name = is_rounded and core.describe(key, 0) or tostring(key)
     if type(key) ~= "string" and result[name] ~= nil then
       error(('a result has both %s and "%s" as names; keep one'):format(name, name), 0)
     end

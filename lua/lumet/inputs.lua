@@ -1,5 +1,6 @@
 ---A batch's inputs, where they need more than the engine's usual handling.
 local core = require("lumet.core")
+local suggest = require("lumet.suggest")
 
 local DEEPEST = 8
 
@@ -43,6 +44,71 @@ core.set_helper(
     end,
   })
 )
+
+---The extra inputs that a script's source spells out.
+---@param source string?
+---@return string[]
+function inputs.named_in(source)
+  local names, code = {}, (source or ""):gsub("%-%-[^\n]*", "")
+  for _, pattern in ipairs({ "extra%.([%a_][%w_]*)", "extra%[[\"']([^\n]-)[\"']%]" }) do
+    for name in code:gmatch("%f[%w_]" .. pattern) do
+      names[#names + 1] = name
+    end
+  end
+  return names
+end
+
+---@param name string
+---@param extra table<string, any>
+---@return string
+local function advise_on_absent(name, extra)
+  local given = table.concat(suggest.names(extra), ", ")
+  local advice =
+    "extra.%s was not given (%s); pass it by that name, as a column or with --input, or in Keras with columns="
+  return advice:format(name, given == "" and "no extra input was" or "these were: " .. given)
+end
+
+---@param name string
+---@param texts string[]
+---@return string
+local function advise_on_text(name, texts)
+  local numbers, odd = 0, nil
+  for _, text in ipairs(texts) do
+    numbers, odd = numbers + (tonumber(text) and 1 or 0), odd or not tonumber(text) and text
+  end
+  if numbers > 0 then
+    local cause = odd and ("'%s' is"):format(odd:sub(1, 40)) or "some cell of it is"
+    return ("extra.%s is text, since %s not a plain number; correct that"):format(name, cause)
+  end
+  return ("extra.%s is a Lua list of strings, with no tensor methods; loop over it"):format(name)
+end
+
+---Adds the fix to an error that comes of an extra input's being absent, or text.
+---@param message string
+---@param source string?
+---@param extra table<string, any>
+---@return string
+function inputs.blame_extra(message, source, extra)
+  local fault = message:gsub("\n  fix: .*", "")
+  local subject = fault:match("%(field '([%w_]+)'%)")
+  local is_of_nil = fault:find("%f[%w]nil%f[%W]") and not fault:find("(method ", 1, true)
+  local is_of_text = fault:find("a table value") or fault:find("string") or fault:find("%(method ")
+  for _, name in ipairs(inputs.named_in(source)) do
+    local value = extra[name]
+    local advice = (subject or name) == name
+      and (
+        value == nil and is_of_nil and advise_on_absent(name, extra)
+        or is_of_text
+          and type(value) == "table"
+          and type(value[1]) == "string"
+          and advise_on_text(name, value)
+      )
+    if advice then
+      return ("%s\n  fix: %s"):format(fault, advice)
+    end
+  end
+  return message
+end
 
 ---@param name string
 ---@param x lumet.Tensor?

@@ -4,6 +4,7 @@ local copy = require("lumet.state.copy")
 local core = require("lumet.core")
 local definitions = require("lumet.definition")
 local explain = require("lumet.explain")
+local inputs = require("lumet.inputs")
 local options = require("lumet.options")
 local sandbox = require("lumet.sandbox")
 
@@ -121,8 +122,10 @@ end
 
 ---A fault that the engine found after `update` had returned has no line of its own.
 ---@param message string
+---@param extra table<string, any>
 ---@return string
-function Member:place_failure(message)
+function Member:place_failure(message, extra)
+  message = inputs.blame_extra(message, self.origin.source, extra)
   return message:find(":%d+: ") and message or self.definition.place .. message
 end
 

@@ -5,8 +5,6 @@ local loader = require("lumet.loader")
 local naming = require("lumet.naming")
 local suggest = require("lumet.suggest")
 
-require("lumet.inputs") -- it gives the engine its way of reading `extra`
-
 ---@class lumet.Runner: lumet.Differentiable, lumet.Stateful, lumet.Reloadable
 ---@field [integer] userdata The native part of each member.
 ---@field members lumet.Member[]

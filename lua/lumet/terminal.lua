@@ -1,6 +1,7 @@
 ---What the command line has Lua do: reports, the prompt, and new scripts. Each gives text or nil.
 local console = require("lumet.console")
 local core = require("lumet.core")
+local inputs = require("lumet.inputs")
 
 local terminal = {}
 
@@ -26,6 +27,16 @@ end
 function terminal.plot(metric, path)
   local results = rawget(metric, "latest")
   require("lumet.report").write_figures(path, metric.labels or {}, results, console.style.classes)
+end
+
+---@param metric lumet.Runner|lumet.Evaluation
+---@return string # A name on each line.
+function terminal.extra_names(metric)
+  local names = ""
+  for _, member in ipairs(metric.members) do
+    names = names .. "\n" .. table.concat(inputs.named_in(member.origin.source), "\n")
+  end
+  return names
 end
 
 terminal.start_profile = core.start_profile

@@ -80,6 +80,21 @@ describe("lumet.check", function()
     end)
   end
 
+  it("skips the laws that a script breaks on purpose, and no others", function()
+    local parts = { more = 'Metric.skip_laws = { "row_order" }' }
+    parts.update, parts.result = FAULTS.row_order.update, FAULTS.row_order.result
+    local findings = findings_of(script(parts))
+    assert.matches("skip_laws", findings.row_order.detail)
+    assert.are.equal("passed", findings.batch_size.verdict)
+  end)
+
+  it("tells a short form not to weight its values, and that its data was a guess", function()
+    local twice = support.load("return function(_, y_pred, w) return y_pred * (w or 1) end")
+    local findings, _, text = findings_of(twice)
+    assert.matches("do not multiply", findings.weight_2.detail)
+    assert.matches("shape was a guess", text)
+  end)
+
   it("catches state in a global", function()
     local leaky = script({ update = "seen = (seen or 0) + y_pred:sum()", result = "return seen" })
     assert.are.equal("failed", findings_of(leaky).reset.verdict)

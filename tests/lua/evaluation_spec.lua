@@ -38,6 +38,15 @@ describe("by", function()
     assert.matches("^where by is b: ", warnings[1])
   end)
 
+  it("gives a warning that is about the script once", function()
+    local unweighted =
+      support.load("return { update = function() end, result = function() return 1 end }")
+    local warnings = support.warnings(function()
+      lumet.evaluate(unweighted, { y_true = { 1, 2 }, weight = { 1, 2 }, by = { "a", "b" } })
+    end)
+    assert.are.equal(1, #warnings)
+  end)
+
   it("refuses too many groups, and a setting that it does not know", function()
     local many = lumet.arange(100001)
     support.assert_fails(function()
@@ -88,6 +97,62 @@ describe("a 95% interval", function()
       support.assert_close({ ends = { 3, 3 }, gap = 1 }, found.high)
     end)
     assert.matches("1%d%d of 1000 resamples", warnings[1]) -- a ninth draw one row three times
+  end)
+end)
+
+describe("resampling groups", function()
+  local query = (lumet.arange(200) % 40):astype("int64")
+  local y_true, y_pred = (lumet.random(200, 1) * 3):floor(), lumet.random(200, 2)
+  local function interval(metric, settings)
+    settings.y_true, settings.y_pred, settings.ci, settings.resamples = y_true, y_pred, 0.95, 200
+    local found = lumet.evaluate(metric, settings)
+    assert.is_true(found.low < found.value and found.value < found.high)
+    return found
+  end
+
+  it("draws queries by default, as the mean of their scores would be drawn", function()
+    local scores, names = {}, {}
+    for id = 0, 39 do
+      local chosen = query:eq(id)
+      scores[id + 1] = lumet.evaluate("ndcg", {
+        y_true = y_true:filter(chosen):reshape(1, -1),
+        y_pred = y_pred:filter(chosen):reshape(1, -1),
+      })
+    end
+    for i, id in ipairs(query:totable()) do
+      names[i] = "q" .. id
+    end
+    local expected = lumet.evaluate(mean_of, { y_pred = scores, ci = 0.95, resamples = 200 })
+    support.assert_close(expected, interval("ndcg", { extra = { query = query } }), 1e-9)
+    support.assert_close(expected, interval("ndcg", { extra = { query = names } }), 1e-9)
+    local per_user = lumet.tensor(scores):reshape(20, 2):mean(1)
+    support.assert_close(
+      lumet.evaluate(mean_of, { y_pred = per_user, ci = 0.95, resamples = 200 }),
+      interval("ndcg", { extra = { query = query }, resample = (query / 2):floor() }),
+      1e-9
+    )
+  end)
+
+  it("leaves a column alone if the metric reads its values", function()
+    local function priced(_, _, _, extra)
+      return extra.price
+    end
+    local price = 1000 + query
+    support.assert_close(
+      interval(priced, { extra = { price = price }, resample = query }),
+      interval(priced, { extra = { price = price }, resample = "price" })
+    )
+  end)
+
+  it("warns, and gives no verdict, where repeated rows change the metric", function()
+    local distinct = support.load([[return { better = "higher",
+      update = function(self, _, y_pred) self.count = #y_pred:unique() end,
+      result = function(self) return self.count end }]])
+    local warnings = support.warnings(function()
+      local data = { y_pred = y_pred, baseline = y_true }
+      assert.is_nil(lumet.compare(distinct, data).verdict)
+    end)
+    assert.matches("cannot be trusted", warnings[1])
   end)
 end)
 

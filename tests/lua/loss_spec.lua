@@ -154,6 +154,19 @@ describe("a pullback", function()
   end
 end)
 
+describe("a pullback", function()
+  for _, fields in ipairs({ "", 'gradient = "numeric"' }) do
+    it("includes the slope of a factor, with {" .. fields .. "}", function()
+      local loss = support.load(([[local Loss = require("lumet").loss({ %s })
+        function Loss:update(_, y_pred) return y_pred ^ 2, y_pred end
+        return Loss]]):format(fields))
+      local values, pullback, factor = loss:forward(nil, { 1, 2, 0 })
+      assert_close({ { 1, 4, 0 }, { 1, 2, 0 } }, { values, factor })
+      assert_close({ 3, 12, 0 }, (pullback(factor)), 1e-8) -- the slope of y_pred ^ 3
+    end)
+  end
+end)
+
 describe("in a gradient", function()
   it("an exact zero beats NaN and infinity", function()
     assert_close(

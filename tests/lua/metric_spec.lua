@@ -205,3 +205,18 @@ describe("a script", function()
     assert.is_true(evaluate("leak == nil and math.pi > 3.1 and require('lumet').abs(-1) == 1"))
   end)
 end)
+
+describe("a slip in a script", function()
+  for source, advice in pairs({
+    ["function(y_true, y_pred, extra) return extra.price end"] = "'extra' would get weight",
+    ["function(y_pred, y_true) return y_pred end"] = "'y_true' would get y_pred",
+    ["function(self, y_true, y_pred) return self end"] = "a bare function has no self",
+    ["function(y_true, y_pred) return y_true:max(y_pred) end"] = "a:maximum(b)",
+  }) do
+    it("is named: " .. advice, function()
+      assert_fails(function()
+        support.load("return " .. source):update({ 1 }, { 2 })
+      end, advice)
+    end)
+  end
+end)

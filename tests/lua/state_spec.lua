@@ -149,6 +149,33 @@ describe("a stored state file", function()
   end)
 end)
 
+describe("a merge hook that changes accumulators", function()
+  local STEPS = [[
+    local lumet = require("lumet")
+    local Steps = {}
+    function Steps:reset() self.climb, self.total, self.by_hand = lumet.Sum(), lumet.Sum(), lumet.Sum() end
+    function Steps:update(y)
+      self.climb:add(y[-1] - (self.last or y[0]))
+      self.total:add(y)
+      self.by_hand:add(y)
+      self.first, self.last = self.first or y[0], y[-1]
+    end
+    function Steps:merge(other)
+      self.climb:add(other.first - self.last)
+      self.total:merge(other.total)
+      self.by_hand:add(other.by_hand:value())
+      self.last = other.last
+    end
+    function Steps:result() return { self.climb:value(), self.total:value(), self.by_hand:value() } end
+    return Steps]]
+
+  it("counts the other's once, whether it merges them or only adds a term for the seam", function()
+    local steps = fed(support.load(STEPS), { 1, 2 })
+    steps:merge(fed(support.load(STEPS), { 4, 8 }))
+    assert_close({ 8 - 1, 15, 15 }, steps:result())
+  end)
+end)
+
 describe("a damaged state", function()
   local bytes = fed(support.load(BY_GROUP), { 0, 1 }, { 1, 2 }):save_bytes()
   local metric = fed(support.load(BY_GROUP), { 5 }, { 5 })

@@ -19,6 +19,7 @@ local TOLERANCE = 1e-6
 ---@field name string
 ---@field claim string
 ---@field fix string
+---@field short_form_fix? string For a script with no `result` hook, if that differs.
 ---@field test fun(subject: lumet.Subject, rows: lumet.Rows): lumet.Breach?
 ---@field excuse? fun(subject: lumet.Subject, rows: lumet.Rows): string? Why it does not apply.
 ---@field weighted? boolean Whether to try it again with weights.
@@ -90,6 +91,8 @@ end
 
 local PASS_WEIGHTS =
   "give `weight` to every accumulator, as in self.total:add(values, weight), and read a List's with :weights()"
+local LEAVE_WEIGHTS =
+  "the engine weights the values that update returns, so do not multiply them by `weight`; use it only where rows are pooled, as in a batch's mean"
 
 ---@type lumet.Law[]
 return {
@@ -149,7 +152,7 @@ return {
   {
     name = "row_order",
     claim = "the order of rows does not matter",
-    fix = "treat tied scores alike (rank averages them, argsort does not), and sort what you keep. If order rightly matters, set batch_dependent = true",
+    fix = 'treat tied scores alike (rank averages them, argsort does not), and sort what you keep. If order rightly matters, set skip_laws = { "row_order" }',
     excuse = if_batch_dependent,
     test = function(subject, rows)
       local whole = result_of(subject, rows)
@@ -218,6 +221,7 @@ return {
     name = "weight_2",
     claim = "weight 2 equals a repeated row",
     fix = PASS_WEIGHTS,
+    short_form_fix = LEAVE_WEIGHTS,
     excuse = if_unweighted,
     test = function(subject, rows)
       local weighted, repeated = reweighed(rows, 2)
@@ -235,6 +239,7 @@ return {
     name = "weight_0",
     claim = "weight 0 equals a removed row",
     fix = PASS_WEIGHTS,
+    short_form_fix = LEAVE_WEIGHTS,
     excuse = if_unweighted,
     test = function(subject, rows)
       local weighted, fewer = reweighed(rows, 0)

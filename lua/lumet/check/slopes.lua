@@ -44,7 +44,7 @@ end
 return {
   name = "gradient",
   claim = "the gradient agrees with finite differences",
-  fix = 'what is read as plain numbers, or detached, is left out of the gradient: use tensor operations, or gradient = "numeric"',
+  fix = 'what is read as plain numbers, or detached, is left out of the gradient: use tensor operations, or gradient = "numeric". If that is meant, set skip_laws = { "gradient" }',
   weighted = true,
   excuse = function(subject, rows)
     if not subject.definition.is_loss then

@@ -4,6 +4,8 @@ local rows = require("lumet.evaluation.rows")
 
 local ops = core.methods
 
+local FAR_TAIL, ROUNDING = 0.025, 1e-9
+
 local bootstrap = {}
 
 ---@param count integer
@@ -13,13 +15,36 @@ local function draw(count, seed)
   return (core.random(count, seed) * count):floor():astype("int64")
 end
 
----A function from a seed to as many rows, or whole groups, drawn with replacement.
+---@alias lumet.Sampler fun(seed: integer): lumet.Inputs
+
+---The names that stand for things of which a resample may have two copies. Each copy needs a name of
+---its own, or a query that is drawn twice would be one query with every item doubled.
+---@param inputs lumet.Inputs
+---@param unit string
+---@param groups lumet.Grouping
+---@param ignores_names fun(renamed: lumet.Inputs): boolean
+---@return table<string, lumet.Grouping>
+local function names_to_renew(inputs, unit, groups, ignores_names)
+  local found = {}
+  if ignores_names(rows.renamed(inputs, unit, #groups.keys - groups.ids)) then
+    found[unit] = groups
+  end
+  if rows.length(inputs.query) == #groups.ids then
+    local queries = rows.group(inputs, "query")
+    local is_nested = #(queries.ids * #groups.keys + groups.ids):unique() == #queries.keys
+    found.query = is_nested and queries or nil
+  end
+  return found
+end
+
+---Draws as many rows, or whole groups, with replacement.
 ---@param inputs lumet.Inputs
 ---@param unit string? The input whose groups are drawn.
 ---@param keeps_order boolean
----@return fun(seed: integer): lumet.Inputs
+---@param ignores_names fun(renamed: lumet.Inputs): boolean Whether the result is as for `inputs`.
+---@return lumet.Sampler
 ---@return integer units
-function bootstrap.sampler(inputs, unit, keeps_order)
+function bootstrap.sampler(inputs, unit, keeps_order, ignores_names)
   if not unit then
     return function(seed)
       local drawn = draw(rows.count(inputs), seed)
@@ -28,16 +53,18 @@ function bootstrap.sampler(inputs, unit, keeps_order)
       rows.count(inputs)
   end
   local groups = rows.group(inputs, unit)
-  local group_ends = groups.sizes:cumsum()
+  local group_ends, renewed =
+    groups.sizes:cumsum(), names_to_renew(inputs, unit, groups, ignores_names)
   return function(seed)
     local drawn = draw(#groups.keys, seed)
     local ends = groups.sizes:take(drawn):cumsum()
     local places = core.iota(ends[-1], 0)
     local turn = ends:searchsorted(places + 1)
-    local shift = (group_ends:take(drawn) - ends):take(turn)
-    local taken = rows.take(inputs, groups.order:take(places + shift))
-    if unit ~= "y_true" and type(taken[unit]) == "userdata" then
-      taken[unit] = turn -- a query that is drawn twice is two queries
+    local positions = groups.order:take(places + (group_ends:take(drawn) - ends):take(turn))
+    local taken = rows.take(inputs, positions)
+    for name, named in pairs(renewed) do
+      local numbers = named == groups and turn or turn * #named.keys + named.ids:take(positions)
+      taken = rows.renamed(taken, name, numbers)
     end
     return taken
   end,
@@ -85,38 +112,47 @@ function bootstrap.tail(level, units)
   return beyond(t * math.sqrt(1 + 1 / freedom))
 end
 
+---@class lumet.Doubts
+---@field undefined integer The most resamples that any one number was left out of.
+---@field is_biased boolean? Whether nearly all resamples lie to one side of some number.
+
 ---@param value any The result on the data itself.
 ---@param samples table<integer, any> Those on the resamples, with gaps for any that had none.
 ---@param tail number
 ---@param count integer
+---@param doubts lumet.Doubts Is filled in.
 ---@return any low
 ---@return any high
----@return integer undefined The most resamples that any one number was left out of.
-function bootstrap.interval(value, samples, tail, count)
+function bootstrap.interval(value, samples, tail, count, doubts)
   if type(value) == "table" then
-    local low, high, most = {}, {}, 0
+    local low, high = {}, {}
     for key, item in pairs(value) do
       local inner = {}
       for i, sample in pairs(samples) do
         inner[i] = type(sample) == "table" and sample[key] or nil
       end
-      local lowest, highest, undefined = bootstrap.interval(item, inner, tail, count)
-      low[key], high[key], most = lowest, highest, math.max(most, undefined)
+      low[key], high[key] = bootstrap.interval(item, inner, tail, count, doubts)
     end
-    return low, high, most
+    return low, high
   end
   local usable = {}
   for _, sample in pairs(samples) do
     local is_nan = type(sample) == "number" and sample ~= sample
     usable[#usable + 1] = same_shape(value, sample) and not is_nan and sample * 1.0 or nil
   end
+  doubts.undefined = math.max(doubts.undefined, count - #usable)
   if 2 * #usable < count then
-    return 0 / 0, 0 / 0, count - #usable
+    return 0 / 0, 0 / 0
   end
   -- The kth of n sorted draws stands for the quantile k / (n + 1).
   local q = math.max(0, (tail * (#usable + 1) - 1) / math.max(#usable - 1, 1))
-  local bounds = ops.stack(usable):quantile({ q, 1 - q }, 0)
-  return bounds[0], bounds[1], count - #usable
+  local far = math.min(q, FAR_TAIL)
+  local bounds = ops.stack(usable):quantile({ q, 1 - q, far, 1 - far }, 0)
+  if type(value) == "number" and #usable * FAR_TAIL >= 1 then
+    local beyond = math.max(bounds[2] - value, value - bounds[3])
+    doubts.is_biased = doubts.is_biased or beyond > ROUNDING * math.max(math.abs(value), 1)
+  end
+  return bounds[0], bounds[1]
 end
 
 return bootstrap

@@ -68,6 +68,23 @@ function rows.take(inputs, positions)
   return taken
 end
 
+---The same inputs, but for one, whose rows are named by `numbers`. Text stays text.
+---@param inputs lumet.Inputs
+---@param name string
+---@param numbers lumet.Tensor
+---@return lumet.Inputs
+function rows.renamed(inputs, name, numbers)
+  local renamed = {}
+  for key, value in pairs(inputs) do
+    renamed[key] = value
+  end
+  renamed[name] = type(inputs[name]) == "table" and {} or numbers
+  for i, number in ipairs(type(inputs[name]) == "table" and numbers:totable() or {}) do
+    renamed[name][i] = ("%d"):format(number)
+  end
+  return renamed
+end
+
 ---@param parts lumet.Inputs[]
 ---@return lumet.Inputs
 function rows.join(parts)
@@ -98,8 +115,21 @@ end
 
 ---@class lumet.Grouping
 ---@field keys (string|number)[]
+---@field ids lumet.Tensor Each row's place among the keys, from 0.
 ---@field order lumet.Tensor The rows of the first key, then those of the second, and so on.
 ---@field sizes lumet.Tensor
+
+---An id that no Lua number holds exactly becomes text, or it would merge with its neighbours.
+---@param sorted lumet.Tensor
+---@return (string|number)[]
+local function keys_of(sorted)
+  local keys = sorted:totable()
+  for i, key in ipairs(sorted:dtype():find("int64") and keys or {}) do
+    local exact = math.abs(key) >= 2 ^ 53 and core.describe(sorted, i - 1)
+    keys[i] = exact and exact ~= tostring(key) and exact or key
+  end
+  return keys
+end
 
 ---@param inputs lumet.Inputs
 ---@param name string
@@ -119,9 +149,10 @@ function rows.group(inputs, name)
   else
     core.expect(column:isnan():logical_not(), ("'%s' is NaN, which is no group"):format(name))
     local sorted = column:unique()
-    keys, ids = sorted:totable(), sorted:searchsorted(column)
+    keys, ids = keys_of(sorted), sorted:searchsorted(column)
   end
-  return { keys = keys, order = ops.argsort(ids), sizes = ops.bincount(ids) }
+  ids = core.tensor(ids):astype("int64")
+  return { keys = keys, ids = ids, order = ids:argsort(), sizes = ids:bincount() }
 end
 
 return rows

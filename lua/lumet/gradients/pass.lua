@@ -144,8 +144,21 @@ end
 ---@param values lumet.Tensor
 ---@param mask lumet.Tensor?
 ---@return lumet.Tensor
-function Pass.masked(values, mask)
+local function masked(values, mask)
   return mask and ops.where(core.line_up(mask, values), values, 0) or values
+end
+
+---The values for a host that will multiply them by the mask, which to it is a constant. So where
+---the mask is a factor that moves with the inputs, they carry its slope too.
+---@param values lumet.Tensor? By default, this pass's own; or else with the inputs moved.
+---@param mask lumet.Tensor?
+---@return lumet.Tensor
+function Pass:for_host(values, mask)
+  values, mask = values or self.values, mask or self.mask
+  if mask and (core.is_tracked(mask) or self.before and mask:dtype():find("float")) then
+    values = (values * core.line_up(mask / self.mask:detach(), values)):astype((values * 1):dtype())
+  end
+  return masked(values, self.mask)
 end
 
 ---What a sample's derivative is multiplied by, given how much each value counts.
@@ -281,7 +294,7 @@ function Pass:derivatives(total, weight, wants_hessian)
 end
 
 ---The gradients of `sum(cotangent * values)`, where masked values are 0.
----@param values lumet.Tensor From `masked`.
+---@param values lumet.Tensor From `for_host`.
 ---@param cotangent lumet.Tensor
 ---@return lumet.Tensor[]
 function Pass:pull_back(values, cotangent)
@@ -289,13 +302,13 @@ function Pass:pull_back(values, cotangent)
     local message = "the cotangent has shape %s, but the values have shape %s"
     core.fail(message:format(shape_of(cotangent), shape_of(values)), "shape")
   elseif self.by_hand then
-    return self:from_hook(Pass.masked(cotangent, self.mask))
+    return self:from_hook(masked(cotangent, self.mask))
   elseif not self.before then
     return self:backward(values, cotangent, false)
   end
   return (
-    self:by_differences(function(moved)
-      return core.times(cotangent, Pass.masked(moved, self.mask))
+    self:by_differences(function(moved, mask)
+      return core.times(cotangent, self:for_host(moved, mask))
     end)
   )
 end

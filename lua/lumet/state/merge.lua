@@ -5,6 +5,8 @@ local copy = require("lumet.state.copy")
 local differ = require("lumet.state.differ")
 local explain = require("lumet.explain")
 
+local unpack = table.unpack or rawget(_G, "unpack")
+
 local merge = {}
 
 ---@param value any
@@ -69,39 +71,114 @@ function merge.needs_hook(member, state)
   return path and "self" .. path
 end
 
+---Two accumulators at the same place in two states.
+---@class lumet.Pair
+---@field ours any
+---@field theirs any
+---@field keys any[] The way to them from `self`.
+
 ---@class lumet.Merging
 ---@field done table<any, boolean> Parts of the other state that are already accounted for.
----@field before table<any, lumet.Packed>? With a hook, our accumulators as they were before it.
+---@field pairs lumet.Pair[]
+---@field has_hook boolean
 
+---Finds the pairs, and takes over what only the other state has.
 ---@param ours table
 ---@param theirs table
----@param path string
+---@param keys any[]
 ---@param merging lumet.Merging
-local function merge_accumulators(ours, theirs, path, merging)
-  local done, before = merging.done, merging.before
+local function pair_up(ours, theirs, keys, merging)
   for key, their in next, theirs do
-    local our = rawget(ours, key)
-    local is_due = (type(their) == "table" or accumulators.is_one(their)) and not done[their]
-    if is_due then
-      done[their] = true
-    end
-    if is_due and our == nil then
-      rawset(ours, key, (not before or holds_accumulator(their)) and their or nil)
-    elseif is_due and is_container(our) and is_container(their) then
-      merge_accumulators(our, their, path .. differ.field(key), merging)
-    elseif
-      is_due
-      and (not before or before[our] and not differ.find(before[our], accumulators.pack(our)))
-    then
-      local ok, failure = pcall(accumulators.merge, our, their)
-      if not ok then
-        error(
-          ("%s%s: %s"):format(path, differ.field(key), tostring(failure):gsub("^.-:%d+: ", "")),
-          0
-        )
+    if (type(their) == "table" or accumulators.is_one(their)) and not merging.done[their] then
+      local our, inner = rawget(ours, key), { unpack(keys) }
+      merging.done[their], inner[#inner + 1] = true, key
+      if our == nil then
+        rawset(ours, key, (not merging.has_hook or holds_accumulator(their)) and their or nil)
+      elseif is_container(our) and is_container(their) then
+        pair_up(our, their, inner, merging)
+      else
+        merging.pairs[#merging.pairs + 1] = { ours = our, theirs = their, keys = inner }
       end
     end
   end
+end
+
+---@param state table
+---@param keys any[]
+---@param depth integer
+---@return any
+local function follow(state, keys, depth)
+  local part = state ---@type any
+  for i = 1, depth do
+    part = is_container(part) and rawget(part, keys[i]) or nil
+  end
+  return part
+end
+
+---Of accumulators that the hook changed, those to which it gave nothing of their counterparts, as
+---when it only adds a term for the seam. With the counterparts emptied, these end up the same.
+---@param hook function
+---@param changed lumet.Pair[]
+---@param ours table A copy from before the hook, as is `theirs`.
+---@param theirs table
+---@return lumet.Pair[]
+local function unmerged_by(hook, changed, ours, theirs)
+  for _, pair in ipairs(changed) do
+    local holder = follow(theirs, pair.keys, #pair.keys - 1)
+    if is_container(holder) then
+      rawset(holder, pair.keys[#pair.keys], accumulators.empty_like(pair.theirs))
+    end
+  end
+  local unmerged = {}
+  for _, pair in ipairs(pcall(explain.muted, explain.call, hook, ours, theirs) and changed or {}) do
+    local again = follow(ours, pair.keys, #pair.keys)
+    local is_same = accumulators.is_one(again)
+      and not differ.find(accumulators.pack(again), accumulators.pack(pair.ours))
+    unmerged[#unmerged + 1] = is_same and pair or nil
+  end
+  return unmerged
+end
+
+---@param hook function
+---@param copies fun(): table, table
+---@return table ours After the hook.
+---@return lumet.Pair[] due
+local function run_hook(hook, copies)
+  local ours, theirs = copies()
+  local before, due, changed = {}, {}, {}
+  for part in pairs(parts_of(ours, {})) do
+    before[part] = accumulators.is_one(part) and accumulators.pack(part) or nil
+  end
+  explain.call(hook, ours, theirs)
+  local merging = { done = parts_of(ours, {}), pairs = {}, has_hook = true }
+  pair_up(ours, theirs, {}, merging)
+  for _, pair in ipairs(merging.pairs) do
+    if before[pair.ours] then
+      local is_changed = differ.find(before[pair.ours], accumulators.pack(pair.ours))
+      table.insert(is_changed and accumulators.is_one(pair.theirs) and changed or due, pair)
+    end
+  end
+  for _, pair in ipairs(changed[1] and unmerged_by(hook, changed, copies()) or {}) do
+    due[#due + 1] = pair
+  end
+  return ours, due
+end
+
+---@param member lumet.Member
+---@param ours table
+---@param theirs table
+---@return table ours
+---@return lumet.Pair[] due
+local function run_without_hook(member, ours, theirs)
+  local field = merge.needs_hook(member, ours) or merge.needs_hook(member, theirs)
+  if field then
+    local message =
+      "%s cannot be merged: %s is not an accumulator\n  fix: keep it in lumet.Sum(), lumet.List() or the like, or add `function Metric:merge(other)`"
+    error(message:format(member.name, field), 0)
+  end
+  local merging = { done = {}, pairs = {}, has_hook = false }
+  pair_up(ours, theirs, {}, merging)
+  return ours, merging.pairs
 end
 
 ---A new state with all that both have counted. Neither is changed.
@@ -110,25 +187,28 @@ end
 ---@param theirs table
 ---@return table
 function merge.states(member, ours, theirs)
-  local hook, merging = member.definition.fields.merge, { done = {} }
-  ours, theirs = setmetatable(copy(ours), member.class), setmetatable(copy(theirs), member.class)
+  local function copies()
+    return setmetatable(copy(ours), member.class), setmetatable(copy(theirs), member.class)
+  end
+  local hook = member.definition.fields.merge
+  local merged, due
   if hook then
-    merging.before = {}
-    for part in pairs(parts_of(ours, {})) do
-      merging.before[part] = accumulators.is_one(part) and accumulators.pack(part) or nil
-    end
-    explain.call(hook, ours, theirs)
-    parts_of(ours, merging.done)
+    merged, due = run_hook(hook, copies)
   else
-    local field = merge.needs_hook(member, ours) or merge.needs_hook(member, theirs)
-    if field then
-      local message =
-        "%s cannot be merged: %s is not an accumulator\n  fix: keep it in lumet.Sum(), lumet.List() or the like, or add `function Metric:merge(other)`"
-      error(message:format(member.name, field), 0)
+    merged, due = run_without_hook(member, copies())
+  end
+  for _, pair in ipairs(due) do
+    local ok, failure = pcall(accumulators.merge, pair.ours, pair.theirs)
+    if not ok then
+      local path = "self"
+      for _, key in ipairs(pair.keys) do
+        path = path .. differ.field(key)
+      end
+      local reason = tostring(failure):gsub("^.-:%d+: ", "")
+      error(("%s cannot be merged: %s: %s"):format(member.name, path, reason), 0)
     end
   end
-  merge_accumulators(ours, theirs, member.name .. " cannot be merged: self", merging)
-  return ours
+  return merged
 end
 
 return merge
