@@ -65,14 +65,16 @@ static bool view_buffer(PyObject *object, lm_array *array, lumet_view *view) {
         return false;
     }
     const int64_t size = buffer->itemsize;
-    *view = (lumet_view){buffer->buf, 0, buffer->ndim, array->shape, array->strides};
+    const bool is_empty = buffer->len == 0; /* NumPy counts it aligned, wherever it lies */
+    *view =
+        (lumet_view){is_empty ? NULL : buffer->buf, 0, buffer->ndim, array->shape, array->strides};
     bool usable = view->rank <= LUMET_MAX_RANK &&
                   find_dtype(code_of(buffer->format), size, &view->dtype) &&
-                  ((uintptr_t)buffer->buf & (uintptr_t)(size - 1)) == 0;
+                  (is_empty || ((uintptr_t)buffer->buf & (uintptr_t)(size - 1)) == 0);
     for (int axis = 0; usable && axis < view->rank; axis++) {
         array->shape[axis] = buffer->shape[axis];
         array->strides[axis] = buffer->strides[axis] >> __builtin_ctzll((uint64_t)size);
-        usable = (buffer->strides[axis] & (size - 1)) == 0;
+        usable = (buffer->strides[axis] & (size - 1)) == 0 || buffer->shape[axis] == 1 || is_empty;
     }
     if (!usable)
         PyBuffer_Release(buffer);

@@ -104,6 +104,29 @@ def test_training_gives_the_weights_that_kerass_loss_does(reduction):
     np.testing.assert_allclose(*runs, atol=1e-5, rtol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("y_pred", 4 * 3),  # the mean over the last axis, summed over the others
+        ("y_pred:sum({ 1, 2 })", 4 * 3 * 2),
+        ("y_pred:mean(1)", 4 * 2),
+    ],
+)
+def test_a_sum_counts_each_value_once(formula, expected):
+    source = f'return require("lumet").loss(function(_, y_pred) return {formula} end)'
+    ones = np.ones((4, 3, 2), "float32")
+    assert float(lumet.keras.Loss(source=source, reduction="sum")(ones, ones)) == approx(expected)
+
+
+def test_names_that_do_not_fit_are_told():
+    with pytest.raises(Exception, match="columns puts price at 1"):
+        lumet.keras.Loss("mse", columns={"y_true": 0, "price": 1})(TARGET, TARGET)
+    metric = lumet.keras.Metric("mse", outputs=["typo"])
+    metric.update_state(TARGET, TARGET)
+    with pytest.warns(lumet.ScriptWarning, match="mse_typo will be NaN"):
+        metric.result()
+
+
 def test_a_loss_by_sample_trains_too():
     runs = []
     for loss in (lumet.keras.Loss("huber", reduction=None), keras.losses.Huber(reduction=None)):

@@ -76,6 +76,8 @@ def test_a_large_array_is_not_copied():
         (["a", "b"], "number its classes"),
         ([1, None], "None at position 1"),
         (np.ma.array([1, 2], mask=[0, 1]), "masked"),
+        ([np.ma.array([1]), np.ma.array([2], mask=[1])], "masked"),
+        (np.array(["a", None], object), "None at position 1"),
         (np.array([1j, 2]), "complex128"),
         ([1, 2, 3], "3 rows in y_true but 2"),
     ],
@@ -247,3 +249,20 @@ def test_a_large_gradient_stays_right_while_any_view_of_it_lives():
     for _ in range(3):
         loss.value_and_grad(zeros, zeros)
     assert [view.sum() for view in views] == [0.5, -0.5]
+
+
+@pytest.mark.parametrize("rows", [0, 1, 3])
+def test_fields_of_packed_records(rows):
+    records = np.ones(rows, [("first", "f8"), ("flag", "u1"), ("last", "f8")])
+    metric = lumet.Metric("mae")
+    metric.update([0], [2])
+    metric.update(records["first"], records["last"])
+    assert metric.result() == pytest.approx(2 / (1 + rows))
+
+
+def test_groups_with_the_largest_ids_stay_apart():
+    ids = np.array([2**64 - 1, 2**64 - 2, 2**63], np.uint64)
+    found = lumet.evaluate("mae", [0, 0, 0], [1, 2, 3], by=ids)["by"]
+    assert {int(key): value for key, value in found.items()} == dict(
+        zip(ids.tolist(), [1, 2, 3], strict=True)
+    )

@@ -166,3 +166,14 @@ def on_rank(rank, meeting):
 
 def test_uneven_and_empty_ranks_give_the_exact_auc(tmp_path):
     torch.multiprocessing.spawn(on_rank, (tmp_path / "meeting",), nprocs=2)
+
+
+def test_unreduced_values_take_a_column_of_weights_and_a_factors_slope():
+    source = 'return require("lumet").loss(function(_, p) return p:sum(1), p:sum(1) ^ 2 end)'
+    y_pred = torch.tensor([[1.0], [2.0]], requires_grad=True)
+    values = lumet.torch.Loss(source=source, reduction="none")(
+        y_pred, sample_weight=torch.tensor([[1.0], [10.0]])
+    )
+    values.sum().backward()
+    assert values.tolist() == [1, 80]
+    assert y_pred.grad.tolist() == [[3], [120]]

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from lumet._errors import InputError
 
+_NUMERIC = (int, float, np.number, np.bool_, list, np.ndarray)
+
 
 def _from_torch(tensor: Any) -> tuple[NDArray[Any], bool]:
     torch = sys.modules["torch"]
@@ -25,17 +27,25 @@ def _from_objects(array: NDArray[Any], name: str) -> NDArray[Any] | list[str]:
                 "as np.searchsorted(classes, labels) does with sorted classes"
             )
         return list(items)
+    is_text = array.ndim == 1 and 2 * sum(isinstance(item, str) for item in items) >= len(items)
     for position, item in enumerate(items):
-        if not isinstance(item, int | float | np.number | np.bool_ | list | np.ndarray):
+        if not isinstance(item, str if is_text else _NUMERIC):
             raise InputError(f"{name} holds {item!r} at position {position}; fill or drop it")
     return np.array(array.tolist())
+
+
+def _is_masked(value: Any) -> bool:
+    """NumPy drops the masks of arrays in a list."""
+    if isinstance(value, list | tuple) and not set(map(type, value)) <= {int, float, str}:
+        return any(map(_is_masked, value))
+    return np.ma.is_masked(value)
 
 
 def to_array(value: Any, name: str) -> tuple[NDArray[Any] | list[str], bool]:
     """Gives text or an array that the extension can read, and whether that holds bfloat16."""
     if isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ())):
         return _from_torch(value)
-    if np.ma.is_masked(value):
+    if _is_masked(value):
         raise InputError(f"{name} has masked values; fill them, and give their rows weight 0")
     array = np.asarray(value)
     if array.dtype.name == "bfloat16":

@@ -1,5 +1,7 @@
 """Scorers for scikit-learn's cross-validation and searches."""
 
+import contextlib
+import re
 from typing import Any, Literal
 
 import numpy as np
@@ -8,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from lumet import _metric
-from lumet._errors import InputError
+from lumet._errors import Error, InputError
 from lumet._recording import Recorder
 from lumet._results import one_number
 from lumet._script import Name
@@ -32,9 +34,10 @@ def _numbered(labels: Any, classes: NDArray[Any]) -> NDArray[Any]:
 class Scorer:
     """For `scoring=`. As scikit-learn expects, a metric for which lower is better is negated.
 
-    A classifier's labels become class ids, in the order of its `classes_`. The metric gets
-    predict_proba from a classifier and predict from anything else, unless `response_method` names
-    another. `key` picks one of several named results.
+    The metric gets predict_proba from a classifier and predict from anything else, unless
+    `response_method` names another. Beside scores, labels become class ids, in the order of
+    `classes_`. Beside predicted labels they stay as they are, if the metric takes them. `key` picks
+    one of several named results.
     """
 
     def __init__(
@@ -54,22 +57,36 @@ class Scorer:
         self._record = Recorder(record)
 
     def __call__(self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        classifies = is_classifier(estimator)
-        method = self.response_method or ("predict_proba" if classifies else "predict")
+        usual = "predict_proba" if is_classifier(estimator) else "predict"
+        method = self.response_method or usual
         if not hasattr(estimator, method):
             raise InputError(f"{type(estimator).__name__} has no {method}; give response_method=")
-        y_pred = getattr(estimator, method)(X)
-        if isinstance(y_pred, list):  # a pair of columns for each label
-            y_pred = np.stack([columns[:, -1] for columns in y_pred], 1)
-        elif classifies and np.size(y) == len(y):
-            y = _numbered(y, estimator.classes_)
-            if method == "predict":
-                y_pred = _numbered(y_pred, estimator.classes_)
-            elif y_pred.shape[1:] == (2,):
-                y_pred = y_pred[:, 1]
-        self._record(y, y_pred, sample_weight)
+        readings = self._readings(estimator, method, y, getattr(estimator, method)(X))
+        for reading in readings[:-1]:
+            with contextlib.suppress(Error):
+                return self._score(*reading, sample_weight)
+        return self._score(*readings[-1], sample_weight)
+
+    def _readings(self, estimator: Any, method: str, y: Any, y_pred: Any) -> list[tuple[Any, Any]]:
+        """The forms in which the metric may take labels and predictions, the best first."""
+        if isinstance(y_pred, list):  # for each label, a column for each value that it had
+            parts = zip(y_pred, estimator.classes_, strict=True)
+            return [(y, np.stack([part[:, values == 1].sum(1) for part, values in parts], 1))]
+        if not is_classifier(estimator) or np.size(y) != len(y):
+            return [(y, y_pred)]
+        ids = _numbered(y, estimator.classes_)
+        if method == "predict":
+            return [(np.ravel(y), y_pred), (ids, _numbered(y_pred, estimator.classes_))]
+        if not re.search(r"\bpos_label=0\b", self.metric._scripts[0].name):
+            return [(ids, y_pred[:, 1] if y_pred.shape[1:] == (2,) else y_pred)]
+        if y_pred.ndim > 1:
+            return [(ids, y_pred)]
+        return [(ids, np.stack([np.zeros_like(y_pred), y_pred], 1)), (ids, -y_pred)]
+
+    def _score(self, y: Any, y_pred: Any, sample_weight: Any) -> float:
         metric = self.metric.blank()  # folds may be scored on several threads
         metric.update(y, y_pred, sample_weight)
+        self._record(y, y_pred, sample_weight)
         return self._sign * one_number(metric.result(), metric.name, self.key)
 
     def _accept_sample_weight(self) -> bool:

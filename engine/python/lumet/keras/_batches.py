@@ -8,6 +8,8 @@ from keras import ops
 from keras.src.backend import get_keras_mask
 from numpy.typing import NDArray
 
+from lumet._errors import InputError
+
 Columns: TypeAlias = Mapping[str, int | Sequence[int]]
 """Names for parts of y_true's last axis: a position, or a start and a stop."""
 
@@ -21,20 +23,31 @@ def gather(
     return {name: ops.convert_to_tensor(x) for name, x in given.items() if x is not None}
 
 
-def _lined_up(factor: NDArray[Any], rank: int) -> NDArray[Any]:
+def lined_up(factor: NDArray[Any], rank: int) -> NDArray[Any]:
     return factor.reshape(factor.shape + (1,) * (rank - factor.ndim))
+
+
+def _column(packed: NDArray[Any], name: str, at: int | Sequence[int]) -> NDArray[Any]:
+    width = packed.shape[-1] if packed.ndim > 1 else 0
+    start, stop = (at, at + 1) if isinstance(at, int) else at
+    if not -width <= start < width or (stop or 0) > width:
+        raise InputError(
+            f"columns puts {name} at {at}, but y_true has shape {packed.shape}; "
+            "stack the labels and the extra inputs along a last axis"
+        )
+    return packed[..., at if isinstance(at, int) else slice(*at)]
 
 
 def arrange(arrays: dict[str, NDArray[Any]], columns: Columns | None) -> dict[str, Any]:
     """The script's inputs, with Keras's mask folded into the weights."""
     inputs: dict[str, Any] = {"y_true": None, "sample_weight": None, **arrays}
     for name, at in (columns or {}).items():
-        inputs[name] = arrays["y_true"][..., at if isinstance(at, int) else slice(*at)]
+        inputs[name] = _column(arrays["y_true"], name, at)
     weight, mask = inputs["sample_weight"], inputs.pop("keras mask", None)
     if weight is not None and weight.ndim == 0:
         weight = np.broadcast_to(weight, arrays["y_pred"].shape[:1])
     elif weight is not None and weight.ndim > 1 and weight.shape[-1] == 1:
         weight = weight[..., 0]
     if mask is not None:
-        weight = mask if weight is None else _lined_up(weight, mask.ndim) * mask
+        weight = mask if weight is None else lined_up(weight, mask.ndim) * mask
     return inputs | {"sample_weight": weight}

@@ -17,6 +17,15 @@ from lumet.keras import _backend, _batches, _config
 _MOST_PULLBACKS = 16  # evaluation never asks for its own, so the oldest are dropped
 
 
+def _shares(pullback: _loss.Pullback, weight: NDArray[Any] | None) -> NDArray[Any]:
+    """How much each value counts. One value for the whole batch is already weighted."""
+    shares = np.ones(pullback.values.shape)
+    for factor in (pullback.mask, weight):
+        if factor is not None and shares.ndim:
+            shares *= _batches.lined_up(factor, shares.ndim)
+    return shares
+
+
 @keras.saving.register_keras_serializable("lumet")
 class Loss(keras.losses.Loss):
     """For `model.compile(loss=...)`.
@@ -67,7 +76,9 @@ class Loss(keras.losses.Loss):
             extra = _batches.arrange(given, self.columns)
             self._record(**extra)
             batch = (*(extra.pop(name) for name in ("y_true", "y_pred", "sample_weight")), extra)
-            return self._by_sample(batch) if by_sample else self._reduced(batch, given)
+            if by_sample:
+                return self._by_sample(batch)
+            return self._summed(batch) if self.reduction == "sum" else self._averaged(batch, given)
 
         def backward(residual: Any, upstream: Any) -> Any:
             if not by_sample:
@@ -78,24 +89,28 @@ class Loss(keras.losses.Loss):
             lambda *given: _backend.call_host(on_host, layouts, given), backward, *tensors.values()
         )
 
-    def _reduced(self, batch: tuple[Any, ...], given: dict[str, NDArray[Any]]) -> tuple[Any, Any]:
+    def _averaged(self, batch: tuple[Any, ...], given: dict[str, NDArray[Any]]) -> tuple[Any, Any]:
         """The engine divides by the sum of the weights, which is one of Keras's choices."""
-        found, (_, y_pred, weight, _) = self.loss.derive(*batch), batch
-        scale = 1.0
+        found, weight, scale = self.loss.derive(*batch), batch[2], 1.0
         if self.reduction != "mean_with_sample_weight" and weight is not None and weight.size:
             scale = float(weight.mean(dtype=np.float64))
-        if self.reduction == "sum":
-            scale *= math.prod(y_pred.shape[:-1] or y_pred.shape)
-        elif self.reduction != "mean_with_sample_weight" and np.any(given.get("keras mask")):
-            scale /= float(given["keras mask"].mean())
+            if np.any(given.get("keras mask")):
+                scale /= float(given["keras mask"].mean())
         return scale * found.loss, scale * found.gradient
+
+    def _summed(self, batch: tuple[Any, ...]) -> tuple[Any, Any]:
+        pullback, (_, y_pred, weight, _) = self.loss.forward(*batch), batch
+        values, shares = pullback.values, _shares(pullback, weight)
+        if not values.ndim:
+            shares *= len(y_pred) * (1 if weight is None else weight.mean(dtype=np.float64))
+        elif values.ndim > 1 and values.shape == y_pred.shape:
+            shares /= values.shape[-1]  # as Keras's own losses take the mean over that axis
+        return (np.where(shares != 0, values, 0) * shares).sum(), pullback(shares)["y_pred"]
 
     def _by_sample(self, batch: tuple[Any, ...]) -> tuple[Any, int]:
         pullback, (_, y_pred, weight, _) = self.loss.forward(*batch), batch
-        values = pullback.values
-        shares = np.ones(values.shape) * (1 if pullback.mask is None else pullback.mask)
-        if values.ndim:
-            shares = (shares.T * (1 if weight is None else weight.T)).T * len(values) / values.size
+        values, shares = pullback.values, _shares(pullback, weight)
+        shares /= math.prod(values.shape[1:])
         ticket = next(self._tickets) % 2**31
         self._pullbacks[ticket] = pullback, shares
         self._pullbacks.pop(ticket - _MOST_PULLBACKS, None)

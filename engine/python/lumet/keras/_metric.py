@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import warnings
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
@@ -11,7 +12,7 @@ from keras import ops
 from numpy.typing import NDArray
 
 from lumet import _metric
-from lumet._errors import Error, InputError
+from lumet._errors import Error, InputError, ScriptWarning
 from lumet._recording import Recorder
 from lumet._results import flattened, quiet_result
 from lumet._script import Name
@@ -101,6 +102,13 @@ class Metric(keras.metrics.Metric):
             raise InputError(f"Keras must know {self.name}'s results early; give outputs={keys}")
         return [found.get(key, np.nan) for key in self._keys]
 
+    def _warn_of_absent_outputs(self, result: Any) -> None:
+        found = flattened(result, self.name)
+        absent = [key for key in self._keys if key not in found]
+        if absent and self.metric.rows:
+            message = f"{', '.join(absent)} will be NaN: the results are {', '.join(found)}"
+            warnings.warn(message, ScriptWarning, stacklevel=3)
+
     def _update_on_host(self, arrays: dict[str, NDArray[Any]]) -> list[Any]:
         inputs, progress = _batches.arrange(arrays, self.columns), self._progress
         self._record(**inputs)
@@ -138,6 +146,7 @@ class Metric(keras.metrics.Metric):
             _backend.wait_for_callbacks()
             result = self.metric.result() if self.metric.rows else quiet_result(self.metric)
             values = [np.asarray(value, np.float64) for value in self._values(result)]
+            self._warn_of_absent_outputs(result)
             if _backend.BACKEND != "jax":  # which would round them to float32
                 values = [ops.convert_to_tensor(value, "float64") for value in values]
         return (

@@ -85,7 +85,8 @@ class Loss(torch.nn.Module):
             for factor in (pullback.mask, sample_weight if values.ndim else None):
                 if factor is not None:
                     factor = _like(factor, values)
-                    factor = factor.reshape(*factor.shape, *[1] * (values.ndim - factor.ndim))
+                    leading = factor.shape[: values.ndim]  # any further axes must have length 1
+                    factor = factor.reshape((*leading, *[1] * (values.ndim - factor.ndim)))
                     values = torch.where(factor != 0, values, 0) * factor
             return values
         summed = self.reduction == "sum"
