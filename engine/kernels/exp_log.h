@@ -35,19 +35,21 @@ LM_INLINE vec quick_exp(vec x, vec (*slow)(vec)) {
     return except(((mask)x & INT32_MAX) > (mask)v_splat(86), slow, x, result);
 }
 
-/* The bits of the power of two that brings x to between 3/4 and 3/2, less those of 1. */
+/* The bits of the power of two that brings x to between 3/4 and 3/2, less those of 1.
+ * 3/2 itself is left alone: in log1p it may be a rounded sum, whose half would not be exact. */
 LM_INLINE words scale_of(vec x) {
-    return ((words)x - BITS_OF_THREE_QUARTERS) & ~((1U << FRACTION_BITS) - 1);
+    return ((words)x - BITS_OF_THREE_QUARTERS - 1) & ~((1U << FRACTION_BITS) - 1);
 }
 
 /* log(1 + f) and that scale's logarithm, for f from -1/4 to 1/2. */
 LM_INLINE vec log_of_parts(words scale, vec f) {
     static const float high[] = {-0x1.71e354p-5f, 0x1.acf4bap-4f, -0x1.0d98f2p-3f, 0x1.28807ap-3f,
                                  -0x1.54ed96p-3f},
-                       low[] = {0x1.99699ep-3f, -0x1.00004ap-2f, 0x1.5555a4p-2f, -0.5f};
+                       low[] = {0x1.99699ep-3f, -0x1.00004ap-2f, 0x1.5555a4p-2f};
     const vec square = f * f; /* two short chains finish sooner than one long one */
-    const vec rest = v_multiply_add(polynomial(f, high, LM_LENGTH(high)), square * square,
+    const vec tail = v_multiply_add(polynomial(f, high, LM_LENGTH(high)), square * f,
                                     polynomial(f, low, LM_LENGTH(low)));
+    const vec rest = v_multiply_add(tail, f, v_splat(-0.5f));
     return v_multiply_add(__builtin_convertvector((mask)scale, vec), v_splat(0x1.62e43p-24f),
                           v_multiply_add(rest, square, f));
 }

@@ -21,11 +21,12 @@ static inline double error_of(float got, double exact) {
 }
 
 /* Over every `step`th pattern of bits. */
-static inline double worst_error(lm_op op, double (*exact)(double), uint64_t step) {
+static inline double worst_error_between(lm_op op, double (*exact)(double), uint32_t first,
+                                         uint32_t last, uint64_t step) {
     enum { BLOCK = 1021 };
     lm_map_kernel *kernel = lm_choose_kernels()->lanes[LUMET_FLOAT32].map[op];
     double worst = 0;
-    for (uint64_t bits = 0; bits <= UINT32_MAX;) {
+    for (uint64_t bits = first; bits <= last;) {
         float in[BLOCK], out[BLOCK];
         for (int i = 0; i < BLOCK; i++, bits += step)
             memcpy(&in[i], &(uint32_t){(uint32_t)bits}, sizeof *in);
@@ -34,6 +35,10 @@ static inline double worst_error(lm_op op, double (*exact)(double), uint64_t ste
             worst = fmax(worst, error_of(out[i], exact(in[i])));
     }
     return worst;
+}
+
+static inline double worst_error(lm_op op, double (*exact)(double), uint64_t step) {
+    return worst_error_between(op, exact, 0, UINT32_MAX, step);
 }
 
 #endif
