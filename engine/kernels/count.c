@@ -12,8 +12,7 @@ LM_INLINE int64_t count_row(test *holds, int64_t count, const lane *a, const lan
     if (count >= 4 * (int64_t)LANES) {
         mask totals = {0}, others = {0}; /* a lane that holds is -1 */
         for (; i + 4 * (int64_t)LANES <= count; i += 4 * (int64_t)LANES) {
-            if (i * (int64_t)sizeof(lane) % LM_BYTES_PER_FETCH == 0)
-                lm_fetch_some(ahead);
+            keep_fetching(ahead, i, 4 * (int64_t)LANES);
             for (int64_t at = i; at < i + 4 * (int64_t)LANES; at += 2 * (int64_t)LANES) {
                 totals -= holds(v_load(a + at), paired ? v_load(b + at) : same);
                 others -= holds(v_load(a + at + LANES), paired ? v_load(b + at + LANES) : same);

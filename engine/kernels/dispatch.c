@@ -33,7 +33,8 @@
 
 #ifdef __x86_64__
 DEFINE_TABLE(baseline, "baseline")
-DEFINE_TABLE(avx2, "avx2+fma")
+DEFINE_TABLE(avx2, "avx2")
+DEFINE_TABLE(avx512, "avx512")
 #else
 DEFINE_TABLE(baseline, "neon")
 #endif
@@ -43,8 +44,13 @@ const lm_kernels *lm_choose_kernels(void) {
     if (wanted && strcmp(wanted, baseline.name) == 0)
         return &baseline;
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        return &avx2;
-#endif
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return &baseline;
+    const bool has_avx512 = __builtin_cpu_supports("avx512dq") &&
+                            __builtin_cpu_supports("avx512bw") &&
+                            __builtin_cpu_supports("avx512vl");
+    return has_avx512 && !(wanted && strcmp(wanted, avx2.name) == 0) ? &avx512 : &avx2;
+#else
     return &baseline;
+#endif
 }

@@ -29,7 +29,7 @@ typedef struct lm_reduce_kernels {
     void (*repeat)(int64_t count, int64_t run, const void *in, void *out);
 } lm_reduce_kernels;
 
-enum { LM_SEARCH_TURNS = 4, LM_SEARCH_MARGIN = 8 };
+enum { LM_SEARCH_TURNS = 4, LM_SEARCH_MARGIN = 16 };
 
 typedef struct lm_count_kernels {
     /* For LM_SEARCH_TURNS runs of `share` values, where out[] has the place of each run's first,

@@ -19,14 +19,58 @@ LM_INLINE vec v_better(bool greatest, vec a, vec b) {
     return greatest ? v_greater(a, b) : v_lesser(a, b);
 }
 
+/* Rows of two to four would leave most of a vector empty. Given their length as a constant, the
+ * compiler puts a row in each lane instead. This says whether there is such a case. */
+#define FOR_TINY_ROWS(block, function, ...)                                                        \
+    ((block).inner == 1 &&                                                                         \
+     ((block).extent == 2   ? (function(2, (block).slabs, __VA_ARGS__), true)                      \
+      : (block).extent == 3 ? (function(3, (block).slabs, __VA_ARGS__), true)                      \
+      : (block).extent == 4 ? (function(4, (block).slabs, __VA_ARGS__), true)                      \
+                            : false))
+
+LM_INLINE void add_tiny_extremes(int count, int64_t rows, bool greatest, const lane *restrict in,
+                                 lane *restrict totals) {
+    for (int64_t row = 0; row < rows; row++) {
+        lane best = totals[row];
+        for (int k = 0; k < count; k++)
+            best = better(greatest, in[row * count + k], best);
+        totals[row] = best;
+    }
+}
+
+LM_INLINE void find_in_tiny_rows(int count, int64_t rows, bool greatest, const lane *restrict in,
+                                 int64_t *restrict out) {
+    enum { AT_ONCE = 128 };
+    lane columns[4][AT_ONCE] = {{0}};
+    lane_bits places[AT_ONCE];
+    for (; rows > 0; rows -= AT_ONCE, in += (int64_t)count * AT_ONCE, out += AT_ONCE) {
+        const int64_t taken = lm_min(rows, AT_ONCE);
+        for (int64_t row = 0; row < taken; row++)
+            for (int k = 0; k < count; k++)
+                columns[k][row] = in[row * count + k];
+        for (int64_t row = 0; row < taken; row += LANES) {
+            vec best = v_load(columns[0] + row);
+            mask found = {0};
+            for (int k = 1; k < count; k++) {
+                const vec value = v_load(columns[k] + row);
+                const mask keeps = (greatest ? value <= best : value >= best) | v_isnan(best);
+                found = (found & keeps) | (k & ~keeps);
+                best = v_select(keeps, best, value);
+            }
+            memcpy(places + row, &found, sizeof found);
+        }
+        for (int64_t row = 0; row < taken; row++)
+            out[row] = places[row];
+    }
+}
+
 /* The row has at least LANES values. */
 LM_INLINE lane row_extreme(bool greatest, const lane *row, int64_t count, lm_ahead *ahead) {
     vec best = v_load(row + count - LANES), other = best; /* reading a value twice does no harm */
     mask nan = v_isnan(best);
     int64_t i = 0;
     for (; i + 2 * (int64_t)LANES <= count; i += 2 * (int64_t)LANES) {
-        if (i * (int64_t)sizeof(lane) % LM_BYTES_PER_FETCH == 0)
-            lm_fetch_some(ahead);
+        keep_fetching(ahead, i, 2 * (int64_t)LANES);
         const vec a = v_load(row + i), b = v_load(row + i + LANES);
         best = v_better(greatest, a, best);
         other = v_better(greatest, b, other);
@@ -39,17 +83,17 @@ LM_INLINE lane row_extreme(bool greatest, const lane *row, int64_t count, lm_ahe
     if (v_bits(nan))
         return ((vec)(ZERO == 0))[0]; /* a lane of all ones is NaN */
     best = v_better(greatest, best, other);
-    for (int half = LANES / 2; half > 0; half /= 2) {
-        for (int k = 0; k < LANES; k++)
-            other[k] = best[k ^ half];
-        best = v_better(greatest, best, other);
+#pragma GCC unroll 4
+    for (int span = 1; span < LANES; span *= 2) {
+        const halves pair = v_halves(best, best, span);
+        best = v_better(greatest, pair.first, pair.second);
     }
     return best[0];
 }
 
 /* Short rows are taken LANES at a time, which shares the cost of folding each vector in on itself.
- */
-enum { SHORT_ROW = 8 * LANES };
+ * Their places must fit the bits of one word. */
+enum { SHORT_ROW = LANES < 8 ? 8 * LANES : 64 };
 
 LM_INLINE mask lanes_before(int64_t count) {
     mask numbers;
@@ -76,7 +120,7 @@ LM_INLINE vec extremes_of_rows(bool greatest, const lane *in, int64_t count, boo
             nans |= v_isnan(next);
         }
     }
-#pragma GCC unroll 3
+#pragma GCC unroll 4
     for (int span = 1; span < LANES; span *= 2) {
         for (int64_t i = 0; i < LANES / span / 2; i++) {
             const halves pair = v_halves(rows[2 * i], rows[2 * i + 1], span);
@@ -93,6 +137,8 @@ LM_INLINE bool has_short_rows(lm_block block, int64_t slab) {
 
 LM_INLINE void add_extremes(bool greatest, lm_block block, const lane *restrict in,
                             lane *restrict totals, lm_ahead *restrict ahead) {
+    if (FOR_TINY_ROWS(block, add_tiny_extremes, greatest, in, totals))
+        return;
     int64_t slab = 0;
     for (bool nan; has_short_rows(block, slab);
          slab += LANES, totals += LANES, in += LANES * block.extent) {
@@ -169,7 +215,7 @@ LM_INLINE int64_t find_in_short_rows(bool greatest, lm_block block, const lane *
         v_store(best, extremes_of_rows(greatest, in, block.extent, &nan));
         if (nan)
             break;
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (int row = 0; row < LANES; row++, in += block.extent)
             *out++ = __builtin_ctzll(places_of(best[row], in, block.extent));
     }
@@ -177,6 +223,8 @@ LM_INLINE int64_t find_in_short_rows(bool greatest, lm_block block, const lane *
 }
 
 LM_INLINE void find_extremes(bool greatest, lm_block block, const lane *in, int64_t *out) {
+    if (FOR_TINY_ROWS(block, find_in_tiny_rows, greatest, in, out))
+        return;
     int64_t slab;
     /* NOLINTBEGIN(bugprone-branch-clone): each copy knows the rows' length, and loses its loops */
     if (block.extent > 0 && block.extent < LANES)
@@ -242,8 +290,7 @@ LM_INLINE double row_sum(const lane *row, int64_t count, lm_ahead *ahead) {
         wide sums[CHAINS] = {{0}};
 #pragma GCC unroll 2
         for (; i + STRIDE <= count; i += STRIDE) {
-            if (i * (int64_t)sizeof(lane) % LM_BYTES_PER_FETCH == 0)
-                lm_fetch_some(ahead);
+            keep_fetching(ahead, i, STRIDE);
             for (int64_t chain = 0; chain < CHAINS; chain++)
                 sums[chain] += v_load_wide(row + i + chain * WIDE_LANES);
         }
@@ -274,9 +321,21 @@ LM_INLINE void add_short_rows(int64_t rows, int64_t count, const lane *in, doubl
         totals[row] += each[row];
 }
 
+LM_INLINE void add_tiny_rows(int count, int64_t rows, const lane *restrict in,
+                             double *restrict totals) {
+    for (int64_t row = 0; row < rows; row++) {
+        double sum = in[row * count];
+        for (int k = 1; k < count; k++)
+            sum += in[row * count + k];
+        totals[row] += sum;
+    }
+}
+
 LM_INLINE void add_terms(lm_block block, const void *values, void *sums, lm_ahead *restrict ahead) {
     const lane *restrict in = values;
     double *restrict totals = sums;
+    if (FOR_TINY_ROWS(block, add_tiny_rows, in, totals))
+        return;
     if (block.inner == 1 && block.extent < 8 * (int64_t)WIDE_LANES && block.extent > 0) {
         int64_t slab = 0;
         for (; slab + WIDE_LANES <= block.slabs; slab += WIDE_LANES)

@@ -18,13 +18,14 @@
 #define FUSES_MULTIPLY_ADD
 #endif
 
-#ifdef __AVX2__
-#define VECTOR_BYTES 32
-#define BY_WIDTH(narrow, wide) wide
+#if defined(__AVX512F__)
+#define BY_WIDTH(narrow, middle, widest) widest
+#elif defined(__AVX2__)
+#define BY_WIDTH(narrow, middle, widest) middle
 #else
-#define VECTOR_BYTES 16
-#define BY_WIDTH(narrow, wide) narrow
+#define BY_WIDTH(narrow, middle, widest) narrow
 #endif
+#define VECTOR_BYTES BY_WIDTH(16, 32, 64)
 
 #if defined(LM_LANE_f32)
 typedef float lane;
@@ -83,8 +84,23 @@ LM_INLINE void v_store(lane *to, vec v) {
     memcpy(to, &v, sizeof v);
 }
 
+/* For a loop that has reached lane `at`, and takes `stride` lanes at a time. */
+LM_INLINE void keep_fetching(lm_ahead *ahead, int64_t at, int64_t stride) {
+    enum { LANES_PER_FETCH = LM_BYTES_PER_FETCH / sizeof(lane) };
+    if (at % LANES_PER_FETCH == 0)
+        for (int64_t i = 0; i < stride; i += LANES_PER_FETCH)
+            lm_fetch_some(ahead);
+}
+
 /* The first `count` lanes; loading fills the others with zero. */
-#ifdef __AVX2__
+#if defined(__AVX512F__)
+LM_INLINE __mmask16 first_lanes(int64_t count) {
+    return (__mmask16)((1U << count * BY_SIZE(1, 2)) - 1);
+}
+LM_INLINE vec v_load_some(const lane *from, int64_t count) {
+    return (vec)_mm512_maskz_loadu_ps(first_lanes(count), from);
+}
+#elif defined(__AVX2__)
 LM_INLINE __m256i first_lanes(int64_t count) {
     const int words = (int)count * BY_SIZE(1, 2);
     return _mm256_cmpgt_epi32(_mm256_set1_epi32(words), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
@@ -102,14 +118,20 @@ LM_INLINE vec v_load_some(const lane *from, int64_t count) {
 #endif
 
 LM_INLINE void v_store_some(lane *to, vec v, int64_t count) {
+#ifdef __AVX512F__
+    _mm512_mask_storeu_ps(to, first_lanes(count), (__m512)v);
+#else
     for (int i = 0; i < LANES - 1; i++)
         if (i < count)
             to[i] = v[i];
+#endif
 }
 
 /* One bit for each lane of the mask, the first lowest. */
 LM_INLINE unsigned v_bits(mask m) {
-#if defined(__AVX2__)
+#if defined(__AVX512F__)
+    return BY_SIZE(_mm512_movepi32_mask, _mm512_movepi64_mask)((__m512i)m);
+#elif defined(__AVX2__)
     return (unsigned)BY_SIZE(_mm256_movemask_ps((__m256)m), _mm256_movemask_pd((__m256d)m));
 #elif defined(__x86_64__)
     return (unsigned)BY_SIZE(_mm_movemask_ps((__m128)m), _mm_movemask_pd((__m128d)m));
@@ -122,7 +144,7 @@ LM_INLINE unsigned v_bits(mask m) {
 }
 
 LM_INLINE vec v_select(mask m, vec yes, vec no) {
-#ifdef __AVX2__
+#if VECTOR_BYTES == 32
     return (vec)_mm256_blendv_ps((__m256)no, (__m256)yes, (__m256)m);
 #else
     return (vec)((m & (mask)yes) | (~m & (mask)no));
@@ -143,7 +165,14 @@ typedef struct halves {
 } halves;
 
 LM_INLINE halves v_halves(vec a, vec b, int span) {
-#ifdef __AVX2__
+#if defined(__AVX512F__)
+    const __m512 x = (__m512)a, y = (__m512)b;
+    if (4 * span >= LANES)
+        return (halves){(vec)_mm512_shuffle_f32x4(x, y, 0x88),
+                        (vec)_mm512_shuffle_f32x4(x, y, 0xdd)};
+    return (halves){(vec)_mm512_shuffle_ps(x, y, BY_SIZE(0x88, 0x44)),
+                    (vec)_mm512_shuffle_ps(x, y, BY_SIZE(0xdd, 0xee))};
+#elif defined(__AVX2__)
     const __m256 x = (__m256)a, y = (__m256)b;
     if (2 * span == LANES)
         return (halves){(vec)_mm256_blend_ps(x, y, 0xf0), (vec)_mm256_permute2f128_ps(x, y, 0x21)};
@@ -163,7 +192,7 @@ LM_INLINE mask v_isnan(vec v) {
 
 /* These give b where either is NaN, as the processor's own instructions do. */
 #if defined(__x86_64__) && defined(REAL_LANE)
-#define INTRINSIC(name) JOIN(BY_WIDTH(_mm_##name, _mm256_##name), BY_SIZE(_ps, _pd))
+#define INTRINSIC(name) JOIN(BY_WIDTH(_mm_##name, _mm256_##name, _mm512_##name), BY_SIZE(_ps, _pd))
 LM_INLINE vec v_greater(vec a, vec b) {
     return INTRINSIC(max)(a, b);
 }
@@ -210,7 +239,8 @@ LM_INLINE vec v_floor(vec v) {
     return INTRINSIC(floor)(v);
 }
 LM_INLINE vec v_round(vec v) {
-    return INTRINSIC(round)(v, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+    return BY_WIDTH(, INTRINSIC(round),
+                    INTRINSIC(roundscale))(v, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 }
 LM_INLINE vec v_multiply_add(vec a, vec b, vec c) {
     return INTRINSIC(fmadd)(a, b, c);
@@ -233,14 +263,16 @@ enum { WIDE_LANES = VECTOR_BYTES / sizeof(double) };
 
 LM_INLINE wide v_multiply_add_wide(wide a, wide b, wide c) {
 #ifdef __AVX2__
-    return _mm256_fmadd_pd(a, b, c);
+    return BY_WIDTH(, _mm256_fmadd_pd, _mm512_fmadd_pd)(a, b, c);
 #else
     return a * b + c;
 #endif
 }
 
 LM_INLINE wide v_load_wide(const lane *from) {
-#if defined(__AVX2__) && defined(LM_LANE_f32)
+#if defined(__AVX512F__) && defined(LM_LANE_f32)
+    return _mm512_cvtps_pd(_mm256_loadu_ps(from));
+#elif defined(__AVX2__) && defined(LM_LANE_f32)
     return _mm256_cvtps_pd(_mm_loadu_ps(from));
 #else
     wide v = {0};
@@ -252,7 +284,9 @@ LM_INLINE wide v_load_wide(const lane *from) {
 
 /* The first `count` of them, which may be all or none, and zeros. */
 LM_INLINE wide v_load_some_wide(const lane *from, int64_t count) {
-#if defined(__AVX2__) && defined(LM_LANE_f32)
+#if defined(__AVX512F__) && defined(LM_LANE_f32)
+    return _mm512_cvtps_pd(_mm256_maskz_loadu_ps((__mmask8)first_lanes(count), from));
+#elif defined(__AVX2__) && defined(LM_LANE_f32)
     return _mm256_cvtps_pd(_mm_maskload_ps(from, _mm256_castsi256_si128(first_lanes(count))));
 #elif defined(__AVX2__)
     return v_load_some(from, count);
@@ -263,7 +297,17 @@ LM_INLINE wide v_load_some_wide(const lane *from, int64_t count) {
 
 /* The sum of each of WIDE_LANES vectors. */
 LM_INLINE wide v_sum_each(const wide *rows) {
-#ifdef __AVX2__
+#if defined(__AVX512F__)
+    wide sums[WIDE_LANES / 2];
+    for (int64_t i = 0; i < WIDE_LANES / 2; i++)
+        sums[i] = _mm512_unpacklo_pd(rows[2 * i], rows[2 * i + 1]) +
+                  _mm512_unpackhi_pd(rows[2 * i], rows[2 * i + 1]);
+    for (int64_t left = WIDE_LANES / 4; left > 0; left /= 2)
+        for (int64_t i = 0; i < left; i++)
+            sums[i] = _mm512_shuffle_f64x2(sums[2 * i], sums[2 * i + 1], 0x88) +
+                      _mm512_shuffle_f64x2(sums[2 * i], sums[2 * i + 1], 0xdd);
+    return sums[0];
+#elif defined(__AVX2__)
     const wide x = _mm256_hadd_pd(rows[0], rows[1]), y = _mm256_hadd_pd(rows[2], rows[3]);
     return _mm256_blend_pd(x, y, 0xc) + _mm256_permute2f128_pd(x, y, 0x21);
 #else

@@ -11,11 +11,11 @@
 #include <sleef.h>
 
 #ifdef __x86_64__
-#define SLEEF_ISA BY_WIDTH(sse2, avx2)
+#define SLEEF_ISA BY_WIDTH(sse2, avx2, avx512f)
 #else
 #define SLEEF_ISA advsimd
 #endif
-#define SLEEF_TYPE BY_WIDTH(BY_SIZE(f4, d2), BY_SIZE(f8, d4))
+#define SLEEF_TYPE BY_WIDTH(BY_SIZE(f4, d2), BY_SIZE(f8, d4), BY_SIZE(f16, d8))
 #define SLEEF_NAME(name, accuracy) JOIN(JOIN(Sleef_##name, SLEEF_TYPE), JOIN(accuracy, SLEEF_ISA))
 #define SLEEF(name) SLEEF_NAME(name, _u10)
 #define SLEEF_U15(name) SLEEF_NAME(name, _u15)
