@@ -157,7 +157,7 @@ end
 ---@return boolean
 local function add_one_column(self, x, y)
   local centres = y and ops.concat({ self.x_centre, self.y_centre }) or self.x_centre
-  local sums = { core.centred_sums(x, y, centres) }
+  local sums = { core.centred_sums(x, y, assert(centres)) }
   for i, sum in ipairs(sums) do
     self[FUSED_SUMS[i]]:add(sum)
   end
