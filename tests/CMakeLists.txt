@@ -38,7 +38,8 @@ if(LUMET_SANITIZE MATCHES address) # Lua is not built with the sanitizer that th
   execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
                   OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
   set(preload LD_PRELOAD=${asan})
-  set(sanitizing ASAN_OPTIONS=allocator_may_return_null=1:exitcode=99 UBSAN_OPTIONS=exitcode=99)
+  set(sanitizing ASAN_OPTIONS=allocator_may_return_null=1:exitcode=99 UBSAN_OPTIONS=exitcode=99
+                 LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0)
 endif()
 
 function(lumet_add_c_tests folder library)

@@ -209,6 +209,21 @@ static int call_script(lm_call *call) {
     return lua_error(call->L);
 }
 
+/* core.attempt(fn, ...): pcall, but a lack of memory is passed on. */
+static int attempt(lm_call *call) {
+    lua_State *L = call->L;
+    lm_binding *binding = call->binding;
+    binding->raised = LUMET_ESCRIPT;
+    const int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
+    if (status == LUA_ERRMEM)
+        binding->raised = LUMET_ENOMEM;
+    if (status != LUA_OK && binding->raised == LUMET_ENOMEM)
+        return lua_error(L);
+    lua_pushboolean(L, status == LUA_OK);
+    lua_insert(L, 1);
+    return lua_gettop(L);
+}
+
 /* core.stopped(): whether the latest hook was stopped by the time limit or an interruption. */
 static int stopped(lm_call *call) {
     lua_pushboolean(call->L, call->binding->limits.stopped != LUMET_OK);
@@ -249,6 +264,11 @@ static int set_limits(lm_call *call) {
 }
 
 const lm_function lm_limit_functions[] = {
-    {"call_script", call_script},           {"stopped", stopped},       {"at_prompt", at_prompt},
-    {"refuse_in_script", refuse_in_script}, {"set_limits", set_limits}, {NULL},
+    {"call_script", call_script},
+    {"stopped", stopped},
+    {"at_prompt", at_prompt},
+    {"refuse_in_script", refuse_in_script},
+    {"set_limits", set_limits},
+    {"attempt", attempt},
+    {NULL},
 };

@@ -137,7 +137,7 @@ function Evaluation:agrees(inputs, others)
     rows.feed(model, batch, "y_pred")
     return model:result()
   end
-  local ok, difference = pcall(function()
+  local ok, difference = core.attempt(function()
     return differ.find(result_on(inputs), result_on(others), 1e-9)
   end)
   return ok and not difference
@@ -169,7 +169,7 @@ function Evaluation:resample(slice)
     end
     self:feed(models, sampler(plan.seed * MOST_RESAMPLES + turn))
     for i in ipairs(samples) do
-      local ok, figure = pcall(figure_of, models, i)
+      local ok, figure = core.attempt(figure_of, models, i)
       samples[i][turn] = ok and figure or core.stopped() and error(figure, 0) or nil
     end
   end

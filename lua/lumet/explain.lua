@@ -136,6 +136,17 @@ function explain.muted(action, ...)
   return first, second
 end
 
+---Runs a diagnosis of a batch that has been counted. If a lack of memory failed the call now, the
+---host would take the batch for lost and feed it twice.
+---@param diagnose function
+---@param ... any
+function explain.if_memory_allows(diagnose, ...)
+  local had_memory, ok, failure = pcall(core.attempt, diagnose, ...)
+  if had_memory and not ok then
+    error(failure, 0)
+  end
+end
+
 ---@param message string From `load`.
 ---@param name string
 ---@return string

@@ -2,8 +2,7 @@
 local Pass = require("lumet.gradients.pass")
 local blame = require("lumet.blame")
 local core = require("lumet.core")
-
-local ops = core.methods
+local explain = require("lumet.explain")
 
 local SETTINGS = { gradient = true, hessian = true, inputs = true, into = true, sum = true }
 
@@ -101,6 +100,22 @@ local function zeros(names, y_pred, extra)
   return found
 end
 
+---@param member lumet.Member
+---@param names string[]
+---@param fault integer Which input's gradient is not finite. Past the last, it is the Hessian.
+---@param batch lumet.Batch
+---@param first_row integer
+---@param settings lumet.DeriveSettings
+local function blame_derivative(member, names, fault, batch, first_row, settings)
+  local subject = names[fault] and "'s gradient" or "'s Hessian"
+  blame.warn(member, subject, batch, first_row, function(state, again)
+    local pass = Pass.new(member, state, again, names, settings.hessian)
+    local total, count = pass:tally()
+    local found, hessian = pass:derivatives(total, count, not names[fault])
+    return found[fault] or hessian
+  end)
+end
+
 ---The batch's loss, its gradient, and whatever else the settings ask for.
 ---@param self lumet.Runner
 ---@param y_true? lumet.Operand
@@ -150,23 +165,13 @@ function gradients.derive(self, y_true, y_pred, weight, extra, settings)
   end
   ---@cast total lumet.Tensor
   ---@cast count lumet.Tensor
-  result.loss = ops.item(ops.where(count, total / count, 0))
+  -- The batch has been counted, so nothing from here on may fail for lack of memory.
+  result.loss = count:item() == 0 and 0.0 or total:item() / count:item()
   local fault = first_not_finite(sums)
   if result.loss * 0 ~= 0 then
-    blame.warn(member, "", batch, first_row)
+    explain.if_memory_allows(blame.warn, member, "", batch, first_row)
   elseif fault then
-    blame.warn(
-      member,
-      names[fault] and "'s gradient" or "'s Hessian",
-      batch,
-      first_row,
-      function(state, again)
-        local pass = Pass.new(member, state, again, names, settings.hessian)
-        local traced_total, traced_count = pass:tally()
-        local found, hessian = pass:derivatives(traced_total, traced_count, not names[fault])
-        return found[fault] or hessian
-      end
-    )
+    explain.if_memory_allows(blame_derivative, member, names, fault, batch, first_row, settings)
   end
   return result
 end

@@ -99,7 +99,7 @@ local function ordered(result, is_named)
   end
   local keys, fields = require("lumet.report.text").keys(result), {}
   if #keys > 0 and #keys == #result and not is_named then
-    local is_array, tensor = pcall(core.tensor, result)
+    local is_array, tensor = core.attempt(core.tensor, result)
     if is_array then
       return tensor
     end

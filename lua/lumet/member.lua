@@ -156,10 +156,10 @@ end
 function Member:check_values(values, mask, rows)
   local ok, tensor = true, nil ---@type boolean, any
   if values ~= nil then
-    ok, tensor = pcall(core.tensor, values)
+    ok, tensor = core.attempt(core.tensor, values)
   end
   if ok and mask ~= nil then
-    ok, mask = pcall(core.tensor, mask)
+    ok, mask = core.attempt(core.tensor, mask)
     tensor = ok and tensor or mask
   end
   ---@type string|false
@@ -289,7 +289,7 @@ function Member:result()
   if self.mean then
     ok, result = true, self.mean:value()
   else
-    ok, result = pcall(explain.call, function()
+    ok, result = core.attempt(explain.call, function()
       return self:checked_result(self.definition.fields.result(self.state), "result", 0)
     end)
   end

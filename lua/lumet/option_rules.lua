@@ -38,7 +38,7 @@ local RULES = {
 ---@param rule table
 ---@return boolean
 local function obeys(value, rule)
-  local ok, x = pcall(core.tensor, value)
+  local ok, x = core.attempt(core.tensor, value)
   local fits = type(value) == "number" and rule.lists ~= "only"
     or (ok and rule.lists and x:ndim() == 1 and #x > 0)
   if not fits then

@@ -34,7 +34,7 @@ end
 local function conformed(value, default)
   local is_array = type(value) == "table" or type(value) == "userdata"
   if getmetatable(default) == "lumet.Tensor" then
-    local ok, tensor = pcall(core.tensor, value)
+    local ok, tensor = core.attempt(core.tensor, value)
     return tensor, not ok and "a number or a list of numbers, as in {1, 2}" or nil
   elseif type(default) == "number" and is_array then
     return conformed(value, core.tensor(default)) -- one value for each column, say

@@ -1,6 +1,7 @@
 ---The objects that hosts drive: one metric, or a collection that shares each batch.
 local Member = require("lumet.member")
 local core = require("lumet.core")
+local explain = require("lumet.explain")
 local loader = require("lumet.loader")
 local naming = require("lumet.naming")
 local suggest = require("lumet.suggest")
@@ -19,13 +20,13 @@ Runner.__index = Runner
 ---@type fun(self: lumet.Runner, y_true?: lumet.Operand, y_pred?: lumet.Operand, weight?: lumet.Operand, extra?: table<string, any>)
 Runner.update = core.update
 
----The engine calls this after a batch whose totals were not finite.
+---@param self lumet.Runner
 ---@param y_true lumet.Tensor?
 ---@param y_pred lumet.Tensor?
 ---@param weight lumet.Tensor?
 ---@param extra table<string, any>
 ---@param first_row integer
-function Runner:_explain_nan(y_true, y_pred, weight, extra, first_row)
+local function blame_members(self, y_true, y_pred, weight, extra, first_row)
   for _, member in ipairs(self.members) do
     local value = not member.warned.nan
       and (member.mean and member.mean:value() or #self == 1 and 0 / 0)
@@ -34,6 +35,12 @@ function Runner:_explain_nan(y_true, y_pred, weight, extra, first_row)
       require("lumet.blame").warn(member, "", batch, first_row)
     end
   end
+end
+
+---The engine calls this after a batch whose totals were not finite.
+---@param ... any The inputs, and the number of their first row.
+function Runner:_explain_nan(...)
+  explain.if_memory_allows(blame_members, self, ...)
 end
 
 ---Gives runners a module's functions as methods. It loads when one is called, as most runs need none.

@@ -56,14 +56,15 @@ static const char script[] =
     "local lumet = require('lumet') local Loss = lumet.loss({ options = { power = 2 } })\n"
     "function Loss:reset() self.rows, self.keys, self.n = lumet.List(), lumet.Counts(), {} end\n"
     "function Loss:update(y_true, y_pred)\n"
-    "  self.rows:add(y_pred) self.keys:add(y_true) self.n[1] = (self.n[1] or 0) + #y_true\n"
-    "  return (y_pred:sort() - y_true) ^ self.options.power end\n"
+    "  self.rows:add(y_pred) self.keys:add_each(y_true) self.n[1] = (self.n[1] or 0) + #y_true\n"
+    "  return (y_pred:sort() - y_true) ^ self.options.power / y_true end\n"
     "function Loss:merge(other) self.n[1] = self.n[1] + other.n[1] end\n"
     "function Loss:result()\n"
     "  return self.rows:value():sum() + self.keys:value():sum() + (self.n[1] or 0) end\n"
     "return Loss";
 
-enum { ROWS = 300, PER_BATCH = 4 * ROWS }; /* so many rows that they are computed lazily */
+/* So many values that they are computed lazily. The Hessian takes a pass for each column. */
+enum { ROWS = 150, COLUMNS = 2, SIZE = ROWS * COLUMNS, PER_BATCH = 3 * SIZE + ROWS };
 
 typedef struct story {
     lumet_engine *engine;
@@ -72,22 +73,23 @@ typedef struct story {
     size_t size;
 } story;
 
-enum { OPEN, LOAD, UPDATE, DERIVE, COPY, MERGE, SAVE, RESTORE, RESULT, STEPS };
-static const int batches_after[STEPS] = {0, 0, 1, 2, 2, 4, 4, 6, 6};
+enum { OPEN, LOAD, UPDATE, DERIVE, COPY, MERGE, SAVE, RESTORE, BLAME, RESULT, STEPS };
+static const int batches_after[STEPS] = {0, 0, 1, 2, 2, 4, 4, 6, 7, 7};
 
 static lumet_status take_step(story *so_far, int step) {
-    static double ones[ROWS], twos[ROWS], gradient[ROWS], hessian[ROWS];
-    for (int i = 0; i < ROWS; i++)
-        ones[i] = 1, twos[i] = 2;
-    const int64_t rows = ROWS;
-    const lumet_input batch[] = {{"y_true", {ones, LUMET_FLOAT64, 1, &rows}},
-                                 {"y_pred", {twos, LUMET_FLOAT64, 1, &rows}}};
-    const lumet_derivative wanted[] = {{"y_pred", 1, {gradient, LUMET_FLOAT64, 1, &rows}},
-                                       {"y_pred", 2, {hessian, LUMET_FLOAT64, 1, &rows}}};
+    static double labels[SIZE], twos[SIZE], gradient[SIZE], hessian[SIZE];
+    for (int i = 0; i < SIZE; i++)
+        labels[i] = step != BLAME, twos[i] = 2; /* the loss divides by its labels */
+    const int64_t shape[] = {ROWS, COLUMNS};
+    const lumet_input batch[] = {{"y_true", {labels, LUMET_FLOAT64, 2, shape}},
+                                 {"y_pred", {twos, LUMET_FLOAT64, 2, shape}}};
+    const lumet_derivative wanted[] = {{"y_pred", 1, {gradient, LUMET_FLOAT64, 2, shape}},
+                                       {"y_pred", 2, {hessian, LUMET_FLOAT64, 2, shape}}};
     switch (step) {
     case OPEN: return (so_far->engine = lumet_open(NULL)) ? LUMET_OK : LUMET_ENOMEM;
     case LOAD: return lumet_metric_load_source(so_far->engine, "user.lua", script, &so_far->loss);
     case UPDATE: return lumet_metric_update(so_far->loss, batch, 2);
+    case BLAME:
     case DERIVE: return lumet_loss_derive(so_far->loss, batch, 2, wanted, 2, &(double){0});
     case COPY: return lumet_metric_copy(so_far->loss, &so_far->twin);
     case MERGE: return lumet_metric_merge(so_far->loss, so_far->twin);

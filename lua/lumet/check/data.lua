@@ -32,7 +32,7 @@ end
 function data.of(y_true, y_pred, weight, extra)
   local rows = { count = 0, extra = extra and {} }
   for name, value in pairs(extra or {}) do
-    local is_tensor, tensor = pcall(core.tensor, value)
+    local is_tensor, tensor = core.attempt(core.tensor, value)
     rows.extra[name] = is_tensor and type(value) ~= "number" and tensor or value
     local has_rows = is_array(rows.extra[name]) or type(rows.extra[name]) == "table"
     rows.count = math.max(rows.count, has_rows and #rows.extra[name] or 0)

@@ -58,7 +58,7 @@ function Pass:call_hook(hook, state)
   local batch, definition = self.batch, self.member.definition
   local given =
     definition.fields[hook](state, batch.y_true, batch.y_pred, batch.weight, batch.extra)
-  local ok, tensor = pcall(core.tensor, given)
+  local ok, tensor = core.attempt(core.tensor, given)
   if ok and hook == "hessian" and tensor:ndim() == 0 then
     return tensor * core.full({ batch.y_pred:shape() }, 1)
   elseif
@@ -172,7 +172,7 @@ function Pass:over_predictions(counts)
     end
     return core.times(counts / weight:sum(), core.line_up(weight, y_pred))
   end
-  local fits, lined_up = pcall(core.line_up, counts, y_pred)
+  local fits, lined_up = core.attempt(core.line_up, counts, y_pred)
   if fits then
     return lined_up
   end

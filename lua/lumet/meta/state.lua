@@ -31,6 +31,13 @@ function core.write_file(path, bytes) end
 ---@return any ...
 function core.call_script(fn, ...) end
 
+---`pcall`, but a lack of memory is passed on, lest it be taken for a fault in the arguments.
+---@param fn function
+---@param ... any
+---@return boolean ok
+---@return any ...
+function core.attempt(fn, ...) end
+
 ---Whether the latest hook met the time limit, or was interrupted.
 ---@return boolean
 function core.stopped() end

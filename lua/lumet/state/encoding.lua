@@ -196,11 +196,11 @@ function encoding.decode(bytes, origin)
     local message = "%s has format version %s, and this lumet reads up to %d; upgrade lumet"
     core.fail(message:format(origin, version, FORMAT_VERSION), "file")
   end
-  local ok, value = pcall(decode, arrays)
-  if not ok and not tostring(value):find("memory") then
+  local ok, value = core.attempt(decode, arrays)
+  if not ok then
     core.fail(origin .. " has a sound checksum, but holds no state that lumet wrote", "file")
   end
-  return ok and value or error(value, 0)
+  return value
 end
 
 ---@param keys any[]

@@ -2,6 +2,7 @@
 ---else needs the script's `merge` hook, unless it is still as `reset` made it.
 local accumulators = require("lumet.accumulators")
 local copy = require("lumet.state.copy")
+local core = require("lumet.core")
 local differ = require("lumet.state.differ")
 local explain = require("lumet.explain")
 
@@ -130,7 +131,9 @@ local function unmerged_by(hook, changed, ours, theirs)
     end
   end
   local unmerged = {}
-  for _, pair in ipairs(pcall(explain.muted, explain.call, hook, ours, theirs) and changed or {}) do
+  for _, pair in
+    ipairs(core.attempt(explain.muted, explain.call, hook, ours, theirs) and changed or {})
+  do
     local again = follow(ours, pair.keys, #pair.keys)
     local is_same = accumulators.is_one(again)
       and not differ.find(accumulators.pack(again), accumulators.pack(pair.ours))
@@ -198,7 +201,7 @@ function merge.states(member, ours, theirs)
     merged, due = run_without_hook(member, copies())
   end
   for _, pair in ipairs(due) do
-    local ok, failure = pcall(accumulators.merge, pair.ours, pair.theirs)
+    local ok, failure = core.attempt(accumulators.merge, pair.ours, pair.theirs)
     if not ok then
       local path = "self"
       for _, key in ipairs(pair.keys) do

@@ -79,7 +79,7 @@ local function show(value)
   if type(value) ~= "table" then
     return value == nil and "unset" or tostring(value)
   end
-  local ok, tensor = pcall(core.tensor, value)
+  local ok, tensor = core.attempt(core.tensor, value)
   return ok and tostring(tensor) or "{...}"
 end
 
