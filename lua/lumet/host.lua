@@ -82,8 +82,9 @@ function host.describe(metric)
   if script then
     local is_stock = member.origin.is_stock and script.source == loader.stock(member.name).source
     local name = is_stock and member.name or script.name:match("[^/]*$")
-    local folder = naming.split_label(name) and "./" or "" -- lr=0.1.lua is a file, with no label
-    found.name = folder .. name .. naming.write_options(member.given)
+    name = name .. naming.write_options(member.given)
+    -- Without a folder, the start of lr=0.1.lua would be read as a label, and a space dropped.
+    found.name = select(2, naming.split_label(name)) == name and name or "./" .. name
     found.source = not is_stock and loader.bundle(script) or nil
   end
   return found
