@@ -11,7 +11,8 @@ enum {
     SMALL = 4096, /* for a reduction, which writes little: less is not worth planning for */
     /* A deeper expression is computed as it is built. That bounds the planner's recursion, and what
      * a running total can keep alive. */
-    MAX_DEPTH = 100
+    MAX_DEPTH = 100,
+    SMALL_SHARE = 16 /* terms are few if their total has this many times more elements */
 };
 
 static uint64_t stir(uint64_t hash, uint64_t word) {
@@ -36,6 +37,18 @@ static bool is_same(const lm_tensor *node, const lm_recipe *recipe, const uint64
            node->view.dtype == result->dtype && lm_same_shape(&node->view, result);
 }
 
+/* Left for later, a few terms would cost a copy of their whole total. Computed now, they can be
+ * added where it lies, which keeps the gradient of a loop over columns linear. */
+static bool compute_few_terms(lm_context *context, const lm_tensor *node) {
+    lm_tensor *const *inputs = node->recipe.inputs;
+    if (!lm_can_work_in_place(node, 2) || inputs[1]->count > node->count / SMALL_SHARE)
+        return true;
+    for (int i = 1; i < lm_ops[node->recipe.op].arity; i++)
+        if (!lm_compute(context, inputs[i]))
+            return false;
+    return true;
+}
+
 static bool start(lm_context *context, lm_tensor *node) {
     const lm_recipe *recipe = &node->recipe;
     if (node->count == 0) {
@@ -43,6 +56,8 @@ static bool start(lm_context *context, lm_tensor *node) {
         lm_node_computed(context, node);
         return true;
     }
+    if (lm_adds_in_place(recipe->op) && !compute_few_terms(context, node))
+        return false;
     const int64_t most = recipe->op >= LM_OP_SUM && recipe->op <= LM_OP_ARGMAX ? SMALL : TINY;
     bool tiny = node->count <= most;
     int depth = 0;

@@ -1,4 +1,4 @@
-/* A loss with its gradient, beside the loss alone. */
+/* What a gradient costs: beside the loss alone, and as a loop grows. */
 #include "bench.h"
 
 #include <math.h>
@@ -36,6 +36,34 @@ static void compare(const char *title, const char *name, lumet_view y_true, lume
     lumet_close(engine);
 }
 
+static void compare_loop_lengths(float *values, float *gradient) {
+    static const char script[] = "local Walk = require('lumet').loss()\n"
+                                 "function Walk:update(y_true, y_pred)\n"
+                                 "  local total = y_true\n"
+                                 "  for i = 0, select(2, y_pred:shape()) - 1 do\n"
+                                 "    total = total * 0.5 + y_pred:take(i, 1)\n"
+                                 "  end\n"
+                                 "  return total\n"
+                                 "end\n"
+                                 "return Walk";
+    const int64_t shapes[2][2] = {{256, 3000}, {256, 30000}};
+    lumet_engine *engine = lumet_open(NULL);
+    deriving loops[2];
+    contestant field[2];
+    for (int i = 0; i < 2; i++) {
+        const lumet_view y_true = {values, LUMET_FLOAT32, 1, shapes[i]},
+                         y_pred = {values, LUMET_FLOAT32, 2, shapes[i]};
+        loops[i] = (deriving){prepare_updates(engine, script, y_true, y_pred, 1),
+                              {"y_pred", 1, {gradient, LUMET_FLOAT32, 2, shapes[i]}}};
+        field[i] = (contestant){run_derive, &loops[i]};
+    }
+    race(field, 2, 5);
+    require_close("a loop over columns", gradient[shapes[1][1] - 2], 0.5 / 256, 1e-6);
+    report("gradient of a loop over ten times the columns", field[1].seconds / field[0].seconds,
+           "x", 20);
+    lumet_close(engine);
+}
+
 void bench_losses(void) {
     const int64_t count = 8 << 20, shape[] = {8192, 1000};
     float *a = random_floats(count, 1), *b = random_floats(count, 2),
@@ -51,6 +79,7 @@ void bench_losses(void) {
     compare("cross-entropy on 8192 x 1000", "cross_entropy(from_logits=true)",
             (lumet_view){labels, LUMET_INT64, 1, shape}, (lumet_view){b, LUMET_FLOAT32, 2, shape},
             gradient, (expf(b[0]) / total - 1) / (double)shape[0]);
+    compare_loop_lengths(b, gradient);
     free(a);
     free(b);
     free(gradient);

@@ -454,6 +454,33 @@ describe("a long tape", function()
     assert.are.equal(1, gradient:eq(lumet.arange(count)):all())
   end)
 
+  for name, pick in pairs({
+    ["a position"] = function(x, i)
+      return x:take(i, 1)
+    end,
+    ["a list"] = function(x, i)
+      return x:take({ i }, 1):sum(1)
+    end,
+    ["positions along an axis"] = function(x, i)
+      return x:take_along_axis({ { i } }, 1):sum(1)
+    end,
+  }) do
+    it("may walk the columns of a large batch by " .. name, function()
+      local rows, columns = 256, 300
+      local inputs = lumet.arange(rows * columns):astype("float64"):reshape({ rows, columns })
+      local gradient = gradient_of(function(_, y_pred)
+        local total = 0
+        for i = 0, columns - 1 do
+          total = 0.99 * total + pick(y_pred, i) ^ 2
+        end
+        return total
+      end, nil, inputs)
+      local later_steps = columns - 1 - lumet.arange(columns):astype("float64")
+      local decay = (0.99 ^ later_steps):reshape({ 1, columns })
+      assert_close(2 * inputs * decay / rows, gradient)
+    end)
+  end
+
   it("may be made of tensors too large to compute at once", function()
     local gradient = gradient_of(function(_, y_pred)
       local total = y_pred
