@@ -33,3 +33,13 @@ def test_chunks_along_other_axes_are_joined():
 def test_a_metric_that_depends_on_batches_is_refused():
     with pytest.raises(lumet.InputError, match="batch_dependent"):
         lumet.dask.evaluate(EXAMPLES / "trimmed_loss.lua", dask.array.ones(4), dask.array.ones(4))
+
+
+def test_the_first_blocks_are_recorded_even_if_the_script_fails(tmp_path):
+    table = dask.dataframe.from_pandas(pd.DataFrame({"y": LABELS, "p": SCORES}), chunksize=100)
+    failing = lumet.Metric(source='return function() error("not yet") end')
+    with pytest.raises(lumet.ScriptError, match="not yet"):
+        lumet.dask.evaluate(failing, table.y, table.p, record=tmp_path / "first.npz")
+    with np.load(tmp_path / "first.npz") as recorded:
+        np.testing.assert_array_equal(recorded["y_true"], LABELS[:400])
+        np.testing.assert_array_equal(recorded["y_pred"], SCORES[:400])

@@ -6,6 +6,7 @@ import dask
 
 from lumet._errors import InputError
 from lumet._metric import Running, running
+from lumet._recording import BATCHES, Recorder
 from lumet._script import Name
 
 __all__ = ["accumulate", "evaluate"]
@@ -47,6 +48,8 @@ def accumulate(
     y_true: Any = None,
     y_pred: Any = None,
     sample_weight: Any = None,
+    *,
+    record: Name | None = None,
     **extra: Any,
 ) -> Any:
     """A Delayed metric that has seen every row. An input that is not Dask's goes to each block."""
@@ -54,8 +57,13 @@ def accumulate(
     if blank.batch_dependent:
         raise InputError(f"{blank!r} is batch_dependent, so its value would depend on the chunks")
     inputs = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight, **extra}
+    blocks = _blocks(inputs)
+    if record is not None:  # here and not on a worker, whose disk may be another machine's
+        recorder = Recorder(record)
+        for block in dask.compute(*blocks[:BATCHES]):
+            recorder(**block)
     shared = dask.delayed(blank, traverse=False)
-    parts = [dask.delayed(_updated)(shared, block) for block in _blocks(inputs)]
+    parts = [dask.delayed(_updated)(shared, block) for block in blocks]
     while len(parts) > 1:
         parts = [
             dask.delayed(_merged)(*parts[at : at + _FAN_IN]) for at in range(0, len(parts), _FAN_IN)
@@ -68,7 +76,10 @@ def evaluate(
     y_true: Any = None,
     y_pred: Any = None,
     sample_weight: Any = None,
+    *,
+    record: Name | None = None,
     **extra: Any,
 ) -> Any:
     """The metric's result over every row."""
-    return accumulate(metric, y_true, y_pred, sample_weight, **extra).compute().result()
+    whole = accumulate(metric, y_true, y_pred, sample_weight, record=record, **extra)
+    return whole.compute().result()
