@@ -16,7 +16,7 @@ typedef struct lm_prompt {
     const char *text;
 } lm_prompt;
 
-/* See lm_console. From the first call, Ctrl-C no longer ends the program. */
+/* See lm_console. The first call makes Ctrl-C interrupt the work, not end the program. */
 const char *lm_read_line(lm_prompt *prompt, const char *text, bool *interrupted);
 void lm_close_prompt(lm_prompt *prompt);
 

@@ -131,9 +131,10 @@ local function unmerged_by(hook, changed, ours, theirs)
     end
   end
   local unmerged = {}
-  for _, pair in
-    ipairs(core.attempt(explain.muted, explain.call, hook, ours, theirs) and changed or {})
-  do
+  if not core.attempt(explain.muted, explain.call, hook, ours, theirs) then
+    return unmerged
+  end
+  for _, pair in ipairs(changed) do
     local again = follow(ours, pair.keys, #pair.keys)
     local is_same = accumulators.is_one(again)
       and not differ.find(accumulators.pack(again), accumulators.pack(pair.ours))
