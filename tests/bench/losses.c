@@ -36,7 +36,7 @@ static void compare(const char *title, const char *name, lumet_view y_true, lume
     lumet_close(engine);
 }
 
-static void compare_loop_lengths(float *values, float *gradient) {
+static void compare_loop_lengths(void *values, float *gradient) {
     static const char script[] = "local Walk = require('lumet').loss()\n"
                                  "function Walk:update(y_true, y_pred)\n"
                                  "  local total = y_true\n"
