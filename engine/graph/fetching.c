@@ -2,6 +2,9 @@
  * its kernels. Left to the first step, memory would stand idle while the others ran. */
 #include "graph/program.h"
 
+/* In bytes. A chain that does all the work reads steadily, so it need not look a tile ahead. */
+enum { LEAD_OF_LONE_CHAIN = 2048 };
+
 /* How often a step's kernel fetches ahead in a tile. */
 static int64_t fetches_of(const lm_program *program, const lm_step *step) {
     const lm_recipe *recipe = &step->node->recipe;
@@ -41,13 +44,19 @@ void lm_spread_fetching(lm_program *program) {
     }
     int64_t done = 0;
     for (lm_step *step = steps; fetches > 0 && step < end; done += fetches_of(program, step++)) {
+        const lm_chain *chain = step->chain >= 0 ? &program->chains.items[step->chain] : NULL;
+        const int64_t shares = chain ? chain->past - chain->first : 1;
+        const bool is_alone = chain && shares * fetches_of(program, step) == fetches;
         for (int i = 0; i < LM_STREAMS; i++) {
             const int stream = streams[i] ? i : 0;
-            const int64_t tile_bytes = program->tile_rows * row_bytes[stream];
+            const int64_t tile_bytes = program->tile_rows * row_bytes[stream],
+                          lead = is_alone ? LEAD_OF_LONE_CHAIN : tile_bytes,
+                          share = lm_divide_up(tile_bytes * shares, fetches);
             step->ahead.at[i] =
-                (uintptr_t)streams[stream] + (uintptr_t)(tile_bytes + tile_bytes * done / fetches);
-            step->ahead.step[i] =
-                (uintptr_t)lm_min(lm_divide_up(tile_bytes, fetches), LM_CACHE_LINE);
+                (uintptr_t)streams[stream] + (uintptr_t)(lead + tile_bytes * done / fetches);
+            step->ahead.step[i] = (uintptr_t)(!chain       ? lm_min(share, LM_CACHE_LINE)
+                                              : streams[i] ? share
+                                                           : 0);
             step->ahead_per_row[i] = (uintptr_t)row_bytes[stream];
         }
     }

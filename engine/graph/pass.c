@@ -98,6 +98,37 @@ LM_INLINE void set_operands(lm_work *work, const lm_step *step, void *const *val
     }
 }
 
+/* Where a step leaves its values for the tile that starts at `row`. */
+static char *output_of(const lm_step *step, int64_t row, char *registers) {
+    return step->sink >= 0 && step->kind < LM_STEP_SCATTER
+               ? step->data + row * step->width * lm_dtype_size(step->dtype)
+               : registers + step->offset;
+}
+
+/* Runs a chain on `count` elements from `position` on, with a call for each run. */
+static void run_chain(const lm_program *program, const lm_chain *chain, int64_t chunk,
+                      int64_t position, int64_t count, void *const *values, lm_work *work) {
+    const lm_links *links = &chain->links;
+    const int64_t run = chain->run ? chain->run : INT64_MAX, slab = position / run;
+    const int64_t size = lm_dtype_size(program->steps.items[chain->first].node->recipe.reads_as[0]);
+    void *data[LM_MOST_PLACES];
+    int64_t per_run[LM_MOST_PLACES];
+    for (int i = 0; i < links->place_count; i++) {
+        const lm_step *source = &program->steps.items[chain->sources[i]];
+        const bool is_one = source->kind == LM_STEP_SCALAR || source->node->count == 1;
+        data[i] = source->kind == LM_STEP_FOLD ? totals_of(source, chunk, is_one ? 0 : slab)
+                                               : values[chain->sources[i]];
+        per_run[i] = is_one ? 0 : lm_dtype_size(source->dtype);
+    }
+    for (int64_t part = run - position % run; count > 0; count -= part, part = run) {
+        part = lm_min(part, count);
+        chain->kernels->run(links, part, data, work->scratch, &work->ahead);
+        for (int i = 0; i < links->place_count; i++)
+            data[i] = (char *)data[i] +
+                      (links->place_kinds[i] <= LM_PLACE_OUTPUT ? part * size : per_run[i]);
+    }
+}
+
 static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, char *workspace,
                      double *seconds) {
     const lm_program *program = &run->program;
@@ -113,9 +144,19 @@ static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, 
         const lm_step *step = &program->steps.items[index];
         const int64_t start = row * step->width, count = rows * step->width,
                       size = lm_dtype_size(step->dtype);
-        void *out = registers + step->offset;
-        if (step->sink >= 0 && step->kind < LM_STEP_SCATTER)
-            out = step->data + start * size;
+        void *out = output_of(step, row, registers);
+        if (step->chain >= 0) {
+            const lm_chain *chain = &program->chains.items[step->chain];
+            values[index] = out;
+            if (step->kind == LM_STEP_COMPUTE && !step->kernel) /* totals start from 0 */
+                memset(out, 0, (size_t)(count * size));
+            if ((int)index + 1 == chain->past) {
+                set_operands(&work, &program->steps.items[chain->first], values, row);
+                run_chain(program, chain, chunk, row * chain->width, rows * chain->width, values,
+                          &work);
+            }
+            continue;
+        }
         switch (step->kind) {
         case LM_STEP_FIXED: out = step->data; break;
         case LM_STEP_SCALAR: out = (void *)&step->scalar; break;

@@ -22,7 +22,8 @@ static int add_step(lm_program *program, lm_step_kind kind, const lm_tensor *nod
                                                            .width = node->count / program->rows,
                                                            .inputs = {input, -1, -1},
                                                            .first_conversion = -1,
-                                                           .sink = -1};
+                                                           .sink = -1,
+                                                           .chain = -1};
     return (int)program->steps.count++;
 }
 
@@ -206,6 +207,8 @@ bool lm_program_compile(lm_program *program, lm_sink *const *sinks, size_t count
     for (size_t i = 0; i < count; i++)
         if (!add_sink(program, sinks[i], (int)i))
             return false;
+    if (!lm_find_chains(program))
+        return false;
     lm_assign_registers(program);
     return true;
 }
@@ -213,4 +216,5 @@ bool lm_program_compile(lm_program *program, lm_sink *const *sinks, size_t count
 void lm_program_free(lm_program *program) {
     LM_LIST_FREE(&program->context->heap, program->steps);
     LM_LIST_FREE(&program->context->heap, program->layouts);
+    LM_LIST_FREE(&program->context->heap, program->chains);
 }

@@ -3,6 +3,7 @@
 #ifndef LM_PROGRAM_H
 #define LM_PROGRAM_H
 
+#include "graph/fold.h"
 #include "graph/plan.h"
 
 typedef enum lm_step_kind {
@@ -36,8 +37,20 @@ typedef struct lm_step {
     lm_ahead ahead; /* for the first tile; `at` moves on by `ahead_per_row` */
     uintptr_t ahead_per_row[LM_STREAMS];
     int layout;
-    int sink; /* that it writes, or -1 */
+    int sink;         /* that it writes, or -1 */
+    int level, chain; /* see chaining.c; the chain that runs it, or -1 */
+    bool held;        /* its value never leaves that chain */
 } lm_step;
+
+/* Neighbouring steps that run as one loop; see kernels/chain.h. */
+typedef struct lm_chain {
+    int first, past;
+    int64_t width;
+    int64_t run; /* after so many elements its totals and by-run operands move on; 0 for never */
+    const lm_chain_kernels *kernels;
+    lm_links links;
+    int sources[LM_MOST_PLACES]; /* the step of each place */
+} lm_chain;
 
 typedef struct lm_program {
     lm_context *context;
@@ -45,6 +58,7 @@ typedef struct lm_program {
     int64_t rows, tile_rows;
     LM_LIST(lm_step) steps;
     LM_LIST(lm_layout) layouts;
+    LM_LIST(lm_chain) chains;
     size_t register_bytes, scratch_bytes;
 } lm_program;
 
@@ -54,10 +68,22 @@ bool lm_program_compile(lm_program *program, lm_sink *const *sinks, size_t count
 void lm_program_free(lm_program *program);
 
 static inline bool lm_needs_register(const lm_step *step) {
-    return step->sink < 0 && step->kind >= LM_STEP_GATHER && step->kind <= LM_STEP_COMPUTE;
+    return step->sink < 0 && !step->held && step->kind >= LM_STEP_GATHER &&
+           step->kind <= LM_STEP_COMPUTE;
 }
 
-/* This may make the tiles smaller. */
+/* Whether an operand has one value for each run of the elements that the step reads. */
+static inline bool lm_reads_by_run(const lm_step *step, int which) {
+    return step->by_run >> which & 1 ||
+           (which == 1 && step->node->recipe.op == LM_OP_COUNT_WHERE &&
+            step->kind == LM_STEP_COMPUTE && !lm_can_stream(step->node));
+}
+
+/* This may put the steps in another order. */
+bool lm_find_chains(lm_program *program);
+void lm_link_chain(lm_program *program, lm_chain *chain);
+
+/* This may change the size of the tiles. */
 void lm_assign_registers(lm_program *program);
 
 /* To be called once the steps that write sinks have their memory. */

@@ -2,7 +2,7 @@
 #include "graph/program.h"
 
 /* The first cache must also hold this tile of the inputs, and the next. */
-enum { MOST_REGISTER_BYTES = 12 << 10, LEAST_NARROW_TILE = 512 };
+enum { MOST_REGISTER_BYTES = 12 << 10, LEAST_NARROW_TILE = 512, LARGEST_CHAINED_TILE = 8192 };
 
 enum { TRANSPOSED_RUNS = 16, LARGEST_TRANSPOSED = 1 << 15 };
 
@@ -60,14 +60,19 @@ static void assign_registers(lm_program *program) {
             if (steps[index].inputs[i] >= 0)
                 steps[steps[index].inputs[i]].last_reader = index;
     spare_registers spare = {.count = 0};
-    for (int index = 0; index < count; index++) {
-        for (int i = 0; i < inputs_it_may_overwrite(&steps[index]); i++)
-            if (!(steps[index].by_run >> i & 1))
+    program->register_bytes = 0;
+    for (int first = 0, past; first < count; first = past) { /* a chain's steps all run at once */
+        const bool chained = steps[first].chain >= 0;
+        past = chained ? program->chains.items[steps[first].chain].past : first + 1;
+        for (int i = 0; !chained && i < inputs_it_may_overwrite(&steps[first]); i++)
+            if (!(steps[first].by_run >> i & 1))
+                free_input(program, first, i, &spare);
+        for (int index = first; index < past; index++)
+            if (lm_needs_register(&steps[index]))
+                give_register(program, &steps[index], &spare);
+        for (int index = first; index < past; index++)
+            for (int i = 0; i < 3; i++)
                 free_input(program, index, i, &spare);
-        if (lm_needs_register(&steps[index]))
-            give_register(program, &steps[index], &spare);
-        for (int i = 0; i < 3; i++)
-            free_input(program, index, i, &spare);
     }
 }
 
@@ -90,10 +95,19 @@ void lm_assign_registers(lm_program *program) {
     const int64_t least_rows = rows_for_transposing(program);
     program->tile_rows = lm_max(program->tile_rows, least_rows);
     assign_registers(program);
+    int64_t widest = 0;
+    for (size_t i = 0; i < program->chains.count; i++)
+        widest = lm_max(widest, program->chains.items[i].width);
+    while (widest > 0 && 2 * widest * program->tile_rows <= LARGEST_CHAINED_TILE &&
+           2 * program->register_bytes <= MOST_REGISTER_BYTES &&
+           program->tile_rows < program->rows) {
+        program->tile_rows *= 2; /* a chain is slow to start, and needs few registers */
+        assign_registers(program);
+    }
     while (program->register_bytes > MOST_REGISTER_BYTES &&
            program->tile_rows >= 2 * lm_max(LEAST_NARROW_TILE, least_rows) &&
            program->tile_rows % 32 == 0) {
-        program->tile_rows /= 2, program->register_bytes = 0;
+        program->tile_rows /= 2;
         assign_registers(program);
     }
 }

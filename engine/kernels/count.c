@@ -1,8 +1,5 @@
 /* Counting where a comparison holds, with no mask in between; and searching sorted values. */
-#include "kernels/kernels.h"
-#include "kernels/vector.h"
-
-typedef mask test(vec a, vec b);
+#include "kernels/formulas.h"
 
 /* `b` has a value for each of a's, or else one for all. */
 LM_INLINE int64_t count_row(test *holds, int64_t count, const lane *a, const lane *b, bool paired,
@@ -10,17 +7,15 @@ LM_INLINE int64_t count_row(test *holds, int64_t count, const lane *a, const lan
     const vec same = v_splat(*b);
     int64_t i = 0, total = 0;
     if (count >= 4 * (int64_t)LANES) {
-        mask totals = {0}, others = {0}; /* a lane that holds is -1 */
+        mask hits = {0}, others = {0}; /* a lane that holds is -1 */
         for (; i + 4 * (int64_t)LANES <= count; i += 4 * (int64_t)LANES) {
             keep_fetching(ahead, i, 4 * (int64_t)LANES);
             for (int64_t at = i; at < i + 4 * (int64_t)LANES; at += 2 * (int64_t)LANES) {
-                totals -= holds(v_load(a + at), paired ? v_load(b + at) : same);
+                hits -= holds(v_load(a + at), paired ? v_load(b + at) : same);
                 others -= holds(v_load(a + at + LANES), paired ? v_load(b + at + LANES) : same);
             }
         }
-        totals += others;
-        for (int k = 0; k < LANES; k++)
-            total += totals[k];
+        total = v_total(hits + others);
     }
     for (; i + LANES <= count; i += LANES)
         total += __builtin_popcount(v_bits(holds(v_load(a + i), paired ? v_load(b + i) : same)));
@@ -39,22 +34,13 @@ LM_INLINE void count_rows(test *holds, lm_block block, const lane *a, const lane
                                     : count_row(holds, block.extent, a, b, false, &ahead));
 }
 
-#define v_count(condition) (condition)
-#define IF_TEST(...) __VA_ARGS__
-#define IF_MATH(...)
-#define IF_INNER(...)
-#define IF_CHOICE(...)
-#define IF_LOGIC(...)
-
-#define OP(name, arity, kind, value, ...)                                                          \
-    IF_##kind(                                                                                     \
-        LM_INLINE mask holds_##name(vec a, vec b LM_UNUSED) {                                      \
-            return value;                                                                          \
-        } static void count_##name(int64_t slabs, int64_t extent, const void *a, const void *b,    \
-                                   int64_t b_per_slab, double *totals, const lm_ahead *ahead) {    \
-            count_rows(holds_##name, (lm_block){slabs, extent}, a, b, b_per_slab, totals,          \
-                       lm_copy_ahead(ahead));                                                      \
-        })
+#define OP(name, arity, kind, ...)                                                                 \
+    IF_##kind##_IS_TEST(static void count_##name(int64_t slabs, int64_t extent, const void *a,     \
+                                                 const void *b, int64_t b_per_slab,                \
+                                                 double *totals, const lm_ahead *ahead) {          \
+        count_rows(holds_##name, (lm_block){slabs, extent}, a, b, b_per_slab, totals,              \
+                   lm_copy_ahead(ahead));                                                          \
+    })
 #include "ops/ops.def"
 
 /* Searches that each go on from the last wait on each other, so several take turns. */
@@ -95,6 +81,6 @@ static bool search_ascending(bool right, const void *sorted, int64_t most, const
 
 const lm_count_kernels PER_BUILD(lm_count) = {search_ascending,
                                               {
-#define OP(name, arity, kind, ...) IF_##kind([LM_OP_##name] = count_##name, )
+#define OP(name, arity, kind, ...) IF_##kind##_IS_TEST([LM_OP_##name] = count_##name, )
 #include "ops/ops.def"
                                               }};

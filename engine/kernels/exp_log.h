@@ -1,6 +1,6 @@
 /* float32 exp, log and log1p, inlined, since a call to SLEEF takes twice as long. Each is within
- * one unit in the last place on every float, as `scripts/dev bench accuracy` shows. Lanes outside
- * the ordinary range get the slow function's answer, so no value depends on its neighbours. */
+ * one unit in the last place on every float, as `scripts/dev bench accuracy` shows. Extreme lanes
+ * must get the slow function's answer, and only they, so no value depends on its neighbours. */
 #ifndef LM_EXP_LOG_H
 #define LM_EXP_LOG_H
 
@@ -18,21 +18,19 @@ LM_INLINE vec polynomial(vec x, const float *terms, size_t count) {
     return sum;
 }
 
-LM_INLINE vec except(mask odd, vec (*slow)(vec), vec x, vec quick) {
-    return __builtin_expect(v_bits(odd) != 0, 0) ? v_select(odd, slow(x), quick) : quick;
+LM_INLINE mask extreme_for_exp(vec x) {
+    return ((mask)x & INT32_MAX) > (mask)v_splat(86);
 }
 
 /* 2^n exp(r), where |r| is at most half of log(2). */
-LM_INLINE vec quick_exp(vec x, vec (*slow)(vec)) {
+LM_INLINE vec quick_exp(vec x) {
     static const float terms[] = {
         0x1.6a4eeep-10f, 0x1.123982p-7f, 0x1.5558aep-5f, 0x1.555492p-3f, 0x1.fffffcp-2f, 1, 1};
     const vec rounder = v_splat(0x1.8p23f); /* adding it leaves a whole number in the low bits */
     const vec shifted = v_multiply_add(x, v_splat(0x1.715476p0f), rounder), n = shifted - rounder;
     const vec r =
         v_multiply_add(n, v_splat(0x1.05c61p-29f), v_multiply_add(n, v_splat(-0x1.62e43p-1f), x));
-    const vec result =
-        (vec)((words)polynomial(r, terms, LM_LENGTH(terms)) + ((words)shifted << FRACTION_BITS));
-    return except(((mask)x & INT32_MAX) > (mask)v_splat(86), slow, x, result);
+    return (vec)((words)polynomial(r, terms, LM_LENGTH(terms)) + ((words)shifted << FRACTION_BITS));
 }
 
 /* The bits of the power of two that brings x to between 3/4 and 3/2, less those of 1.
@@ -55,21 +53,25 @@ LM_INLINE vec log_of_parts(words scale, vec f) {
 }
 
 /* Whether x is outside 2^-100 to 2^100, or NaN. */
-LM_INLINE mask is_extreme(vec x) {
+LM_INLINE mask extreme_for_log(vec x) {
     const uint32_t least = BITS_OF_ONE - (100U << FRACTION_BITS), span = 200U << FRACTION_BITS;
     return (mask)((words)x + (0x80000000U - least)) > (int32_t)(INT32_MIN + (int64_t)span);
 }
 
-LM_INLINE vec quick_log(vec x, vec (*slow)(vec)) {
+LM_INLINE vec quick_log(vec x) {
     const words scale = scale_of(x);
-    return except(is_extreme(x), slow, x, log_of_parts(scale, (vec)((words)x - scale) - 1));
+    return log_of_parts(scale, (vec)((words)x - scale) - 1);
 }
 
-LM_INLINE vec quick_log1p(vec x, vec (*slow)(vec)) {
+LM_INLINE mask extreme_for_log1p(vec x) {
+    return extreme_for_log(x + 1);
+}
+
+LM_INLINE vec quick_log1p(vec x) {
     const words scale = scale_of(x + 1);
     const vec shrink = (vec)(BITS_OF_ONE - scale);
     const vec result = log_of_parts(scale, v_multiply_add(x, shrink, shrink - 1));
-    return except(is_extreme(x + 1), slow, x, (vec)((mask)result | ((mask)x & INT32_MIN))); /* -0 */
+    return (vec)((mask)result | ((mask)x & INT32_MIN)); /* -0 */
 }
 
 #endif

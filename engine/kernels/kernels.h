@@ -3,7 +3,7 @@
 #ifndef LM_KERNELS_H
 #define LM_KERNELS_H
 
-#include "ops/ops.h"
+#include "kernels/chain.h"
 #include "tensor/dtype.h"
 
 /* Bit i of `uniform` says that in[i] is one value, standing for all. `out` may be an input. */
@@ -62,6 +62,7 @@ typedef struct lm_lane_kernels {
     const lm_count_kernels *count;
     const lm_linear_kernels *linear;
     lm_moments_kernel *add_moments;
+    const lm_chain_kernels *chain;
 } lm_lane_kernels;
 
 typedef struct lm_kernels {

@@ -1,8 +1,5 @@
 /* A kernel for each row of ops.def. */
-#include "kernels/kernels.h"
-#include "kernels/vector_math.h"
-
-typedef vec formula(vec a, vec b, vec c);
+#include "kernels/formulas.h"
 
 enum { STRIDE = LM_BYTES_PER_FETCH / sizeof(lane) };
 
@@ -31,38 +28,25 @@ LM_INLINE void apply(formula *value, int arity, int64_t count, const void *const
         lm_fetch_some(&ahead);
 #pragma GCC unroll 4
         for (int i = 0; i < STRIDE; i += LANES)
-            v_store(out + i, value(v_load(a.at + i), v_load(b.at + i), v_load(c.at + i)));
+            v_store(out + i, value(v_load(a.at + i), v_load(b.at + i), v_load(c.at + i), NULL));
         a.at += a.step, b.at += b.step, c.at += c.step;
     }
     int64_t i = 0;
     for (; i + LANES <= count; i += LANES)
-        v_store(out + i, value(v_load(a.at + i), v_load(b.at + i), v_load(c.at + i)));
+        v_store(out + i, value(v_load(a.at + i), v_load(b.at + i), v_load(c.at + i), NULL));
     const int64_t rest = count - i; /* the same code again, so no value depends on its position */
     if (rest > 0)
         v_store_some(out + i,
                      value(v_load_some(a.at + i, rest), v_load_some(b.at + i, rest),
-                           v_load_some(c.at + i, rest)),
+                           v_load_some(c.at + i, rest), NULL),
                      rest);
 }
 
-#ifdef REAL_LANE
-#define IF_MATH(...) __VA_ARGS__
-#else
-#define IF_MATH(...)
-#endif
-#define IF_INNER IF_MATH
-#define IF_CHOICE(...) __VA_ARGS__
-#define IF_TEST IF_CHOICE
-#define IF_LOGIC IF_CHOICE
-
-#define OP(name, arity, kind, value, ...)                                                          \
-    IF_##kind(                                                                                     \
-        LM_INLINE vec value_##name(vec a, vec b LM_UNUSED, vec c LM_UNUSED) {                      \
-            return value;                                                                          \
-        } static void map_##name(int64_t count, const void *const *in, unsigned uniform,           \
-                                 void *out, const lm_ahead *ahead) {                               \
-            apply(value_##name, arity, count, in, uniform, out, ahead);                            \
-        })
+#define OP(name, arity, kind, ...)                                                                 \
+    IF_##kind(static void map_##name(int64_t count, const void *const *in, unsigned uniform,       \
+                                     void *out, const lm_ahead *ahead) {                           \
+        apply(value_##name, arity, count, in, uniform, out, ahead);                                \
+    })
 #include "ops/ops.def"
 
 lm_map_kernel *const PER_BUILD(lm_map)[LM_MAP_COUNT] = {

@@ -1,6 +1,5 @@
 /* Sums, products, extremes and their positions, along the middle axis of a block. */
-#include "kernels/kernels.h"
-#include "kernels/vector.h"
+#include "kernels/sums.h"
 
 LM_INLINE bool is_nan(lane value) {
     const lane same = value;
@@ -94,13 +93,6 @@ LM_INLINE lane row_extreme(bool greatest, const lane *row, int64_t count, lm_ahe
 /* Short rows are taken LANES at a time, which shares the cost of folding each vector in on itself.
  * Their places must fit the bits of one word. */
 enum { SHORT_ROW = LANES < 8 ? 8 * LANES : 64 };
-
-LM_INLINE mask lanes_before(int64_t count) {
-    mask numbers;
-    for (int k = 0; k < LANES; k++)
-        numbers[k] = k;
-    return numbers < (lane_bits)count;
-}
 
 /* The extreme of each of LANES rows. If any has a NaN, `nan` says so and they are of no use. */
 LM_INLINE vec extremes_of_rows(bool greatest, const lane *in, int64_t count, bool *nan) {
@@ -280,31 +272,20 @@ DEFINE_START(start_sum, double, 0)
 DEFINE_START(start_prod, double, 1)
 
 LM_INLINE double row_sum(const lane *row, int64_t count, lm_ahead *ahead) {
-    enum {
-        CHAINS = 4,
-        STRIDE = CHAINS * WIDE_LANES
-    }; /* enough additions in flight to hide their latency */
-    wide sum = {0};
+    enum { STRIDE = RUNNING_SUMS * WIDE_LANES };
+    wide sums[RUNNING_SUMS] = {{0}};
     int64_t i = 0;
-    if (count >= STRIDE) {
-        wide sums[CHAINS] = {{0}};
 #pragma GCC unroll 2
-        for (; i + STRIDE <= count; i += STRIDE) {
-            keep_fetching(ahead, i, STRIDE);
-            for (int64_t chain = 0; chain < CHAINS; chain++)
-                sums[chain] += v_load_wide(row + i + chain * WIDE_LANES);
-        }
-        sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    for (; i + STRIDE <= count; i += STRIDE) {
+        keep_fetching(ahead, i, STRIDE);
+        for (int64_t k = 0; k < RUNNING_SUMS; k++)
+            sums[k] += v_load_wide(row + i + k * WIDE_LANES);
     }
-    for (; i + WIDE_LANES <= count; i += WIDE_LANES)
-        sum += v_load_wide(row + i);
-    double total = 0;
-    for (int k = 0; k < WIDE_LANES; k += 2)
-        total += sum[k] + sum[k + 1];
-    for (int k = 0; k < WIDE_LANES - 1; k++)
-        if (i + k < count)
-            total += row[i + k];
-    return total;
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < RUNNING_SUMS; k++, i += WIDE_LANES)
+        if (i < count)
+            sums[k] += v_load_some_wide(row + i, lm_min(count - i, WIDE_LANES));
+    return total_of_sums(sums);
 }
 
 /* Spare lanes repeat the last row, so that a sum never depends on where its row is. */

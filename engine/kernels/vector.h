@@ -158,6 +158,20 @@ LM_INLINE vec v_count(mask m) {
     return (vec)(m & (mask)v_splat(1));
 }
 
+LM_INLINE mask lanes_before(int64_t count) {
+    mask numbers;
+    for (int k = 0; k < LANES; k++)
+        numbers[k] = k;
+    return numbers < (lane_bits)count;
+}
+
+LM_INLINE int64_t v_total(mask counts) {
+    lane_bits total = 0;
+    for (int k = 0; k < LANES; k++)
+        total += counts[k];
+    return total;
+}
+
 /* Halves of two vectors, such that combining `first` with `second` joins each lane to a neighbour.
  * From LANES vectors, rounds with 1, 2, 4 ... for `span` leave the total of each in one lane. */
 typedef struct halves {
@@ -279,6 +293,20 @@ LM_INLINE wide v_load_wide(const lane *from) {
     for (int i = 0; i < WIDE_LANES; i++)
         v[i] = from[i];
     return v;
+#endif
+}
+
+/* The first or second WIDE_LANES of a vector. */
+LM_INLINE wide v_widen(vec v, int part) {
+#if defined(__AVX512F__) && defined(LM_LANE_f32)
+    return _mm512_cvtps_pd(part ? _mm512_extractf32x8_ps(v, 1) : _mm512_castps512_ps256(v));
+#elif defined(__AVX2__) && defined(LM_LANE_f32)
+    return _mm256_cvtps_pd(part ? _mm256_extractf128_ps(v, 1) : _mm256_castps256_ps128(v));
+#else
+    wide widened = {0};
+    for (int i = 0; i < WIDE_LANES; i++)
+        widened[i] = v[part * WIDE_LANES + i];
+    return widened;
 #endif
 }
 

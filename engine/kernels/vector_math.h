@@ -4,6 +4,13 @@
 
 #include "kernels/vector.h"
 
+/* Given one of these, a function may skip the slow path that extreme values need, and note their
+ * lanes here instead. The caller then does it again with NULL. One test so serves many vectors. */
+typedef struct doubts {
+    mask lanes;
+    bool possible; /* known when compiling */
+} doubts;
+
 #ifdef REAL_LANE
 
 #include "ops/special.h"
@@ -52,18 +59,26 @@ static inline vec sleef_log1p(vec v) {
 
 #if defined(LM_LANE_f32) && defined(FUSES_MULTIPLY_ADD)
 #include "kernels/exp_log.h"
-#define QUICKLY(name, v) quick_##name(v, sleef_##name)
+
+LM_INLINE vec except(mask extreme, vec (*slow)(vec), vec x, vec quick, doubts *doubt) {
+    if (doubt)
+        *doubt = (doubts){doubt->lanes | extreme, true};
+    else if (__builtin_expect(v_bits(extreme) != 0, 0))
+        return v_select(extreme, slow(x), quick);
+    return quick;
+}
+#define QUICKLY(name, v) except(extreme_for_##name(v), sleef_##name, v, quick_##name(v), doubt)
 #else
 #define QUICKLY(name, v) sleef_##name(v)
 #endif
 
-LM_INLINE vec v_exp(vec v) {
+LM_INLINE vec v_exp(vec v, doubts *doubt LM_UNUSED) {
     return QUICKLY(exp, v);
 }
-LM_INLINE vec v_log(vec v) {
+LM_INLINE vec v_log(vec v, doubts *doubt LM_UNUSED) {
     return QUICKLY(log, v);
 }
-LM_INLINE vec v_log1p(vec v) {
+LM_INLINE vec v_log1p(vec v, doubts *doubt LM_UNUSED) {
     return QUICKLY(log1p, v);
 }
 
@@ -83,16 +98,16 @@ LM_INLINE vec v_mod(vec a, vec b) {
     return (vec)((mask)v_abs(rest) | ((mask)b & (mask)v_splat((lane)-0.0))); /* a zero's sign too */
 }
 
-LM_INLINE vec v_sigmoid(vec v) {
-    const vec small = v_exp(-v_abs(v));
+LM_INLINE vec v_sigmoid(vec v, doubts *doubt) {
+    const vec small = v_exp(-v_abs(v), doubt);
     return v_select(v >= 0, v_splat(1), small) / (1 + small);
 }
 
-LM_INLINE vec v_softplus(vec v) {
-    return v_maximum(v, ZERO) + v_log1p(v_exp(-v_abs(v)));
+LM_INLINE vec v_softplus(vec v, doubts *doubt) {
+    return v_maximum(v, ZERO) + v_log1p(v_exp(-v_abs(v), doubt), doubt);
 }
-LM_INLINE vec v_xlogy(vec a, vec b) {
-    return v_unless((a == 0) & ~v_isnan(b), a * v_log(b));
+LM_INLINE vec v_xlogy(vec a, vec b, doubts *doubt) {
+    return v_unless((a == 0) & ~v_isnan(b), a * v_log(b, doubt));
 }
 LM_INLINE vec v_sign(vec v) {
     return (vec)((mask)(v_count(v > 0) - v_count(v < 0)) | v_isnan(v));

@@ -1,0 +1,220 @@
+/* A link for each row of ops.def, and the loop that sends strips down a chain of them. */
+#include "base/heap.h"
+#include "kernels/formulas.h"
+#include "kernels/sums.h"
+
+/* As many vectors as a call passes in registers. */
+enum { HELD = 8, STRIP = HELD * LANES };
+_Static_assert(STRIP * sizeof(lane) <= LM_WIDEST_STRIP, "see chain.h");
+
+#define EACH_HELD(k) _Pragma("GCC unroll 8") for (int64_t k = 0; k < HELD; k++)
+
+/* `at` has the strip of each place. Only the first `valid` lanes are data. */
+#define LINK_PARAMETERS                                                                            \
+    const lm_link *link, lane *const *at, int64_t valid, vec v0, vec v1, vec v2, vec v3, vec v4,   \
+        vec v5, vec v6, vec v7
+typedef void link_code(LINK_PARAMETERS);
+
+#define TAKE_HELD vec held[HELD] = {v0, v1, v2, v3, v4, v5, v6, v7}
+#define PLACE(which) at[link->places[which]]
+
+/* This comes last in a link, so it compiles to a jump. */
+#define GO_ON                                                                                      \
+    ((link_code *)link[1].code)(link + 1, at, valid, held[0], held[1], held[2], held[3], held[4],  \
+                                held[5], held[6], held[7])
+
+static void link_load(LINK_PARAMETERS) {
+    TAKE_HELD;
+    EACH_HELD(k) {
+        held[k] = v_load(PLACE(0) + k * LANES);
+    }
+    GO_ON;
+}
+
+static void link_store(LINK_PARAMETERS) {
+    TAKE_HELD;
+    lane *const strip = PLACE(0);
+    EACH_HELD(k) {
+        v_store(strip + k * LANES, held[k]);
+    }
+    GO_ON;
+}
+
+static void link_end(LINK_PARAMETERS) {
+    TAKE_HELD;
+    (void)link, (void)at, (void)valid, (void)held;
+}
+
+LM_INLINE void add_terms(const vec *held, int64_t valid, lane *totals) {
+    enum { PARTS = LANES / WIDE_LANES };
+    wide sums[RUNNING_SUMS];
+    for (int64_t i = 0; i < RUNNING_SUMS; i++)
+        sums[i] = (wide)v_load(totals + i * LANES);
+    EACH_HELD(k) {
+        const vec terms =
+            valid == STRIP ? held[k] : v_unless(~lanes_before(valid - k * LANES), held[k]);
+        for (int part = 0; part < PARTS; part++)
+            sums[(k * PARTS + part) % RUNNING_SUMS] += v_widen(terms, part);
+    }
+    for (int64_t i = 0; i < RUNNING_SUMS; i++)
+        v_store(totals + i * LANES, (vec)sums[i]);
+}
+
+static void link_sum(LINK_PARAMETERS) {
+    TAKE_HELD;
+    if (__builtin_expect(valid == STRIP, 1))
+        add_terms(held, STRIP, PLACE(0));
+    else
+        add_terms(held, valid, PLACE(0));
+    GO_ON;
+}
+
+LM_INLINE void add_hits(test *holds, const vec *held, const lane *other, int64_t valid,
+                        lane *totals) {
+    mask hits[2] = {(mask)v_load(totals), {0}}, hit;
+    EACH_HELD(k) {
+        hit = holds(held[k], v_load(other + k * LANES));
+        hits[k % 2] -= hit; /* a lane that holds is -1 */
+    }
+    if (__builtin_expect(valid < STRIP, 0)) /* all the padding is like the last lane */
+        hits[0] -= hit & ~lanes_before(LANES - 1) & (lane_bits)(STRIP - valid);
+    v_store(totals, (vec)(hits[0] + hits[1]));
+}
+
+#define COUNT_LINK(name)                                                                           \
+    static void link_count_##name(LINK_PARAMETERS) {                                               \
+        TAKE_HELD;                                                                                 \
+        add_hits(holds_##name, held, PLACE(0), valid, PLACE(1));                                   \
+        GO_ON;                                                                                     \
+    }
+
+LM_INLINE void compute(formula *value, int position, vec *held, const lane *firsts,
+                       const lane *seconds, doubts *doubt) {
+    EACH_HELD(k) {
+        const vec first = v_load(firsts + k * LANES), second = v_load(seconds + k * LANES);
+        held[k] = position == 0   ? value(held[k], first, second, doubt)
+                  : position == 1 ? value(first, held[k], second, doubt)
+                                  : value(first, second, held[k], doubt);
+    }
+}
+
+#define MAP_LINK(name, position)                                                                   \
+    __attribute__((noinline)) static void careful_##name##_##position(LINK_PARAMETERS) {           \
+        TAKE_HELD;                                                                                 \
+        compute(name, position, held, PLACE(0), PLACE(1), NULL);                                   \
+        GO_ON;                                                                                     \
+    }                                                                                              \
+    static void link_##name##_##position(LINK_PARAMETERS) {                                        \
+        TAKE_HELD;                                                                                 \
+        doubts doubt = {{0}, false};                                                               \
+        compute(name, position, held, PLACE(0), PLACE(1), &doubt);                                 \
+        if (doubt.possible && v_bits(doubt.lanes))                                                 \
+            careful_##name##_##position(link, at, valid, v0, v1, v2, v3, v4, v5, v6, v7);          \
+        else                                                                                       \
+            GO_ON;                                                                                 \
+    }
+
+#define FOR_ARITY_1(X, name) X(name, 0)
+#define FOR_ARITY_2(X, name) FOR_ARITY_1(X, name) X(name, 1)
+#define FOR_ARITY_3(X, name) FOR_ARITY_2(X, name) X(name, 2)
+#define OP(name, arity, kind, ...)                                                                 \
+    FOR_ARITY_##arity(MAP_LINK, value_##name) IF_##kind##_IS_TEST(COUNT_LINK(name))
+#include "ops/ops.def"
+
+/* Every chain starts with a load, which is done here to save a jump. */
+LM_INLINE void send_strip(const lm_link *link, lane *const *at, int64_t valid) {
+    vec held[HELD];
+    EACH_HELD(k) {
+        held[k] = v_load(PLACE(0) + k * LANES);
+    }
+    GO_ON;
+}
+
+LM_INLINE void fill(lane *strip, vec value) {
+    EACH_HELD(k) {
+        v_store(strip + k * LANES, value);
+    }
+}
+
+LM_INLINE void copy_some(lane *to, const lane *from, int64_t count) {
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        v_store(to + i, v_load(from + i));
+    v_store_some(to + i, v_load_some(from + i, count - i), count - i);
+}
+
+/* The last strip is worked on in `room`. Its padding is real data, which needs no slow path. */
+LM_INLINE void send_rest(const lm_links *links, lane **at, lane *room, int64_t rest) {
+    for (int64_t i = 0; i < links->place_count; i++) {
+        if (links->place_kinds[i] == LM_PLACE_INPUT) {
+            fill(room + i * STRIP, v_splat(*at[i]));
+            copy_some(room + i * STRIP, at[i], rest);
+        }
+        at[i] = room + i * STRIP;
+    }
+    send_strip(links->items, at, rest);
+}
+
+LM_INLINE void fetch_for_strip(lm_ahead *ahead) {
+    enum { LINES = sizeof(vec) * HELD / LM_CACHE_LINE };
+    for (int i = 0; i < LM_STREAMS && ahead->step[i]; i++) {
+        const uintptr_t at = ahead->at[i],
+                        gap = ahead->step[i] * LM_CACHE_LINE / LM_BYTES_PER_FETCH;
+        for (uintptr_t line = 0; line < LINES; line++)
+            __builtin_prefetch(
+                (const void *)(at + line * gap)); /* NOLINT(performance-no-int-to-ptr) */
+        ahead->at[i] += ahead->step[i] * (sizeof(vec) * HELD / LM_BYTES_PER_FETCH);
+    }
+}
+
+static void run(const lm_links *links, int64_t count, void *const *data, char *bytes,
+                lm_ahead *ahead) {
+    lane *const room = (lane *)bytes, *at[LM_MOST_PLACES];
+    uint8_t streams[LM_MOST_PLACES];
+    int stream_count = 0;
+    for (int64_t i = 0; i < links->place_count; i++) {
+        const lm_place_kind kind = links->place_kinds[i];
+        at[i] = kind <= LM_PLACE_OUTPUT ? data[i] : room + i * STRIP;
+        if (kind <= LM_PLACE_OUTPUT)
+            streams[stream_count++] = (uint8_t)i;
+        else if (kind != LM_PLACE_SPARE)
+            fill(at[i], kind == LM_PLACE_UNIFORM ? v_splat(*(const lane *)data[i]) : ZERO);
+    }
+    int64_t done = 0;
+    for (; done + STRIP <= count; done += STRIP) {
+        fetch_for_strip(ahead);
+        send_strip(links->items, at, STRIP);
+        for (int i = 0; i < stream_count; i++)
+            at[streams[i]] += STRIP;
+    }
+    if (done < count) {
+        fetch_for_strip(ahead);
+        send_rest(links, at, room, count - done);
+    }
+    for (int64_t i = 0; i < links->place_count; i++) {
+        const lm_place_kind kind = links->place_kinds[i];
+        if (kind == LM_PLACE_OUTPUT && done < count) {
+            copy_some((lane *)data[i] + done, at[i], count - done);
+        } else if (kind == LM_PLACE_SUM) {
+            wide sums[RUNNING_SUMS];
+            memcpy(sums, at[i], sizeof sums);
+            *(double *)data[i] += total_of_sums(sums);
+        } else if (kind == LM_PLACE_COUNT) {
+            *(double *)data[i] += (double)v_total((mask)v_load(at[i]));
+        }
+    }
+}
+
+#define CODE(link) (lm_link_code *)(link)
+#define MAP_ENTRY(name, position) CODE(link_##name##_##position),
+const lm_chain_kernels PER_BUILD(lm_chain) = {
+    .run = run,
+    .load = CODE(link_load),
+    .store = CODE(link_store),
+    .sum = CODE(link_sum),
+    .end = CODE(link_end),
+#define OP(name, arity, kind, ...)                                                                 \
+    .map[LM_OP_##name] = {FOR_ARITY_##arity(MAP_ENTRY, value_##name)},                             \
+    IF_##kind##_IS_TEST(.count[LM_OP_##name] = CODE(link_count_##name), )
+#include "ops/ops.def"
+};
