@@ -153,6 +153,18 @@ static lm_tensor *with_new_axis(lm_call *call, lm_tensor *part, const lm_tensor 
     return lm_reshape(call->context, part, rank, shape);
 }
 
+/* A List or Window with no rows yet has shape (0), and must join rows of any shape. */
+static void shape_empty_parts(lm_call *call, lm_tensor **parts, int64_t count, int64_t axis) {
+    lm_shape shape = {0};
+    for (int64_t i = 0; axis == 0 && i < count && shape.rank < 2; i++)
+        shape = lm_shape_of(&parts[i]->view);
+    shape.sizes[0] = 0;
+    for (int64_t i = 0; shape.rank >= 2 && i < count; i++)
+        if (parts[i]->view.rank == 1 && parts[i]->count == 0)
+            lm_check(call, (parts[i] = lm_reshape(call->context, parts[i], shape.rank,
+                                                  shape.sizes)) != NULL);
+}
+
 lm_tensor *lm_join_list(lm_call *call, int index, int64_t axis, bool new_axis) {
     lua_State *L = call->L;
     if (!lua_istable(L, index))
@@ -180,6 +192,7 @@ lm_tensor *lm_join_list(lm_call *call, int index, int64_t axis, bool new_axis) {
                  (parts[i] = new_axis ? with_new_axis(call, part, first, &axis) : part) != NULL);
         lua_pop(L, 1);
     }
+    shape_empty_parts(call, parts, count, axis);
     int checked;
     lm_check(call, lm_check_axis(call->context, parts[0], axis, &checked));
     return lm_concat(call->context, parts, (size_t)count, checked);

@@ -50,7 +50,8 @@ totals.family = {
   end,
 }
 
----Weighted counts of keys or of pairs, dense from key 0.
+---Weighted counts of keys or of pairs, dense from key 0. It has add(keys, weight),
+---add_each(keys, weight), add_pairs(keys, partners, weight) and value(least, ...).
 ---@type fun(): lumet.Counts
 totals.Counts = core.public("Counts", function(...)
   if select("#", ...) > 0 then
