@@ -127,6 +127,13 @@ def test_names_that_do_not_fit_are_told():
         metric.result()
 
 
+def test_ids_that_float32_cannot_tell_apart_are_told():
+    metric = lumet.keras.Metric("mse", columns={"y_true": 0, "shop": 1})
+    with pytest.warns(lumet.ScriptWarning, match="shop reaches 2\\^24"):
+        metric.update_state(np.float32([[1, 2**24 + 1]]), np.float32([[3]]))
+        assert metric.result() == 4
+
+
 def test_a_loss_by_sample_trains_too():
     runs = []
     for loss in (lumet.keras.Loss("huber", reduction=None), keras.losses.Huber(reduction=None)):

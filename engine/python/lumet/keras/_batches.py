@@ -1,5 +1,6 @@
 """A step's tensors on their way to the host, and the script's inputs that they become."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -8,10 +9,12 @@ from keras import ops
 from keras.src.backend import get_keras_mask
 from numpy.typing import NDArray
 
-from lumet._errors import InputError
+from lumet._errors import InputError, ScriptWarning
 
 Columns: TypeAlias = Mapping[str, int | Sequence[int]]
 """Names for parts of y_true's last axis: a position, or a start and a stop."""
+
+_FIRST_INEXACT_ID = 2**24
 
 
 def gather(
@@ -35,7 +38,15 @@ def _column(packed: NDArray[Any], name: str, at: int | Sequence[int]) -> NDArray
             f"columns puts {name} at {at}, but y_true has shape {packed.shape}; "
             "stack the labels and the extra inputs along a last axis"
         )
-    return packed[..., at if isinstance(at, int) else slice(*at)]
+    column = packed[..., at if isinstance(at, int) else slice(*at)]
+    if column.dtype == np.float32 and np.abs(column).max(initial=0) >= _FIRST_INEXACT_ID:
+        warnings.warn(
+            f"{name} reaches 2^24, where Keras's float32 labels make neighbouring whole numbers "
+            "equal; if it holds ids, number them from 0",
+            ScriptWarning,
+            stacklevel=1,
+        )
+    return column
 
 
 def arrange(arrays: dict[str, NDArray[Any]], columns: Columns | None) -> dict[str, Any]:
