@@ -3,6 +3,7 @@ local arrays = require("lumet.report.arrays")
 local core = require("lumet.core")
 local text = require("lumet.report.text")
 
+local MOST_NAMES = 50
 local FINDINGS = { "value", "model", "baseline", "difference", "low", "high", "verdict" }
 
 ---@class lumet.Style
@@ -46,6 +47,68 @@ local function as_grid(result, plan)
   local is_flat = plan.by and add("(all)", total, result.all)
     or not plan.by and add("", nil, result)
   return is_flat and text.columns(rows) or nil
+end
+
+---An evaluation of named results, as one evaluation for each name.
+---@param result any
+---@param plan lumet.Plan
+---@return table<any, any>?
+local function by_name(result, plan)
+  local has_fields = plan.ci or plan.baseline
+  local function part(found, name)
+    if not has_fields then
+      return type(found) == "table" and found[name] or 0 / 0
+    end
+    local picked = {}
+    for field, value in pairs(found) do
+      picked[field] = type(value) == "table" and value[name] or 0 / 0
+    end
+    return picked
+  end
+  local parts, count, findings = {}, 0, { plan.by and result.all or result }
+  for _, found in pairs(plan.by and result.by or {}) do
+    findings[#findings + 1] = found
+  end
+  for _, found in ipairs(findings) do
+    local named = has_fields and (found.value or found.model) or found
+    if type(named) ~= "table" then
+      return nil
+    end
+    for name in pairs(named) do
+      parts[name], count = true, count + (parts[name] and 0 or 1)
+    end
+  end
+  if count == 0 or count > MOST_NAMES then
+    return nil
+  end
+  for name in pairs(parts) do
+    local by = {}
+    for key, found in pairs(plan.by and result.by or {}) do
+      by[key] = part(found, name)
+    end
+    parts[name] = plan.by and { all = part(result.all, name), by = by, rows = result.rows }
+      or part(result, name)
+  end
+  return parts
+end
+
+---A grid for each number in an evaluation, or nothing if it has an array or very many numbers.
+---@param name string
+---@param result any
+---@param plan lumet.Plan
+---@param grids lumet.Entries To add to.
+---@return lumet.Entries?
+local function as_grids(name, result, plan, grids)
+  local grid = as_grid(result, plan)
+  local parts = not grid and by_name(result, plan)
+  grids[#grids + 1] = grid and { name = name, block = grid }
+  for _, key in ipairs(text.keys(parts or {})) do
+    ---@cast parts table
+    if not as_grids(name .. "." .. text.plain(key), parts[key], plan, grids) then
+      return nil
+    end
+  end
+  return (grid or parts) and grids or nil
 end
 
 ---@param entries lumet.Entries To add to.
@@ -101,10 +164,11 @@ end
 function report.text(labels, results, style)
   local entries, margin, lines = {}, 0, {}
   for _, label in ipairs(labels) do
-    local grid = style.plan and as_grid(results[label], style.plan)
-    if grid then
-      entries[#entries + 1] = { name = text.plain(label), block = grid }
-    else
+    local grids = style.plan and as_grids(text.plain(label), results[label], style.plan, {})
+    for _, grid in ipairs(grids or {}) do
+      entries[#entries + 1] = grid
+    end
+    if not grids then
       add_entries(entries, text.plain(label), results[label], style)
     end
   end

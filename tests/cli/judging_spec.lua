@@ -18,6 +18,25 @@ describe("--by", function()
     end
   end)
 
+  it("prints a grid for each named result", function()
+    local script = support.file(
+      "ends.lua",
+      [[return { reset = function(self) self.rows = require("lumet").List() end,
+        update = function(self, y) self.rows:add(y) end,
+        result = function(self) local y = self.rows:value()
+          return { least = y:min(), most = y:max() } end }]]
+    )
+    local words = { "run", script, "--data", support.file("ends.csv", "y_true,g\n1,a\n2,a\n4,b\n") }
+    assert.matches(
+      "ends.most\n[^\n]*\n  a +2 +2\n  b +1 +4\n  %(all%) +3 +4",
+      support.run({ words, "--by", "g" }).stdout
+    )
+    assert.matches(
+      "ends.least\n +value +low +high\n +1 +1 ",
+      support.run({ words, "--ci", 0.9 }).stdout
+    )
+  end)
+
   it("keeps names as they were typed, and numbers in order", function()
     local codes = support.file("codes.csv", 'y_true,zip,n\n1,007,10\n2,7,2\n4,"a\27[2J",1\n')
     local by = { "run", "-e", "y=y_true", "--data", codes, "--by" }

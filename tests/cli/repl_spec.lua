@@ -129,3 +129,14 @@ describe("--debug", function()
     assert.are.equal(1, terminal:status())
   end)
 end)
+
+describe("help on a script", function()
+  it("gives its options and its opening comment", function()
+    local path = support.file(
+      "scaled.lua",
+      "-- Scaled labels.\nreturn { options = { by = 2 }, update = function(_, y) return y end }"
+    )
+    local done = piped(("help(%q)"):format(path))
+    support.assert_has(done.stdout .. done.stderr, "(by=2)\n  Scaled labels.")
+  end)
+end)

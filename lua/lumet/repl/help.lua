@@ -7,7 +7,7 @@ Type Lua. An expression prints its value, which is then `_`. Tab completes names
   y_true, y_pred, weight, extra   the data that the command line named
   run("my.lua", { k = 5 })        a script or stock metric on that data; the file is read again
   plot(result), plot(x, y)        draws a curve, histogram or matrix; a path last writes SVG
-  help(lumet.sum), help("f1")     any function or stock metric; help(lumet) lists the functions
+  help(lumet.sum), help("f1")     any function, metric or script; help(lumet) lists the functions
   quit, or Ctrl-D                 leaves; at a breakpoint, `continue` or Ctrl-D goes on]]
 
 -- Where the functions that are written in C are described.
@@ -93,12 +93,25 @@ local function about_stock(name)
   return ok and (name .. "\n" .. script.source:match("^(.-)\n[^-]"):gsub("%-%-%-", "  ")) or nil
 end
 
+---@param path string
+---@return string
+local function about_file(path)
+  local metric = require("lumet").new(path)
+  local member = metric.members[1]
+  local comment = (member.origin.source or ""):match("^(%-%-.-)\n[^-]") or ""
+  local lines = { member.name .. require("lumet.naming").write_options(member.options) }
+  lines[2] = comment ~= "" and comment:gsub("%-%-+ ?", "  ") or nil
+  return table.concat(lines, "\n")
+end
+
 ---@param topic any A function, a name, a metric, or a table of functions.
 ---@return string
 function help.about(topic)
   local lumet, name = require("lumet"), nil
   if topic == nil then
     return OVERVIEW
+  elseif type(topic) == "string" and topic:find("%.lua$") then
+    return about_file(topic)
   elseif type(topic) == "string" then
     local fn = rawget(lumet, (topic:gsub("^lumet%.", "")))
     local both = { type(fn) == "function" and help.about(fn) or nil }
