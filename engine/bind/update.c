@@ -70,6 +70,16 @@ static void prepare_inputs(lm_call *call, const transaction *batch) {
     replace_input(call, Y_PRED, y_pred, context->tape ? lm_watch(context, matched) : matched);
 }
 
+/* Whether one prediction has met each of several labels, as when extra inputs are packed beside
+ * the labels and nothing unpacks them. */
+static bool spreads_predictions(const transaction *batch, const lm_tensor *values) {
+    const lm_tensor *y_true = batch->inputs[0], *y_pred = batch->inputs[1];
+    const int last = values->view.rank - 1;
+    return last > 0 && y_true && y_pred && y_pred->view.rank == last + 1 &&
+           y_pred->dims[last] == 1 && values->dims[last] > 1 &&
+           lm_same_shape(&values->view, &y_true->view);
+}
+
 static void feed(lm_call *call, const transaction *batch, const lm_member *member, int index,
                  bool around) {
     lua_State *L = call->L;
@@ -86,6 +96,11 @@ static void feed(lm_call *call, const transaction *batch, const lm_member *membe
 
     lm_tensor *weight = batch->inputs[2],
               *values = member->mean ? lm_to_tensor(call, index + 1) : NULL;
+    if (values && spreads_predictions(batch, values)) {
+        push_method(L, index, "warn_of_spreading");
+        lua_pushinteger(L, values->dims[values->view.rank - 1]);
+        lua_call(L, 2, 0);
+    }
     if (values && values->view.rank > 0 && values->dims[0] == batch->rows) {
         lm_tensor *mask = lm_to_tensor(call, index + 2);
         if (mask || lua_isnil(L, index + 2)) {
@@ -217,8 +232,8 @@ _Noreturn static void fail(lm_call *call, const transaction *batch) {
         push_member(L, RUNNER, batch->fed);
         push_method(L, message + 1, "place_failure");
         lua_pushvalue(L, message);
-        lua_pushvalue(L, EXTRA);
-        lua_call(L, 3, 1);
+        push_values(L, Y_TRUE, EXTRA);
+        lua_call(L, 2 + EXTRA - RUNNER, 1);
     }
     lm_drain(call->context, call->mark);
     lua_error(L);

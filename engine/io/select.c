@@ -139,8 +139,10 @@ static bool select_list(lm_reader *reader, const char *pattern, const char *flag
         if (ok && first > 0 && first < selection->count &&
             order_of(reader)(&selection->columns[first - 1], &selection->columns[first]) > 0)
             reader->warning = reader->keeps_order
-                                  ? "columns are stacked in the file's order, not the one typed"
-                                  : "arrays are stacked in order of name, not the one typed";
+                                  ? "columns are stacked in the file's order, not the one typed; "
+                                    "to tell them apart by name, give each with --input"
+                                  : "arrays are stacked in order of name, not the one typed; to "
+                                    "tell them apart by name, give each with --input";
     }
     free(list);
     return ok;

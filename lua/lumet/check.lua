@@ -67,7 +67,7 @@ end
 local function make_up_data(subject, member)
   local fallback, fallback_kind, first_failure
   for _, make_extra in ipairs(data.extras(member.origin.source)) do
-    for _, kind in ipairs(data.KINDS) do
+    for _, kind in ipairs(data.kinds(not member.origin.is_stock and member.origin.source or nil)) do
       local y_true, y_pred = kind[2](1)
       local rows = data.of(y_true, y_pred, nil, make_extra(y_pred, 1))
       local ok, result = attempt(result_of, subject, rows)
@@ -267,12 +267,11 @@ function check.run(metric, settings)
   for _, finding in ipairs(findings) do
     passed = passed and finding.verdict ~= "failed"
   end
-  local text = report.text(title, findings)
   if not (passed or has_data(settings)) then
-    text = text
-      .. "\nThe data's shape was a guess. If the script is for another, give rows of your own (--data)."
+    title = title
+      .. "\nThe data's shape was a guess. If the script is for another, have it refuse this one with lumet.expect, or give rows of your own (--data)."
   end
-  return passed, text, findings
+  return passed, report.text(title, findings), findings
 end
 
 return check

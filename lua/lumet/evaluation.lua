@@ -11,6 +11,8 @@ local suggest = require("lumet.suggest")
 local MOST_GROUPS, MOST_RESAMPLES = 100000, 1000000
 local SETTINGS = { "baseline", "by", "ci", "resample", "resamples", "seed" }
 local UNDEFINED = "%s: %d of %d resamples gave NaN or another shape, and are not in the interval"
+local ORDERED =
+  "%s depends on the order of rows, which drawing single rows breaks up, so the interval cannot be trusted; resample whole series or blocks of them"
 local BIASED =
   "%s: nearly all resamples lie to one side of the result, so the interval cannot be trusted; repeating rows changes this metric, so resample groups that belong together, if there are any"
 
@@ -27,6 +29,7 @@ local BIASED =
 ---@field models lumet.Runner[] The model, then any baseline.
 ---@field parts lumet.Inputs[] Its batches, if they are to be resampled.
 ---@field count integer
+---@field drew_rows boolean? Whether its resamples were of single rows, and not of groups.
 
 ---@class lumet.Evaluation
 ---@field metric lumet.Runner
@@ -150,7 +153,9 @@ function Evaluation:resample(slice)
   local plan, samples, keeps_order = self.plan, {}, false
   for i, member in ipairs(self.metric.members) do
     samples[i] = {}
-    keeps_order = keeps_order or member.definition.fields.batch_dependent or false
+    keeps_order = keeps_order
+      or member.definition.fields.batch_dependent
+      or member:breaks("row_order")
   end
   if slice.count == 0 then
     return samples, 0
@@ -158,6 +163,7 @@ function Evaluation:resample(slice)
   slice.parts = { rows.join(slice.parts) }
   local inputs = slice.parts[1]
   local unit = plan.resample or rows.length(inputs.query) == slice.count and "query" or nil
+  slice.drew_rows = not unit
   local sampler, units = bootstrap.sampler(inputs, unit, keeps_order, function(renamed)
     return unit ~= "y_true" and self:agrees(inputs, renamed)
   end)
@@ -206,7 +212,9 @@ function Evaluation:judge(slice)
       local doubts = { undefined = 0 } ---@type lumet.Doubts
       found.low, found.high =
         bootstrap.interval(found.difference or value, samples[i], tail, plan.resamples, doubts)
-      if doubts.is_biased then
+      if slice.drew_rows and member:breaks("row_order") then
+        core.warn(ORDERED:format(member.name))
+      elseif doubts.is_biased then
         core.warn(BIASED:format(member.name))
       elseif plan.baseline then
         found.verdict = verdict(member:direction(), found.low, found.high)

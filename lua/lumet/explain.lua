@@ -11,6 +11,13 @@ local ORDERING = "to compare elements, write x:lt(0) or x:gt(0); for one number,
 local TENSOR = core.wrap and "userdata" or "lumet%.%a+" -- as LuaJIT and Lua 5.4 call one
 local FLAGS = { y_true = "--true", y_pred = "--pred", weight = "--weight" }
 
+---How to give an input that is absent.
+---@param name string
+---@return string
+function explain.absent(name)
+  return ABSENT:format(name, FLAGS[name])
+end
+
 ---@param kind string
 ---@param name string
 ---@return string?
@@ -32,7 +39,7 @@ local function advise_on_nil(kind, name)
   elseif kind == "global" then
     return ("nothing is named '%s' here; check its spelling"):format(name)
   elseif kind == "local" and FLAGS[name] then
-    return ABSENT:format(name, FLAGS[name])
+    return explain.absent(name)
   elseif kind == "field" then
     return ("make self.%s in reset; or, if it is an extra input, give it with --input or as a column"):format(
       name

@@ -1,5 +1,6 @@
 ---A batch's inputs, where they need more than the engine's usual handling.
 local core = require("lumet.core")
+local explain = require("lumet.explain")
 local suggest = require("lumet.suggest")
 
 local DEEPEST = 8
@@ -105,6 +106,24 @@ function inputs.blame_extra(message, source, extra)
       )
     if advice then
       return ("%s\n  fix: %s"):format(fault, advice)
+    end
+  end
+  return message
+end
+
+---Adds the fix to an error about nil, if `update` names an input that was not given.
+---@param message string
+---@param definition lumet.Definition
+---@param given [lumet.Tensor?, lumet.Tensor?] y_true and y_pred.
+---@return string
+function inputs.blame_absence(message, definition, given)
+  if not message:find("%f[%w]nil%f[%W]") or message:find("\n  fix: ", 1, true) then
+    return message
+  end
+  for i, name in ipairs({ "y_true", "y_pred" }) do
+    local parameter = debug.getlocal(definition.update, definition.is_formula and i or i + 1)
+    if given[i] == nil and (parameter or "_") ~= "_" then
+      return ("%s\n  fix: %s"):format(message, explain.absent(name))
     end
   end
   return message

@@ -82,6 +82,18 @@ function Member:direction()
   return self.definition.fields.better or self.definition.is_loss and "lower" or nil
 end
 
+---Whether the script says that it breaks a law of `lumet check` on purpose.
+---@param law string
+---@return boolean
+function Member:breaks(law)
+  for _, name in ipairs(self.definition.fields.skip_laws or {}) do
+    if name == law then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param topic string
 ---@param message string
 function Member:warn_once(topic, message)
@@ -122,11 +134,21 @@ end
 
 ---A fault that the engine found after `update` had returned has no line of its own.
 ---@param message string
+---@param y_true lumet.Tensor?
+---@param y_pred lumet.Tensor?
 ---@param extra table<string, any>
 ---@return string
-function Member:place_failure(message, extra)
+function Member:place_failure(message, y_true, y_pred, _, extra)
   message = inputs.blame_extra(message, self.origin.source, extra)
+  message = inputs.blame_absence(message, self.definition, { y_true, y_pred })
   return message:find(":%d+: ") and message or self.definition.place .. message
+end
+
+---@param width integer Of y_true's last axis.
+function Member:warn_of_spreading(width)
+  local message =
+    "%seach prediction was compared with all %d columns of y_true; if some are not labels, name them apart (in Keras with columns=), and if all are, return :mean(-1)"
+  self:warn_once("spreading", message:format(self.definition.place, width))
 end
 
 ---Says why what `update` returned is not a row for each sample.

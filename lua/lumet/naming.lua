@@ -10,8 +10,15 @@ local suggest = require("lumet.suggest")
 ---@field options table<string, any>
 
 local DEEPEST = 16
-local WORDS =
-  { ["true"] = true, ["false"] = false, inf = math.huge, ["-inf"] = -math.huge, nan = 0 / 0 }
+local WORDS = {
+  ["true"] = true,
+  ["false"] = false,
+  inf = math.huge,
+  ["-inf"] = -math.huge,
+  ["math.huge"] = math.huge,
+  ["-math.huge"] = -math.huge,
+  nan = 0 / 0,
+}
 
 local naming = {}
 

@@ -95,6 +95,20 @@ describe("lumet.check", function()
     assert.matches("shape was a guess", text)
   end)
 
+  it("gives rows of several values to a script that works along the last axis", function()
+    local spread = "return require('lumet').loss(function(_, p) return %s end)"
+    assert(lumet.check(support.load(spread:format("p:max(-1) - p:min(-1)"))))
+    local findings = findings_of(support.load(spread:format("p:max(-1) - p:min()")))
+    assert.are.equal("failed", findings.batch_size.verdict)
+  end)
+
+  it("blames the seam where a script reads earlier rows and has no merge hook", function()
+    local lagged = script({
+      update = "self.total:add(y_pred:sum() * #self.rows:value()) self.rows:add(y_pred)",
+    })
+    assert.matches("seam", findings_of(lagged).merge.detail)
+  end)
+
   it("catches state in a global", function()
     local leaky = script({ update = "seen = (seen or 0) + y_pred:sum()", result = "return seen" })
     assert.are.equal("failed", findings_of(leaky).reset.verdict)

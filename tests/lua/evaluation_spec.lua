@@ -167,3 +167,25 @@ describe("compare", function()
     assert.are.equal("no clear difference", lumet.compare("mae", data).verdict)
   end)
 end)
+
+describe("a script that depends on the order of rows", function()
+  local source = [[local lumet = require("lumet")
+    return { skip_laws = { "row_order" },
+      reset = function(self) self.rows = lumet.List() end,
+      update = function(self, y) self.rows:add(y) end,
+      result = function(self) local y = self.rows:value()
+        return (y:slice(0, 1) - y:slice(0, 0, -1)):lt(0):sum() end }]]
+
+  it("has its rows drawn in order, and is warned unless groups are drawn", function()
+    local data = { y_true = { 1, 2, 3, 4, 5, 6 }, ci = 0.9, resamples = 50 }
+    local heard = support.warnings(function()
+      assert.are.equal(0, lumet.evaluate(support.load(source), data).high)
+    end)
+    assert.matches("order of rows", heard[1])
+    data.resample = { 0, 0, 1, 1, 2, 2 }
+    heard = support.warnings(function()
+      lumet.evaluate(support.load(source), data)
+    end)
+    assert.is_nil(table.concat(heard):find("order of rows"))
+  end)
+end)

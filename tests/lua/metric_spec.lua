@@ -140,6 +140,7 @@ describe("a name", function()
 
   it("takes Lua literals and bare words as options", function()
     assert.are.same({ n = 1, word = "a", flag = false }, options_of(""))
+    assert.are.equal(-math.huge, options_of("(n=-math.huge)").n)
     assert.are.same(
       { n = -2.5e3, word = "macro", flag = true, any = { 1, { "x, y" } } },
       options_of([[(n=-2.5e3, word = macro, flag=true, any={1, {'x, y'}})]])
@@ -219,4 +220,31 @@ describe("a slip in a script", function()
       end, advice)
     end)
   end
+end)
+
+describe("inputs that do not suit the script", function()
+  it("names an absent one, whatever update calls it", function()
+    for _, body in ipairs({ "p:abs() - y", "y - p" }) do
+      support.assert_fails(function()
+        support.load(("return function(y, p) return %s end"):format(body)):update({ 1 })
+      end, "y_pred was not given", "--pred")
+    end
+  end)
+
+  it("warns once where one prediction meets several labels", function()
+    local function heard(body, y_true, y_pred)
+      local source = "return require('lumet').loss(function(y, p) return %s end)"
+      local loss = support.load(source:format(body))
+      return support.warnings(function()
+        loss:value_and_grad(y_true, y_pred)
+        loss:update(y_true, y_pred)
+      end)
+    end
+    local wide, narrow = { { 1, 9 }, { 2, 9 } }, { { 1 }, { 2 } }
+    local warnings = heard("(p - y) ^ 2", wide, narrow)
+    assert.are.equal(1, #warnings)
+    assert.matches("all 2 columns of y_true", warnings[1])
+    assert.are.same({}, heard("((p - y) ^ 2):mean(-1)", wide, narrow))
+    assert.are.same({}, heard("(p - y) ^ 2", narrow, wide))
+  end)
 end)

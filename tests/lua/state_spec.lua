@@ -238,3 +238,17 @@ describe("a script's state_version", function()
     end, "migrate(version)")
   end)
 end)
+
+describe("a script that breaks the merge law on purpose", function()
+  local source = [[return { skip_laws = { "merge" }, update = function(_, y) return y end }]]
+
+  it("is never merged, but is still copied and loaded", function()
+    local ours, theirs = fed(support.load(source), { 1 }), fed(support.load(source), { 3 })
+    assert_fails(function()
+      ours:merge(theirs)
+    end, "cannot be merged", "skip_laws")
+    assert.are.equal(1, ours:copy():result())
+    ours:load_bytes(theirs:save_bytes())
+    assert.are.equal(3, ours:result())
+  end)
+end)

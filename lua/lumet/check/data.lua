@@ -150,9 +150,10 @@ local function classified(shape, one_hot)
   end
 end
 
----The kinds of data to offer a script, in order.
----@type [string, fun(seed: integer): lumet.Tensor, lumet.Tensor][]
-data.KINDS = {
+---@alias lumet.DataKind [string, fun(seed: integer): lumet.Tensor, lumet.Tensor]
+
+---@type lumet.DataKind[]
+local KINDS = {
   { "numbers", near_each_other({ ROWS }, -4, 4) },
   { "labels 0 and 1 with probabilities", ids_and_scores({ ROWS }, 2) },
   { "positive numbers", near_each_other({ ROWS }, 0, 8) },
@@ -189,6 +190,26 @@ data.KINDS = {
     end,
   },
 }
+
+local LAST_AXIS = { ":[%w_]+%(%s*%-1%s*[,)]", "lumet%.[%w_]+%([^\n]-,%s*%-1%s*[,)]" }
+
+---The kinds of data to offer a script, in order. Where it works along the last axis, plain numbers
+---would make that the rows, so they come last.
+---@param source string?
+---@return lumet.DataKind[]
+function data.kinds(source)
+  local code = (source or ""):gsub("%-%-[^\n]*", ""):gsub("reshape%b()", "")
+  if not (code:find(LAST_AXIS[1]) or code:find(LAST_AXIS[2])) then
+    return KINDS
+  end
+  local ordered = {}
+  for _, wide in ipairs({ true, false }) do
+    for _, kind in ipairs(KINDS) do
+      ordered[#ordered + 1] = (select(2, kind[2](1)):ndim() > 1) == wide and kind or nil
+    end
+  end
+  return ordered
+end
 
 ---Ways to make up the extra inputs that some source names: none, 0 and 1, or like y_pred.
 ---@param source string?

@@ -91,6 +91,8 @@ end
 
 local PASS_WEIGHTS =
   "give `weight` to every accumulator, as in self.total:add(values, weight), and read a List's with :weights()"
+local NO_SEAM =
+  'a part cannot see the rows before it, so if `update` reads earlier rows, as from a Window, add a `merge` hook that counts the seam, or set skip_laws = { "merge" } to have merging refused; and keep all state in self'
 local LEAVE_WEIGHTS =
   "the engine weights the values that update returns, so do not multiply them by `weight`; use it only where rows are pooled, as in a batch's mean"
 
@@ -194,12 +196,21 @@ return {
     end,
     test = function(subject, rows)
       local earlier, later = halves(rows)
-      return unless_equal("in one metric", result_of(subject, earlier, later), "merged", function()
-        local merged = subject.new()
-        merged:merge(earlier:feed(subject.new()))
-        merged:merge(later:feed(subject.new()))
-        return merged:result()
-      end)
+      local breach = unless_equal(
+        "in one metric",
+        result_of(subject, earlier, later),
+        "merged",
+        function()
+          local merged = subject.new()
+          merged:merge(earlier:feed(subject.new()))
+          merged:merge(later:feed(subject.new()))
+          return merged:result()
+        end
+      )
+      if breach and not subject.definition.fields.merge then
+        breach.fix = NO_SEAM
+      end
+      return breach
     end,
   },
   {

@@ -191,6 +191,11 @@ end
 ---@param theirs table
 ---@return table
 function merge.states(member, ours, theirs)
+  if member:breaks("merge") then
+    local message =
+      "%s cannot be merged: its skip_laws has merge\n  fix: give one metric all the rows"
+    error(message:format(member.name), 0)
+  end
   local function copies()
     return setmetatable(copy(ours), member.class), setmetatable(copy(theirs), member.class)
   end
