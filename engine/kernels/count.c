@@ -1,5 +1,6 @@
 /* Counting where a comparison holds, with no mask in between; and searching sorted values. */
 #include "kernels/formulas.h"
+#include "kernels/tiny_rows.h"
 
 /* `b` has a value for each of a's, or else one for all. */
 LM_INLINE int64_t count_row(test *holds, int64_t count, const lane *a, const lane *b, bool paired,
@@ -26,9 +27,39 @@ LM_INLINE int64_t count_row(test *holds, int64_t count, const lane *a, const lan
     return total + __builtin_popcount(v_bits(rest) & ((1U << (count - i)) - 1));
 }
 
+/* One copy serves every comparison. */
+__attribute__((noinline)) static bool split_if_tiny(int64_t rows, int64_t extent, const lane *in,
+                                                    tiny_columns columns) {
+    const lm_block block = {rows, extent, 1, 1};
+    return FOR_TINY_ROWS(block, split_tiny_rows, in, columns);
+}
+
+/* Takes whole vectors of rows, and gives how many rows that was. */
+LM_INLINE int64_t count_tiny_rows(test *holds, lm_block block, const lane *a, const lane *b,
+                                  int64_t b_per_slab, double *totals) {
+    tiny_columns columns;
+    int64_t done = 0;
+    for (int64_t taken; b_per_slab <= 1 && block.slabs - done >= LANES; done += taken) {
+        taken = lm_min((block.slabs - done) / LANES * LANES, TINY_ROWS_AT_ONCE);
+        if (!split_if_tiny(taken, block.extent, a + done * block.extent, columns))
+            break;
+        for (int64_t row = 0; row < taken; row += LANES) {
+            const vec other = b_per_slab ? v_load(b + done + row) : v_splat(*b);
+            mask hits = {0};
+            for (int64_t k = 0; k < block.extent; k++)
+                hits -= holds(v_load(columns[k] + row), other);
+            for (int k = 0; k < LANES; k++)
+                totals[done + row + k] += (double)hits[k];
+        }
+    }
+    return done;
+}
+
 LM_INLINE void count_rows(test *holds, lm_block block, const lane *a, const lane *b,
                           int64_t b_per_slab, double *totals, lm_ahead ahead) {
-    for (int64_t slab = 0; slab < block.slabs; slab++, a += block.extent, b += b_per_slab)
+    int64_t slab = count_tiny_rows(holds, block, a, b, b_per_slab, totals);
+    a += slab * block.extent, b += slab * b_per_slab;
+    for (; slab < block.slabs; slab++, a += block.extent, b += b_per_slab)
         totals[slab] +=
             (double)(b_per_slab > 1 ? count_row(holds, block.extent, a, b, true, &ahead)
                                     : count_row(holds, block.extent, a, b, false, &ahead));

@@ -1,5 +1,6 @@
 /* Sums, products, extremes and their positions, along the middle axis of a block. */
 #include "kernels/sums.h"
+#include "kernels/tiny_rows.h"
 
 LM_INLINE bool is_nan(lane value) {
     const lane same = value;
@@ -18,15 +19,6 @@ LM_INLINE vec v_better(bool greatest, vec a, vec b) {
     return greatest ? v_greater(a, b) : v_lesser(a, b);
 }
 
-/* Rows of two to four would leave most of a vector empty. Given their length as a constant, the
- * compiler puts a row in each lane instead. This says whether there is such a case. */
-#define FOR_TINY_ROWS(block, function, ...)                                                        \
-    ((block).inner == 1 &&                                                                         \
-     ((block).extent == 2   ? (function(2, (block).slabs, __VA_ARGS__), true)                      \
-      : (block).extent == 3 ? (function(3, (block).slabs, __VA_ARGS__), true)                      \
-      : (block).extent == 4 ? (function(4, (block).slabs, __VA_ARGS__), true)                      \
-                            : false))
-
 LM_INLINE void add_tiny_extremes(int count, int64_t rows, bool greatest, const lane *restrict in,
                                  lane *restrict totals) {
     for (int64_t row = 0; row < rows; row++) {
@@ -39,14 +31,12 @@ LM_INLINE void add_tiny_extremes(int count, int64_t rows, bool greatest, const l
 
 LM_INLINE void find_in_tiny_rows(int count, int64_t rows, bool greatest, const lane *restrict in,
                                  int64_t *restrict out) {
-    enum { AT_ONCE = 128 };
-    lane columns[4][AT_ONCE] = {{0}};
-    lane_bits places[AT_ONCE];
-    for (; rows > 0; rows -= AT_ONCE, in += (int64_t)count * AT_ONCE, out += AT_ONCE) {
-        const int64_t taken = lm_min(rows, AT_ONCE);
-        for (int64_t row = 0; row < taken; row++)
-            for (int k = 0; k < count; k++)
-                columns[k][row] = in[row * count + k];
+    tiny_columns columns = {{0}};
+    lane_bits places[TINY_ROWS_AT_ONCE];
+    for (; rows > 0; rows -= TINY_ROWS_AT_ONCE, in += (int64_t)count * TINY_ROWS_AT_ONCE,
+                     out += TINY_ROWS_AT_ONCE) {
+        const int64_t taken = lm_min(rows, TINY_ROWS_AT_ONCE);
+        split_tiny_rows(count, taken, in, columns);
         for (int64_t row = 0; row < taken; row += LANES) {
             vec best = v_load(columns[0] + row);
             mask found = {0};
@@ -351,10 +341,20 @@ DEFINE_ADD(add_sums, add_terms)
 DEFINE_ADD(add_products, add_factors)
 #endif
 
+LM_INLINE void repeat_in_tiny_rows(int count, int64_t rows, const lane *restrict in,
+                                   lane *restrict out) {
+    for (int64_t row = 0; row < rows; row++)
+        for (int k = 0; k < count; k++)
+            out[row * count + k] = in[row];
+}
+
 /* A short run is written as a whole vector, whose excess the next run covers. */
 static void repeat(int64_t count, int64_t run, const void *values, void *copies) {
     const lane *in = values;
     lane *out = copies, *const end = out + count * run;
+    const lm_block block = {count, run, 1, 1};
+    if (FOR_TINY_ROWS(block, repeat_in_tiny_rows, in, out))
+        return;
     for (; run <= 2 * (int64_t)LANES && end - out >= 2 * (int64_t)LANES; in++, out += run) {
         v_store(out, v_splat(*in));
         v_store(out + LANES, v_splat(*in));

@@ -59,6 +59,11 @@ typedef struct plane {
 
 enum { SHORT_RUN = 16, ACROSS = 8 /* runs that are read side by side, from the same lines */ };
 
+/* Where the stride is a constant, as for one of a few columns, the compiler uses vectors. */
+#define GATHER_BY(stride)                                                                          \
+    for (int64_t i = 0; i < p.length; i++)                                                         \
+    dense[i] = at[i * (stride)]
+
 #define DEFINE_COPY(name, type)                                                                    \
     static void name(lm_transfer transfer, plane p, void *strided, void *packed) {                 \
         typedef type __attribute__((may_alias)) element;                                           \
@@ -83,11 +88,15 @@ enum { SHORT_RUN = 16, ACROSS = 8 /* runs that are read side by side, from the s
                 for (int64_t i = 0; i < p.length; i++)                                             \
                     at[i * p.stride] = dense[i];                                                   \
             else if (p.stride == 0)                                                                \
-                for (int64_t i = 0; i < p.length; i++)                                             \
-                    dense[i] = *at;                                                                \
+                GATHER_BY(0);                                                                      \
+            else if (p.stride == 2)                                                                \
+                GATHER_BY(2);                                                                      \
+            else if (p.stride == 3)                                                                \
+                GATHER_BY(3);                                                                      \
+            else if (p.stride == 4)                                                                \
+                GATHER_BY(4);                                                                      \
             else                                                                                   \
-                for (int64_t i = 0; i < p.length; i++)                                             \
-                    dense[i] = at[i * p.stride];                                                   \
+                GATHER_BY(p.stride);                                                               \
         }                                                                                          \
     }
 DEFINE_COPY(copy_1, uint8_t)

@@ -5,11 +5,12 @@
 
 #include "with_context.h"
 
-enum { MIDDLE = 1 << 13, CELLS = 2 * MIDDLE };
+enum { MIDDLE = 1 << 14, CELLS = 2 * MIDDLE };
 
 static const int64_t shapes[][3] = {{1, 1, 1}, {2, 3, 5}, {7, 1, 33}, {5, 19, 23}, {3, 0, 2}};
-static const int64_t strides[][3] = {{437, 23, 1}, {1, 7, 133}, {-900, 40, -2},
-                                     {0, 3, 0},    {0, 0, 0},   {1, 1, 1}};
+static const int64_t strides[][3] = {{437, 23, 1}, {1, 7, 133},   {-900, 40, -2},
+                                     {0, 3, 0},    {0, 0, 0},     {1, 1, 1},
+                                     {874, 46, 2}, {1311, 69, 3}, {1748, 92, 4}};
 
 /* Views start in the middle. Every dtype holds these values exactly. */
 static double cell_value(int64_t offset) {

@@ -41,6 +41,23 @@ describe("operations on wide rows", function()
     assert.are.same(expected, counts:sum(1):flatten():totable())
   end)
 
+  it("counts comparisons in rows of every short length, wherever they start", function()
+    for columns = 1, 150 do
+      local rows = columns < 6 and 1403 or 37
+      local x = (lumet.arange(rows * columns) * 7 % 11):astype("float32"):reshape(rows, columns)
+      local above, equal, data = {}, 0, x:totable()
+      for row, values in ipairs(data) do
+        above[row] = 0
+        for _, value in ipairs(values) do
+          above[row] = above[row] + (value > values[1] and 1 or 0)
+          equal = equal + (value == 3 and 1 or 0)
+        end
+      end
+      assert.are.same(above, x:gt(x:slice(1, 0, 1)):sum(1):totable())
+      assert.are.equal(equal, x:eq(3):sum(1):sum())
+    end
+  end)
+
   for name in ("sum min argmin rank pick correlate"):gmatch("%S+") do
     it(name .. " agrees with its reference across threads", function()
       math.randomseed(5)
