@@ -1,6 +1,7 @@
 /* Seeded random programs give the same bits as chains as they do one operation at a time. */
 #include "graph/build.h"
 #include "graph/evaluate.h"
+#include "graph/plan.h"
 #include "graph/read.h"
 
 #include "with_context.h"
@@ -51,7 +52,7 @@ static lm_tensor *random_map(trial *run) {
     return made(run, lm_map(run->context, op, a, b, c));
 }
 
-/* Counts of every axis, and sums of rows. The order of any other sum depends on the tiles. */
+/* Counts of every axis, and sums of narrow rows. The order of other sums depends on the tiles. */
 static lm_tensor *random_result(trial *run) {
     lm_tensor *x = operand(run), *y = operand(run);
     const int choice = below(run, 4);
@@ -63,7 +64,7 @@ static lm_tensor *random_result(trial *run) {
 }
 
 static void run_program(trial *run) {
-    static const int64_t widths[] = {3, 100, 1000, 2048, 2049, 2175, 3000, 4500};
+    static const int64_t widths[] = {3, 100, 1000, 2048, 2049, 2175, 3000, LM_NARROW_ROW};
     const int64_t columns = widths[below(run, LM_LENGTH(widths))], rows = ELEMENTS / columns;
     const lumet_dtype dtype = below(run, 3) ? LUMET_FLOAT32 : LUMET_FLOAT64;
     run->values[0] = lm_number(run->context, 0.5);
@@ -101,8 +102,7 @@ static void chains_change_no_bit(void **state) {
     }
 }
 
-/* Row r holds r, r + 1, r + 2 and so on. Its rows are too long for a tile, so tiles straddle them.
- */
+/* Row r holds r, r + 1, r + 2 and so on. The rows are so long that tiles straddle them. */
 static void long_rows_keep_their_own_totals(void **state) {
     enum { ROWS = 7, COLUMNS = 140001 };
     lm_context *context = *state;
