@@ -2,28 +2,37 @@
 #include "kernels/formulas.h"
 #include "kernels/tiny_rows.h"
 
-/* `b` has a value for each of a's, or else one for all. */
-LM_INLINE int64_t count_row(test *holds, int64_t count, const lane *a, const lane *b, bool paired,
+/* What each value is compared with: one for all, its own one of `b`, or itself. */
+typedef enum pairing { ONE, PAIRED, ITSELF } pairing;
+
+LM_INLINE mask holds_at(test *holds, pairing with, const lane *a, const lane *b, int64_t at) {
+    const vec value = v_load(a + at);
+    return holds(value, with == ONE ? v_splat(*b) : with == PAIRED ? v_load(b + at) : value);
+}
+
+LM_INLINE int64_t count_row(test *holds, pairing with, int64_t count, const lane *a, const lane *b,
                             lm_ahead *ahead) {
-    const vec same = v_splat(*b);
+    enum { STRIDE = 4 * LANES };
     int64_t i = 0, total = 0;
-    if (count >= 4 * (int64_t)LANES) {
-        mask hits = {0}, others = {0}; /* a lane that holds is -1 */
-        for (; i + 4 * (int64_t)LANES <= count; i += 4 * (int64_t)LANES) {
-            keep_fetching(ahead, i, 4 * (int64_t)LANES);
-            for (int64_t at = i; at < i + 4 * (int64_t)LANES; at += 2 * (int64_t)LANES) {
-                hits -= holds(v_load(a + at), paired ? v_load(b + at) : same);
-                others -= holds(v_load(a + at + LANES), paired ? v_load(b + at + LANES) : same);
+    if (count >= STRIDE + LANES) {
+        i = (int64_t)(-(uintptr_t)a % sizeof(vec) /
+                      sizeof(lane)); /* a load across two lines costs double */
+        mask hits = holds_at(holds, with, a, b, 0) & lanes_before(i), others = {0};
+        for (; i + STRIDE <= count; i += STRIDE) {
+            keep_fetching(ahead, 0, STRIDE);
+            for (int64_t at = i; at < i + STRIDE; at += 2 * (int64_t)LANES) {
+                hits += holds_at(holds, with, a, b, at);
+                others += holds_at(holds, with, a, b, at + LANES);
             }
         }
-        total = v_total(hits + others);
+        total = -v_total(hits + others); /* a lane that holds is -1 */
     }
     for (; i + LANES <= count; i += LANES)
-        total += __builtin_popcount(v_bits(holds(v_load(a + i), paired ? v_load(b + i) : same)));
+        total += __builtin_popcount(v_bits(holds_at(holds, with, a, b, i)));
     if (i == count)
         return total;
-    const mask rest =
-        holds(v_load_some(a + i, count - i), paired ? v_load_some(b + i, count - i) : same);
+    const mask rest = holds(v_load_some(a + i, count - i),
+                            with == ONE ? v_splat(*b) : v_load_some(b + i, count - i));
     return total + __builtin_popcount(v_bits(rest) & ((1U << (count - i)) - 1));
 }
 
@@ -60,9 +69,9 @@ LM_INLINE void count_rows(test *holds, lm_block block, const lane *a, const lane
     int64_t slab = count_tiny_rows(holds, block, a, b, b_per_slab, totals);
     a += slab * block.extent, b += slab * b_per_slab;
     for (; slab < block.slabs; slab++, a += block.extent, b += b_per_slab)
-        totals[slab] +=
-            (double)(b_per_slab > 1 ? count_row(holds, block.extent, a, b, true, &ahead)
-                                    : count_row(holds, block.extent, a, b, false, &ahead));
+        totals[slab] += (double)(b_per_slab <= 1 ? count_row(holds, ONE, block.extent, a, b, &ahead)
+                                 : a == b ? count_row(holds, ITSELF, block.extent, a, b, &ahead)
+                                          : count_row(holds, PAIRED, block.extent, a, b, &ahead));
 }
 
 #define OP(name, arity, kind, ...)                                                                 \

@@ -165,13 +165,6 @@ LM_INLINE mask lanes_before(int64_t count) {
     return numbers < (lane_bits)count;
 }
 
-LM_INLINE int64_t v_total(mask counts) {
-    lane_bits total = 0;
-    for (int k = 0; k < LANES; k++)
-        total += counts[k];
-    return total;
-}
-
 /* Halves of two vectors, such that combining `first` with `second` joins each lane to a neighbour.
  * From LANES vectors, rounds with 1, 2, 4 ... for `span` leave the total of each in one lane. */
 typedef struct halves {
@@ -197,6 +190,15 @@ LM_INLINE halves v_halves(vec a, vec b, int span) {
     return (halves){BY_SIZE(((vec){a[0], a[2], b[0], b[2]}), ((vec){a[0], b[0]})),
                     BY_SIZE(((vec){a[1], a[3], b[1], b[3]}), ((vec){a[1], b[1]}))};
 #endif
+}
+
+LM_INLINE int64_t v_total(mask counts) {
+#pragma GCC unroll 4
+    for (int span = 1; span < LANES; span *= 2) {
+        const halves pair = v_halves((vec)counts, (vec)counts, span);
+        counts = (mask)pair.first + (mask)pair.second;
+    }
+    return counts[0];
 }
 
 LM_INLINE mask v_isnan(vec v) {
