@@ -111,9 +111,10 @@ static void run_chain(const lm_program *program, const lm_chain *chain, int64_t 
     const lm_links *links = &chain->links;
     const int64_t run = chain->run ? chain->run : INT64_MAX, slab = position / run;
     const int64_t size = lm_dtype_size(program->steps.items[chain->first].node->recipe.reads_as[0]);
+    const int place_count = links->place_count;
     void *data[LM_MOST_PLACES];
     int64_t per_run[LM_MOST_PLACES];
-    for (int i = 0; i < links->place_count; i++) {
+    for (int i = 0; i < place_count; i++) {
         const lm_step *source = &program->steps.items[chain->sources[i]];
         const bool is_one = source->kind == LM_STEP_SCALAR || source->node->count == 1;
         data[i] = source->kind == LM_STEP_FOLD ? totals_of(source, chunk, is_one ? 0 : slab)
@@ -123,7 +124,7 @@ static void run_chain(const lm_program *program, const lm_chain *chain, int64_t 
     for (int64_t part = run - position % run; count > 0; count -= part, part = run) {
         part = lm_min(part, count);
         chain->kernels->run(links, part, data, work->scratch, &work->ahead);
-        for (int i = 0; i < links->place_count; i++)
+        for (int i = 0; i < place_count; i++)
             data[i] = (char *)data[i] +
                       (links->place_kinds[i] <= LM_PLACE_OUTPUT ? part * size : per_run[i]);
     }
