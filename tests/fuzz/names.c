@@ -9,7 +9,16 @@ static const char script[] = "local any = require('lumet').optional\n"
                              "return {options = {a = any, b = any, k = 1, on = false, word = ''},\n"
                              "        update = function(_, y) return y end}";
 
-/* Searching the catalogue for a near miss is slow, so only names that ask for it go there. */
+/* Searching the catalogue for a near miss is slow, so only names that start so go there. */
+static int asks_for_stock(const char *text) {
+    static const char *const starts[] = {"stock f1(", "stock cross_entropy(",
+                                         "stock top=top_k_accuracy(", "stock MeanSquaredError"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (strncmp(text, starts[i], strlen(starts[i])) == 0)
+            return !strchr(text, '/');
+    return 0;
+}
+
 static char *described(lumet_engine *engine, const char *name, int is_stock) {
     lumet_metric *metric;
     const lumet_description *about;
@@ -28,13 +37,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     engine =
         engine ? engine : lumet_open(&(lumet_config){sizeof(lumet_config), .memory_limit = 500});
     char *text = strndup((const char *)bytes, size);
-    const int is_stock = text && strncmp(text, "stock ", 6) == 0 && !strchr(text, '/');
+    const int is_stock = text && asks_for_stock(text);
     char *first = text ? described(engine, is_stock ? text + 6 : text, is_stock) : NULL;
     char *second = first ? described(engine, first, is_stock) : NULL;
     if (first && (!second || strcmp(first, second) != 0))
         abort();
+    /* -1 keeps a slow miss out of the corpus, where it would breed more. */
+    const int verdict = is_stock && !first ? -1 : 0;
     free(text);
     free(first);
     free(second);
-    return 0;
+    return verdict;
 }
