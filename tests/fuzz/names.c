@@ -9,7 +9,7 @@ static const char script[] = "local any = require('lumet').optional\n"
                              "return {options = {a = any, b = any, k = 1, on = false, word = ''},\n"
                              "        update = function(_, y) return y end}";
 
-/* Searching the catalogue for a near miss is slow, so only names that start so go there. */
+/* Searching the catalogue for a near miss is slow, so only these prefixes go there. */
 static int asks_for_stock(const char *text) {
     static const char *const starts[] = {"stock f1(", "stock cross_entropy(",
                                          "stock top=top_k_accuracy(", "stock MeanSquaredError"};
