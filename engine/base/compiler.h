@@ -30,4 +30,9 @@ static inline int64_t lm_gcd(int64_t a, int64_t b) {
     return a;
 }
 
+/* The address need not be valid. */
+LM_INLINE void lm_prefetch(uintptr_t address) {
+    __builtin_prefetch((const void *)address); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 #endif

@@ -98,17 +98,31 @@ void lm_rank_block(lm_block block, lumet_dtype lane, const void *in, double *out
     }
 }
 
+/* Each step waits for the one before, so several searches go side by side. */
+LM_INLINE void search_all(lumet_dtype lane, const void *sorted, int64_t extent, bool right,
+                          const void *values, int64_t count, int64_t *out) {
+    enum { ABREAST = 16 };
+    for (int64_t first = 0; first < count; first += ABREAST) {
+        const int64_t taken = lm_min(count - first, ABREAST);
+        uint64_t keys[ABREAST];
+        int64_t *const lows = out + first;
+        for (int64_t i = 0; i < taken; i++)
+            keys[i] = key_at(lane, values, first + i), lows[i] = 0;
+        for (int64_t span = extent; span > 0; span /= 2) {
+            for (int64_t i = 0; i < taken; i++) {
+                const uint64_t middle = key_at(lane, sorted, lows[i] + span / 2);
+                lows[i] += ((middle < keys[i]) | (right & (middle == keys[i]))) * (span - span / 2);
+            }
+        }
+    }
+}
+
 void lm_search_block(lumet_dtype lane, const void *sorted, int64_t extent, bool right,
                      const void *values, int64_t count, int64_t *out) {
-    for (int64_t i = 0; i < count; i++) {
-        const uint64_t key = key_at(lane, values, i);
-        int64_t low = 0;
-        for (int64_t span = extent; span > 0; span /= 2) {
-            const uint64_t middle = key_at(lane, sorted, low + span / 2);
-            low += (right ? middle <= key : middle < key) ? span - span / 2 : 0;
-        }
-        out[i] = low;
-    }
+    if (lane == LUMET_FLOAT32)
+        search_all(LUMET_FLOAT32, sorted, extent, right, values, count, out);
+    else
+        search_all(lane, sorted, extent, right, values, count, out);
 }
 
 void lm_argcummax_block(lm_block block, lumet_dtype lane, const void *in, int64_t *out) {

@@ -2,6 +2,7 @@
  * The threads share that pass and then the buckets, which are sorted from their lowest digit up. */
 #include "ops/sort.h"
 
+#include "base/heap.h"
 #include "base/threads.h"
 
 #include <string.h>

@@ -97,8 +97,11 @@ static void NAME(move_part)(void *job, int64_t part, int worker LM_UNUSED) {
     const int shift = task->shift;
     key *out = task->out;
     int64_t *places = task->places[part];
-    for (int64_t i = start_of(task, part), past = start_of(task, part + 1); i < past; i++)
-        out[places[(keys[i] - least) >> shift]++] = keys[i];
+    for (int64_t i = start_of(task, part), past = start_of(task, part + 1); i < past; i++) {
+        key *const to = out + places[(keys[i] - least) >> shift]++;
+        lm_prefetch((uintptr_t)to + LM_CACHE_LINE); /* too many streams for the processor's own */
+        *to = keys[i];
+    }
 }
 
 static void NAME(finish_bucket)(void *job, int64_t bucket, int worker LM_UNUSED) {
