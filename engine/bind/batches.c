@@ -3,6 +3,9 @@
 
 #include "graph/batch.h"
 #include "graph/build.h"
+#include "graph/ranges.h"
+
+#include <math.h>
 
 /* core.expect(condition, message, shown) */
 static int expect(lm_call *call) {
@@ -10,6 +13,25 @@ static int expect(lm_call *call) {
     const char *message = lm_string_argument(call, 2, "the message");
     lm_check(call, lm_expect(call->context, condition, shown, lm_placer_for(call), message));
     return 0;
+}
+
+/* core.is_plainly_within(x, low, high, whole) */
+static int is_plainly_within(lm_call *call) {
+    lua_State *L = call->L;
+    lm_tensor *x = lm_to_tensor(call, 1);
+    const lm_range range = {lua_tonumber(L, 2), lua_tonumber(L, 3), lua_toboolean(L, 4)};
+    lua_pushboolean(L, x && lm_is_plainly_within(call->context, x, range));
+    return 1;
+}
+
+/* core.further_axis(x, y): the length of y's last axis, if the others are x's shape. */
+static int further_axis(lm_call *call) {
+    const lm_tensor *x = lm_to_tensor(call, 1), *y = lm_to_tensor(call, 2);
+    if (!x || !y || y->view.rank != x->view.rank + 1 ||
+        !lm_same_shape(&x->view, &(lumet_view){.rank = x->view.rank, .shape = y->dims}))
+        return 0;
+    lua_pushinteger(call->L, y->dims[x->view.rank]);
+    return 1;
 }
 
 static int expect_same_shape(lm_call *call) {
@@ -36,8 +58,39 @@ static int own(lm_call *call) {
 
 static int batch_rows(lm_call *call) {
     lua_pushinteger(call->L, call->context->batches[call->context->depth].rows);
-    lua_pushinteger(call->L, (lua_Integer)call->context->batches[call->context->depth].id);
-    return 2;
+    return 1;
+}
+
+/* False for a value that could change, or be taken for another. */
+static bool note_argument(lm_call *call, int index, lm_noted *noted) {
+    lua_State *L = call->L;
+    const lm_tensor *x;
+    *noted = (lm_noted){lua_type(L, index)};
+    switch (noted->type) {
+    case LUA_TNIL: return true;
+    case LUA_TBOOLEAN: noted->number = lua_toboolean(L, index); return true;
+    case LUA_TNUMBER: return fabs(noted->number = lua_tonumber(L, index)) < 0x1p53;
+    case LUA_TSTRING: noted->id = (uintptr_t)lua_tostring(L, index); return true;
+    default: return (x = lm_to_tensor(call, index)) && (noted->id = x->id);
+    }
+}
+
+/* core.repeats(...): whether its last call was in this batch, with the same arguments. */
+static int repeats(lm_call *call) {
+    lm_arguments *last = &call->binding->last_arguments;
+    const uint64_t batch = call->context->batches[call->context->depth].id;
+    const int count = lua_gettop(call->L);
+    bool same = last->batch == batch && last->count == count,
+         noted = count <= (int)LM_LENGTH(last->items);
+    last->batch = 0;
+    for (int i = 0; noted && i < count; i++) {
+        const lm_noted old = last->items[i], *now = &last->items[i];
+        noted = note_argument(call, i + 1, &last->items[i]);
+        same &= old.type == now->type && old.id == now->id && old.number == now->number;
+    }
+    last->batch = noted ? batch : 0, last->count = count;
+    lua_pushboolean(call->L, same && noted && batch != 0);
+    return 1;
 }
 
 /* core.line_up(weight, values) */
@@ -48,7 +101,13 @@ static int line_up(lm_call *call) {
 }
 
 const lm_function lm_batch_functions[] = {
-    {"expect", expect},   {"expect_same_shape", expect_same_shape},
-    {"own", own},         {"batch_rows", batch_rows},
-    {"line_up", line_up}, {NULL},
+    {"expect", expect},
+    {"expect_same_shape", expect_same_shape},
+    {"own", own},
+    {"batch_rows", batch_rows},
+    {"line_up", line_up},
+    {"repeats", repeats},
+    {"further_axis", further_axis},
+    {"is_plainly_within", is_plainly_within},
+    {NULL},
 };

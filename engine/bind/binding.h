@@ -31,6 +31,19 @@ typedef enum lm_helper {
 
 enum { LM_MOST_LEASED = 256 };
 
+/* What core.repeats remembers. */
+typedef struct lm_noted {
+    int type;
+    uint64_t id;
+    double number;
+} lm_noted;
+
+typedef struct lm_arguments {
+    uint64_t batch;
+    int count;
+    lm_noted items[8];
+} lm_arguments;
+
 /* One for each Lua state. */
 typedef struct lm_binding {
     lm_context context;
@@ -50,6 +63,7 @@ typedef struct lm_binding {
     uint64_t lease; /* see boxes.c; 0 for none */
     int leased_count;
     lm_tensor *leased[LM_MOST_LEASED];
+    lm_arguments last_arguments;
 } lm_binding;
 
 /* A call from Lua in progress. */

@@ -76,7 +76,8 @@ static int jacobian_diagonal(lm_call *call) {
 }
 
 /* core.deliver(x, into): writes x to a host's lumet_view, or with `into` nil gives it a value that
- * outlasts the batch. Both wait for the batch's end. Gives x with no gradient, and its sum. */
+ * outlasts the batch. Both wait for the batch's end. Gives x with no gradient, and how many of its
+ * values are finite. */
 static int deliver(lm_call *call) {
     static const lm_errand_type writing = {0};
     lm_context *context = call->context;
@@ -87,12 +88,13 @@ static int deliver(lm_call *call) {
     if (into && !lm_same_shape(into, &x->view))
         lm_raise(call, LUMET_EUSAGE, "the buffer for a derivative has shape %s, but its input %s",
                  LM_SHAPE_TEXT(*into), LM_SHAPE_TEXT(x->view));
-    lm_tensor *sum = lm_reduce(context, LM_OP_SUM, x, lm_all_axes(x), false);
-    lm_check(call, sum && lm_batch_defer(context, (lm_errand){&writing, {x, sum}, into}) &&
+    lm_tensor *finite =
+        lm_reduce(context, LM_OP_SUM, LM_MAP(context, isfinite, x), lm_all_axes(x), false);
+    lm_check(call, finite && lm_batch_defer(context, (lm_errand){&writing, {x, finite}, into}) &&
                        (into || lm_keep(context, x)));
     lm_push_tensor(call, x);
     lm_buy_out(call, lua_gettop(call->L));
-    return 1 + lm_push_tensor(call, sum);
+    return 1 + lm_push_tensor(call, finite);
 }
 
 void lm_note_site(lm_call *call) {

@@ -31,6 +31,8 @@ static bool must_stop(void *owner) {
     const double time = lm_now();
     if (!limits->stopped && time > limits->deadline)
         limits->stopped = LUMET_ETIME;
+    if (limits->next_poll == 0)
+        limits->next_poll = time + seconds_between_polls;
     if (!limits->stopped && limits->should_stop && time > limits->next_poll) {
         limits->next_poll = time + seconds_between_polls;
         limits->stopped = limits->should_stop(binding->user) ? LUMET_EINTERRUPTED : LUMET_OK;
@@ -59,9 +61,8 @@ static void look_in(lua_State *L, lua_Debug *frame) {
 void lm_restart_clock(lm_binding *binding) {
     lm_limits *limits = &binding->limits;
     if (limits->depth == 1 && is_timed(limits)) {
-        const double time = lm_now();
-        limits->deadline = limits->seconds > 0 ? time + limits->seconds : INFINITY;
-        limits->next_poll = time + seconds_between_polls;
+        limits->deadline = limits->seconds > 0 ? lm_now() + limits->seconds : INFINITY;
+        limits->next_poll = 0; /* most hooks end before the first look, and so read no clock */
     }
 }
 

@@ -210,6 +210,7 @@ static void begin(lm_call *call, transaction *batch) {
     if (!all_walked)
         copy_out_of_host(call);
     lm_check(call, lm_batch_begin(call->context, batch->rows, first_row, tracking));
+    call->context->batches[call->context->depth].values_only = lua_isnil(L, AROUND);
 }
 
 /* The message is on top of the stack. */

@@ -3,7 +3,8 @@ function(lumet_add_kernels isa lane)
   set(target lumet_kernels_${isa}_${lane})
   add_library(${target} OBJECT kernels/map.c kernels/reduce.c kernels/count.c)
   if(lane MATCHES "^f")
-    target_sources(${target} PRIVATE kernels/linear.c kernels/moments.c kernels/chain.c)
+    target_sources(${target} PRIVATE kernels/linear.c kernels/moments.c kernels/logsumexp.c
+                                     kernels/chain.c)
   endif()
   if(lane STREQUAL "f32") # conversions cover every type, so any one lane's build will do
     target_sources(${target} PRIVATE kernels/convert.c)

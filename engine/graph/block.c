@@ -28,10 +28,16 @@ static void search(const lm_lane_kernels *vector, lumet_dtype lane, lm_block blo
     enum { LEAST_SHARE = 16, LONGEST_WALK = 64 };
     const int64_t size = lm_dtype_size(lane), share = block.slabs / LM_SEARCH_TURNS;
     int64_t walked = share >= LEAST_SHARE ? share * LM_SEARCH_TURNS : 0, most = 0;
-    for (int64_t at = 0; at < walked; at += share)
-        lm_search_block(lane, sorted, block.extent, right, values + at * size, 1, out + at);
-    if (walked)
-        lm_search_block(lane, sorted, block.extent, right, values + (walked - 1) * size, 1, &most);
+    if (walked) {
+        int64_t samples[LM_SEARCH_TURNS + 1], places[LM_SEARCH_TURNS + 1];
+        for (int64_t turn = 0; turn <= LM_SEARCH_TURNS; turn++)
+            memcpy((char *)samples + turn * size, values + lm_min(turn * share, walked - 1) * size,
+                   (size_t)size);
+        lm_search_block(lane, sorted, block.extent, right, samples, LM_SEARCH_TURNS + 1, places);
+        for (int64_t turn = 0; turn < LM_SEARCH_TURNS; turn++)
+            out[turn * share] = places[turn];
+        most = places[LM_SEARCH_TURNS];
+    }
     if (walked &&
         (most + LM_SEARCH_MARGIN > block.extent || most - out[0] > LONGEST_WALK * walked ||
          !vector->count->search_ascending(right, sorted, most, values, share, out)))
@@ -119,6 +125,7 @@ void lm_run_block(const lm_kernels *kernels, const lm_tensor *node, lm_work *wor
         lm_fold_kernel_of(kernels, op, recipe->computed_as)->start(block.slabs * block.inner, out);
         lm_add_to_fold(kernels, node, block, work);
         break;
+    case LM_OP_LOGSUMEXP: vector->logsumexp(block.slabs, block.extent, a, out); break;
     case LM_OP_ARGMIN: vector->reduce->argmin(block, a, out); break;
     case LM_OP_ARGMAX: vector->reduce->argmax(block, a, out); break;
     case LM_OP_CUMSUM: lm_cumsum_block(block, a, out); break;

@@ -106,13 +106,17 @@ static bool add_chain(lm_program *program, int first, int past) {
     return true;
 }
 
-/* A chain's value goes to memory only if it is a sink, or a step outside reads it. */
+/* A chain's value goes to memory only if it is a sink, or a step outside reads it. It goes past the
+ * caches only if nothing will read it back. */
 static void mark_held_values(lm_program *program) {
     lm_step *const steps = program->steps.items, *const end = steps + program->steps.count;
     for (lm_step *step = steps; step < end; step++) {
         step->held = step->chain >= 0 && step->kernel && step->sink < 0;
-        for (int i = 0; i < 3 && step->inputs[i] >= 0; i++)
-            steps[step->inputs[i]].held &= steps[step->inputs[i]].chain == step->chain;
+        for (int i = 0; i < 3 && step->inputs[i] >= 0; i++) {
+            lm_step *input = &steps[step->inputs[i]];
+            input->held &= input->chain == step->chain;
+            input->streams &= input->chain == step->chain && input + 1 == step;
+        }
     }
 }
 

@@ -23,6 +23,7 @@ typedef struct lm_batch {
     uint64_t outer_tape;
     bool finite; /* whether every total so far was */
     bool finishing;
+    bool values_only; /* its tape will never be run backwards */
 } lm_batch;
 
 typedef struct lm_context {

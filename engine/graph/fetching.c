@@ -19,6 +19,8 @@ static int64_t fetches_of(const lm_program *program, const lm_step *step) {
 }
 
 static bool is_stream(const lm_program *program, const lm_step *step) {
+    if (step->streams && step->chain >= 0)
+        return false;
     if (step->kind != LM_STEP_SCATTER)
         return step->kind == LM_STEP_POINT || (step->sink >= 0 && step->kind != LM_STEP_FOLD);
     const lm_layout *layout = &program->layouts.items[step->layout];

@@ -77,6 +77,14 @@ lm_tensor *lm_take(lm_context *context, lm_tensor *x, lm_tensor *positions, int 
     return lm_make(context, &recipe, x->view.dtype, rank, shape);
 }
 
+static lm_recipe gathering(lm_tensor *x, lm_tensor *positions, int axis, int64_t length) {
+    lm_recipe recipe = lm_recipe_along(LM_OP_GATHER, x, axis, lm_held_as(x), lm_held_as(x));
+    recipe.parameters.along.length = length;
+    recipe.inputs[1] = positions;
+    recipe.reads_as[1] = LUMET_INT64;
+    return recipe;
+}
+
 lm_tensor *lm_gather(lm_context *context, lm_tensor *x, lm_tensor *positions, int axis) {
     if (!x || !positions)
         return NULL;
@@ -96,10 +104,9 @@ lm_tensor *lm_gather(lm_context *context, lm_tensor *x, lm_tensor *positions, in
     x = lm_broadcast(context, x, shape.rank, shape.sizes);
     if (!x)
         return NULL;
-    lm_recipe recipe = lm_recipe_along(LM_OP_GATHER, x, axis, lm_held_as(x), lm_held_as(x));
-    recipe.parameters.along.length = shape.sizes[axis] = positions->dims[axis];
-    recipe.inputs[1] = lm_broadcast(context, positions, shape.rank, shape.sizes);
-    recipe.reads_as[1] = LUMET_INT64;
+    shape.sizes[axis] = positions->dims[axis];
+    const lm_recipe recipe = gathering(x, lm_broadcast(context, positions, shape.rank, shape.sizes),
+                                       axis, shape.sizes[axis]);
     return lm_make_along(context, &recipe, x->view.dtype);
 }
 
@@ -172,7 +179,8 @@ lm_tensor *lm_pick(lm_context *context, lm_tensor *x, lm_tensor *labels, int axi
                          LM_SHAPE_TEXT(labels->view));
     labels =
         lm_reshape(context, check_labels(context, labels, x->dims[axis]), kept.rank, kept.sizes);
-    return lm_reshape(context, lm_gather(context, x, labels, axis), dropped.rank, dropped.sizes);
+    const lm_recipe recipe = gathering(x, labels, axis, 1);
+    return lm_make(context, &recipe, x->view.dtype, dropped.rank, dropped.sizes);
 }
 
 /* `values` with the leading axes that `keys` spans made one. */

@@ -58,15 +58,18 @@ static int hold_operand(linker *state, const lm_step *step, int choices) {
 
 static void link_map(linker *state, int index) {
     const lm_step *step = &state->steps[index];
+    const lm_chain_kernels *kernels = state->chain->kernels;
     const lm_op op = step->node->recipe.op;
     const int held = hold_operand(state, step, lm_ops[op].arity);
-    lm_link *link = add_link(state, state->chain->kernels->map[op][held], 0);
+    lm_link *link = add_link(state, kernels->map[op][held], 0);
     for (int i = 0, others = 0; i < lm_ops[op].arity; i++)
         if (i != held)
             link->places[others++] = place_of_operand(state, step, i);
     state->held = index;
+    state->chain->links.streams |= step->streams;
     if (!step->held || find_place(state, index) >= 0)
-        add_link(state, state->chain->kernels->store, place_of(state, index, LM_PLACE_OUTPUT));
+        add_link(state, step->streams ? kernels->stream : kernels->store,
+                 place_of(state, index, LM_PLACE_OUTPUT));
 }
 
 static void link_fold(linker *state, int index) {
@@ -83,6 +86,7 @@ static void link_fold(linker *state, int index) {
 
 void lm_link_chain(lm_program *program, lm_chain *chain) {
     chain->links.place_count = 0;
+    chain->links.streams = false;
     for (int round = 0; round < 2; round++) { /* the first learns which values are wanted later */
         linker state = {program->steps.items, chain, -1};
         chain->links.count = 0;

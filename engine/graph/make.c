@@ -7,8 +7,11 @@
 #include <string.h>
 
 enum {
-    TINY = 128,
-    SMALL = 4096, /* for a reduction, which writes little: less is not worth planning for */
+    /* In elements. Up to these, a result is computed at once, since it is not worth planning for.
+     */
+    TINY_MASK = 128, /* left for later, a mask can often be counted without being written */
+    TINY = 1024,
+    SMALL = 4096, /* for any input, and for a reduction's result */
     /* A deeper expression is computed as it is built. That bounds the planner's recursion, and what
      * a running total can keep alive. */
     MAX_DEPTH = 100,
@@ -49,6 +52,12 @@ static bool compute_few_terms(lm_context *context, const lm_tensor *node) {
     return true;
 }
 
+static int64_t most_computed_at_once(lm_op op) {
+    if (op >= LM_OP_SUM && op <= LM_OP_ARGMAX)
+        return SMALL;
+    return lm_ops[op].kind == LM_KIND_TEST || lm_ops[op].kind == LM_KIND_LOGIC ? TINY_MASK : TINY;
+}
+
 static bool start(lm_context *context, lm_tensor *node) {
     const lm_recipe *recipe = &node->recipe;
     if (node->count == 0) {
@@ -58,11 +67,10 @@ static bool start(lm_context *context, lm_tensor *node) {
     }
     if (lm_adds_in_place(recipe->op) && !compute_few_terms(context, node))
         return false;
-    const int64_t most = recipe->op >= LM_OP_SUM && recipe->op <= LM_OP_ARGMAX ? SMALL : TINY;
-    bool tiny = node->count <= most;
+    bool tiny = node->count <= most_computed_at_once(recipe->op);
     int depth = 0;
     for (int i = 0; i < lm_ops[recipe->op].arity; i++) {
-        tiny &= recipe->inputs[i]->count <= most;
+        tiny &= recipe->inputs[i]->count <= SMALL;
         if (!recipe->inputs[i]->view.data)
             depth = (int)lm_max(depth, recipe->inputs[i]->depth);
     }

@@ -12,6 +12,9 @@ enum { FAILED = -1 };
 /* A kernel is called for each run this long, in place of writing out its one value so often. */
 enum { LONG_RUN = 128 };
 
+/* In bytes. An output this large will have left the caches before its caller reads it. */
+enum { LEAST_STREAMED = 16 << 20 };
+
 static int add_step(lm_program *program, lm_step_kind kind, const lm_tensor *node,
                     lumet_dtype dtype, int input) {
     if (!LM_LIST_ROOM(&program->context->heap, program->steps))
@@ -197,9 +200,13 @@ static bool add_sink(lm_program *program, const lm_sink *sink, int index) {
         (!lm_needs_register(&program->steps.items[step]) || !lm_is_dense(target)))
         step = with_layout(program, add_step(program, LM_STEP_SCATTER, node, target->dtype, step),
                            target);
-    if (step != FAILED)
-        program->steps.items[step].sink = index;
-    return step != FAILED;
+    if (step == FAILED)
+        return false;
+    program->steps.items[step].sink = index;
+    program->steps.items[step].streams =
+        sink->into && node->count * lm_dtype_size(target->dtype) >= LEAST_STREAMED &&
+        (uintptr_t)target->data % LM_CACHE_LINE == 0;
+    return true;
 }
 
 bool lm_program_compile(lm_program *program, lm_sink *const *sinks, size_t count) {

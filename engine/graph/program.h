@@ -39,6 +39,7 @@ typedef struct lm_step {
     int layout;
     int sink;         /* that it writes, or -1 */
     int level, chain; /* see chaining.c; the chain that runs it, or -1 */
+    bool streams;     /* to its sink, past the caches */
     bool held;        /* its value never leaves that chain */
 } lm_step;
 

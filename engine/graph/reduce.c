@@ -118,7 +118,22 @@ static lm_tensor *safe_shift(lm_context *context, lm_tensor *x, unsigned axes) {
     return LM_MAP(context, select, top, lm_number(context, 0), LM_MAP(context, isfinite, top));
 }
 
+/* A gradient is better served by the separate steps, whose exponentials it shares. */
+static bool suits_one_kernel(const lm_context *context, const lm_tensor *x, unsigned axes) {
+    const int last = x->view.rank - 1;
+    return last >= 0 && axes == 1U << last && x->dims[last] > 0 && x->dims[last] <= LM_WIDEST_ROW &&
+           lm_is_float(x->view.dtype) && !context->site &&
+           (!lm_is_tracked(context, x) || context->batches[context->depth].values_only);
+}
+
 lm_tensor *lm_logsumexp(lm_context *context, lm_tensor *x, unsigned axes, bool keepdims) {
+    if (x && suits_one_kernel(context, x, axes)) {
+        lm_recipe recipe = lm_recipe_along(LM_OP_LOGSUMEXP, x, x->view.rank - 1,
+                                           lm_real_dtype(x->view.dtype), LUMET_FLOAT64);
+        recipe.parameters.along.length = 1;
+        return lm_make(context, &recipe, LUMET_FLOAT64, x->view.rank - !keepdims,
+                       reduced_shape(x, axes, keepdims).sizes);
+    }
     lm_tensor *shift = safe_shift(context, x, axes);
     lm_tensor *sum = lm_reduce(
         context, LM_OP_SUM, LM_MAP(context, exp, LM_MAP(context, subtract, x, shift)), axes, true);

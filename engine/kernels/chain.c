@@ -40,6 +40,19 @@ static void link_store(LINK_PARAMETERS) {
     GO_ON;
 }
 
+static void link_stream(LINK_PARAMETERS) {
+    TAKE_HELD;
+    lane *const strip = PLACE(0);
+    const bool can_stream = valid == STRIP && (uintptr_t)strip % sizeof(vec) == 0;
+    EACH_HELD(k) {
+        if (can_stream)
+            v_stream(strip + k * LANES, held[k]);
+        else
+            v_store(strip + k * LANES, held[k]);
+    }
+    GO_ON;
+}
+
 static void link_end(LINK_PARAMETERS) {
     TAKE_HELD;
     (void)link, (void)at, (void)valid, (void)held;
@@ -98,6 +111,20 @@ LM_INLINE void compute(formula *value, int position, vec *held, const lane *firs
     }
 }
 
+/* The compiler drops the values here, and the doubts from the real run. Its barrier keeps that run
+ * after the branch, where it needs no copy of what is held. */
+LM_INLINE bool is_in_doubt(formula *value, int position, const vec *held, const lane *firsts,
+                           const lane *seconds) {
+    vec trial[HELD];
+    EACH_HELD(k) {
+        trial[k] = held[k];
+    }
+    doubts doubt = {{0}};
+    compute(value, position, trial, firsts, seconds, &doubt);
+    __asm__ volatile("" ::: "memory");
+    return has_doubts(doubt);
+}
+
 #define MAP_LINK(name, position)                                                                   \
     __attribute__((noinline)) static void careful_##name##_##position(LINK_PARAMETERS) {           \
         TAKE_HELD;                                                                                 \
@@ -106,12 +133,12 @@ LM_INLINE void compute(formula *value, int position, vec *held, const lane *firs
     }                                                                                              \
     static void link_##name##_##position(LINK_PARAMETERS) {                                        \
         TAKE_HELD;                                                                                 \
-        doubts doubt = {{0}, false};                                                               \
-        compute(name, position, held, PLACE(0), PLACE(1), &doubt);                                 \
-        if (doubt.possible && v_bits(doubt.lanes))                                                 \
+        if (is_in_doubt(name, position, held, PLACE(0), PLACE(1))) {                               \
             careful_##name##_##position(link, at, valid, v0, v1, v2, v3, v4, v5, v6, v7);          \
-        else                                                                                       \
-            GO_ON;                                                                                 \
+            return;                                                                                \
+        }                                                                                          \
+        compute(name, position, held, PLACE(0), PLACE(1), &(doubts){{0}});                         \
+        GO_ON;                                                                                     \
     }
 
 #define FOR_ARITY_1(X, name) X(name, 0)
@@ -161,8 +188,7 @@ LM_INLINE void fetch_for_strip(lm_ahead *ahead) {
         const uintptr_t at = ahead->at[i],
                         gap = ahead->step[i] * LM_CACHE_LINE / LM_BYTES_PER_FETCH;
         for (uintptr_t line = 0; line < LINES; line++)
-            __builtin_prefetch(
-                (const void *)(at + line * gap)); /* NOLINT(performance-no-int-to-ptr) */
+            lm_prefetch(at + line * gap);
         ahead->at[i] += ahead->step[i] * (sizeof(vec) * HELD / LM_BYTES_PER_FETCH);
     }
 }
@@ -187,6 +213,8 @@ static void run(const lm_links *links, int64_t count, void *const *data, char *b
         for (int i = 0; i < stream_count; i++)
             at[streams[i]] += STRIP;
     }
+    if (links->streams)
+        v_end_streaming();
     if (done < count) {
         fetch_for_strip(ahead);
         send_rest(links, at, room, count - done);
@@ -211,6 +239,7 @@ const lm_chain_kernels PER_BUILD(lm_chain) = {
     .run = run,
     .load = CODE(link_load),
     .store = CODE(link_store),
+    .stream = CODE(link_stream),
     .sum = CODE(link_sum),
     .end = CODE(link_end),
 #define OP(name, arity, kind, ...)                                                                 \

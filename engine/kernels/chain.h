@@ -32,6 +32,7 @@ typedef struct lm_link {
 
 typedef struct lm_links {
     int count, place_count;
+    bool streams; /* whether any link does */
     uint8_t place_kinds[LM_MOST_PLACES];
     lm_link items[LM_MOST_LINKS];
 } lm_links;
@@ -42,6 +43,7 @@ typedef struct lm_chain_kernels {
     void (*run)(const lm_links *links, int64_t count, void *const *data, char *room,
                 lm_ahead *ahead);
     lm_link_code *load, *store, *sum, *end;
+    lm_link_code *stream;               /* a store that goes past the caches */
     lm_link_code *map[LM_MAP_COUNT][3]; /* by which operand is held */
     lm_link_code *count[LM_MAP_COUNT];  /* of a test, with its first operand held */
 } lm_chain_kernels;

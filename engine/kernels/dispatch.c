@@ -9,6 +9,7 @@
     extern const lm_count_kernels lm_count_##isa##_##lane;                                         \
     extern const lm_linear_kernels lm_linear_##isa##_##lane;                                       \
     extern const lm_chain_kernels lm_chain_##isa##_##lane;                                         \
+    extern lm_logsumexp_kernel lm_logsumexp_##isa##_##lane;                                        \
     extern lm_moments_kernel lm_add_moments_##isa##_##lane;
 
 #define FOR_ANY_LANE(isa, lane)                                                                    \
@@ -16,7 +17,7 @@
 
 #define FOR_REAL_LANE(isa, lane)                                                                   \
     FOR_ANY_LANE(isa, lane), &lm_linear_##isa##_##lane, lm_add_moments_##isa##_##lane,             \
-        &lm_chain_##isa##_##lane
+        lm_logsumexp_##isa##_##lane, &lm_chain_##isa##_##lane
 
 #define DEFINE_TABLE(isa, title)                                                                   \
     DECLARE_LANE(isa, f32)                                                                         \

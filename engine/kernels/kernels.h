@@ -55,6 +55,9 @@ typedef struct lm_linear_kernels {
 typedef void lm_moments_kernel(int64_t count, const void *x, const void *y, const double *centres,
                                double *totals, const lm_ahead *ahead);
 
+/* Of each of `rows` rows of `count` values. */
+typedef void lm_logsumexp_kernel(int64_t rows, int64_t count, const void *in, double *out);
+
 /* Integer lanes have only the kernels that choose or compare. */
 typedef struct lm_lane_kernels {
     lm_map_kernel *const *map; /* by lm_op */
@@ -62,6 +65,7 @@ typedef struct lm_lane_kernels {
     const lm_count_kernels *count;
     const lm_linear_kernels *linear;
     lm_moments_kernel *add_moments;
+    lm_logsumexp_kernel *logsumexp;
     const lm_chain_kernels *chain;
 } lm_lane_kernels;
 

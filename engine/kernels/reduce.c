@@ -311,7 +311,9 @@ LM_INLINE void add_terms(lm_block block, const void *values, void *sums, lm_ahea
         int64_t slab = 0;
         for (; slab + WIDE_LANES <= block.slabs; slab += WIDE_LANES)
             add_short_rows(WIDE_LANES, block.extent, in + slab * block.extent, totals + slab);
-        if (slab < block.slabs)
+        if (slab + 1 == block.slabs) /* as for a whole small batch */
+            add_short_rows(1, block.extent, in + slab * block.extent, totals + slab);
+        else if (slab < block.slabs)
             add_short_rows(block.slabs - slab, block.extent, in + slab * block.extent,
                            totals + slab);
         return;

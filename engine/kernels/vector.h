@@ -182,7 +182,8 @@ LM_INLINE halves v_halves(vec a, vec b, int span) {
 #elif defined(__AVX2__)
     const __m256 x = (__m256)a, y = (__m256)b;
     if (2 * span == LANES)
-        return (halves){(vec)_mm256_blend_ps(x, y, 0xf0), (vec)_mm256_permute2f128_ps(x, y, 0x21)};
+        return (halves){(vec)_mm256_permute2f128_ps(x, y, 0x20),
+                        (vec)_mm256_permute2f128_ps(x, y, 0x31)};
     return (halves){(vec)_mm256_shuffle_ps(x, y, BY_SIZE(0x88, 0x44)),
                     (vec)_mm256_shuffle_ps(x, y, BY_SIZE(0xdd, 0xee))};
 #else
@@ -272,6 +273,50 @@ LM_INLINE vec v_multiply_add(vec a, vec b, vec c) {
 #endif
 }
 #endif
+
+/* These are much of a gradient, and with AVX-512's masks the compiler takes twice the instructions:
+ * a product in which an exact zero beats NaN and infinity; `v`, or 0 unless a > b; and one more bit
+ * for each lane where neither is greater. */
+#ifdef __AVX512F__
+#define COMPARE JOIN(INTRINSIC(cmp), _mask)
+#define COMPARE_WITHIN JOIN(INTRINSIC(mask_cmp), _mask)
+LM_INLINE vec v_times(vec a, vec b) {
+    return INTRINSIC(maskz_mul)(COMPARE_WITHIN(COMPARE(a, ZERO, _CMP_NEQ_UQ), b, ZERO, _CMP_NEQ_UQ),
+                                a, b);
+}
+LM_INLINE vec v_if_greater(vec v, vec a, vec b) {
+    return INTRINSIC(maskz_mov)(COMPARE(a, b, _CMP_GT_OQ), v);
+}
+LM_INLINE unsigned v_undecided(unsigned so_far, vec a, vec b) {
+    typedef BY_SIZE(__mmask16, __mmask8) bits;
+    return (bits)~COMPARE_WITHIN((bits)~so_far, a, b, _CMP_NEQ_OQ);
+}
+#else
+LM_INLINE vec v_times(vec a, vec b) {
+    return v_unless((a == 0) | (b == 0), a * b);
+}
+LM_INLINE vec v_if_greater(vec v, vec a, vec b) {
+    return (vec)((a > b) & (mask)v);
+}
+LM_INLINE unsigned v_undecided(unsigned so_far, vec a, vec b) {
+    return so_far | v_bits(~((a < b) | (a > b)));
+}
+#endif
+
+/* A store that goes past the caches, and so does not read the line first. `to` is aligned. Call
+ * v_end_streaming before another thread reads it. */
+LM_INLINE void v_stream(lane *to, vec v) {
+#ifdef __x86_64__
+    INTRINSIC(stream)(to, v);
+#else
+    v_store(to, v);
+#endif
+}
+LM_INLINE void v_end_streaming(void) {
+#ifdef __x86_64__
+    _mm_sfence();
+#endif
+}
 
 /* Totals are kept in vectors of float64. */
 typedef double wide __attribute__((vector_size(VECTOR_BYTES)));

@@ -8,8 +8,13 @@
  * lanes here instead. The caller then does it again with NULL. One test so serves many vectors. */
 typedef struct doubts {
     mask lanes;
-    bool possible; /* known when compiling */
+    bool has_lanes; /* known when compiling */
+    unsigned bits;  /* more of them, where that is the cheaper form */
 } doubts;
+
+LM_INLINE bool has_doubts(doubts doubt) {
+    return doubt.bits || (doubt.has_lanes && v_bits(doubt.lanes));
+}
 
 #ifdef REAL_LANE
 
@@ -25,6 +30,7 @@ typedef struct doubts {
 #define SLEEF_TYPE BY_WIDTH(BY_SIZE(f4, d2), BY_SIZE(f8, d4), BY_SIZE(f16, d8))
 #define SLEEF_NAME(name, accuracy) JOIN(JOIN(Sleef_##name, SLEEF_TYPE), JOIN(accuracy, SLEEF_ISA))
 #define SLEEF(name) SLEEF_NAME(name, _u10)
+#define SLEEF_WIDE(name) JOIN(JOIN(Sleef_##name, BY_WIDTH(d2, d4, d8)), JOIN(_u10, SLEEF_ISA))
 #define SLEEF_U15(name) SLEEF_NAME(name, _u15)
 
 /* Some of SLEEF's functions give up near the top of the range; libm then takes the vector. */
@@ -62,7 +68,7 @@ static inline vec sleef_log1p(vec v) {
 
 LM_INLINE vec except(mask extreme, vec (*slow)(vec), vec x, vec quick, doubts *doubt) {
     if (doubt)
-        *doubt = (doubts){doubt->lanes | extreme, true};
+        doubt->lanes |= extreme, doubt->has_lanes = true;
     else if (__builtin_expect(v_bits(extreme) != 0, 0))
         return v_select(extreme, slow(x), quick);
     return quick;
@@ -114,9 +120,13 @@ LM_INLINE vec v_sign(vec v) {
 }
 
 /* g times the slope of maximum(a, b) in a: 1 ahead, 0 behind, and the midpoint at a tie. */
-LM_INLINE vec v_steer(vec g, vec a, vec b) {
-    const vec share = v_select(a > b, g, (vec)((mask)(g * (lane)0.5) | ~(a == b)));
-    return v_unless((a < b) | (g == 0), share);
+LM_INLINE vec v_steer(vec g, vec a, vec b, doubts *doubt) {
+    if (doubt) { /* ties and NaN are rare */
+        doubt->bits = v_undecided(doubt->bits, a, b);
+        return v_if_greater(g, a, b);
+    }
+    const vec share = (vec)((mask)(g * (lane)0.5) | ~(a == b));
+    return v_select(a > b, g, v_unless((a < b) | (g == 0), share));
 }
 
 #endif

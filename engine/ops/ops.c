@@ -25,6 +25,7 @@ const lm_op_info lm_ops[LM_OP_COUNT] = {
     [LM_OP_COUNT_WHERE] = {"sum", 2, LM_KIND_BLOCK, 0},
     [LM_OP_HISTOGRAM] = {"counts", 3, LM_KIND_BLOCK, 0},
     [LM_OP_MOMENTS] = {"moments", 3, LM_KIND_BLOCK, 0},
+    [LM_OP_LOGSUMEXP] = {"logsumexp", 1, LM_KIND_BLOCK, FIRST},
     [LM_OP_ARGMIN] = {"argmin", 1, LM_KIND_BLOCK, 0},
     [LM_OP_ARGMAX] = {"argmax", 1, LM_KIND_BLOCK, 0},
     [LM_OP_CUMSUM] = {"cumsum", 1, LM_KIND_BLOCK, FIRST},

@@ -23,6 +23,7 @@ typedef enum lm_op {
     LM_OP_COUNT_WHERE, /* the sum of a comparison, which `flag` names, of two inputs */
     LM_OP_HISTOGRAM,   /* of keys, partners and weights; see lm_tally_keys */
     LM_OP_MOMENTS,     /* of two series and their centres; see lm_moments_kernel */
+    LM_OP_LOGSUMEXP,   /* of rows, where no gradient will be taken */
     LM_OP_ARGMIN,
     LM_OP_ARGMAX,
 
@@ -96,16 +97,18 @@ typedef struct lm_ahead {
     uintptr_t at[LM_STREAMS], step[LM_STREAMS];
 } lm_ahead;
 
-/* Word by word: a wide load of what has just been written in pieces stalls the processor. */
+/* Word by word: a wide load of what has just been written in pieces stalls the processor. So does
+ * asking for address 0, which is looked for in the page tables each time. */
 LM_INLINE lm_ahead lm_copy_ahead(const lm_ahead *given) {
     const volatile lm_ahead *from = given;
-    return (lm_ahead){{from->at[0], from->at[1], from->at[2]},
+    const uintptr_t nearby = from->at[0] ? 0 : (uintptr_t)given;
+    return (lm_ahead){{from->at[0] + nearby, from->at[1] + nearby, from->at[2] + nearby},
                       {from->step[0], from->step[1], from->step[2]}};
 }
 
 LM_INLINE void lm_fetch_some(lm_ahead *ahead) {
     for (int i = 0; i < LM_STREAMS; i++) {
-        __builtin_prefetch((const void *)ahead->at[i]); /* NOLINT(performance-no-int-to-ptr) */
+        lm_prefetch(ahead->at[i]);
         ahead->at[i] += ahead->step[i];
     }
 }

@@ -59,29 +59,31 @@ local function check_request(runner, y_pred, settings)
   return member, names
 end
 
+---A derivative, and how many of its values are finite.
+---@alias lumet.Delivery { [1]: lumet.Tensor, [2]: lumet.Tensor }
+
 ---Gives derivatives the shapes of their inputs as given, and has them computed.
 ---@param result table
 ---@param names string[]
 ---@param found lumet.Tensor[]
 ---@param y_pred lumet.Tensor
 ---@param into table<string, lightuserdata>?
----@return lumet.Tensor[] sums
+---@return lumet.Delivery[]
 local function deliver(result, names, found, y_pred, into)
-  local sums = {}
-  result.gradients = {}
-  result.gradient, sums[1] =
-    core.deliver(found[1]:reshape({ y_pred:shape() }), into and into.y_pred)
+  local delivered = { { core.deliver(found[1]:reshape({ y_pred:shape() }), into and into.y_pred) } }
+  result.gradient, result.gradients = delivered[1][1], {}
   for i = 2, #names do
-    result.gradients[names[i]], sums[i] = core.deliver(found[i], into and into[names[i]])
+    delivered[i] = { core.deliver(found[i], into and into[names[i]]) }
+    result.gradients[names[i]] = delivered[i][1]
   end
-  return sums
+  return delivered
 end
 
----@param sums lumet.Tensor[]
+---@param delivered lumet.Delivery[]
 ---@return integer?
-local function first_not_finite(sums)
-  for i, sum in ipairs(sums) do
-    if sum:item() * 0 ~= 0 then
+local function first_not_finite(delivered)
+  for i, delivery in ipairs(delivered) do
+    if delivery[2]:item() < delivery[1]:size() then
       return i
     end
   end
@@ -129,12 +131,13 @@ function gradients.derive(self, y_true, y_pred, weight, extra, settings)
   local member, names = check_request(self, y_pred, settings)
   local given, into, first_row =
     core.tensor(y_pred), settings.into or {}, core.progress(member.native)
-  local result, sums, batch, total, count = { loss = 0 }, {}, nil, nil, nil
+  local result, delivered, batch, total, count = { loss = 0 }, {}, nil, nil, nil
   local function finish(found, hessian)
-    sums = deliver(result, names, found, given, into[1])
+    delivered = deliver(result, names, found, given, into[1])
     if settings.hessian then
-      result.hessian, sums[#sums + 1] =
-        core.deliver(hessian:reshape({ given:shape() }), into[2] and into[2].y_pred)
+      delivered[#delivered + 1] =
+        { core.deliver(hessian:reshape({ given:shape() }), into[2] and into[2].y_pred) }
+      result.hessian = delivered[#delivered][1]
     end
   end
   core.update_around(
@@ -167,7 +170,7 @@ function gradients.derive(self, y_true, y_pred, weight, extra, settings)
   ---@cast count lumet.Tensor
   -- The batch has been counted, so nothing from here on may fail for lack of memory.
   result.loss = count:item() == 0 and 0.0 or total:item() / count:item()
-  local fault = first_not_finite(sums)
+  local fault = first_not_finite(delivered)
   if result.loss * 0 ~= 0 then
     explain.if_memory_allows(blame.warn, member, "", batch, first_row)
   elseif fault then

@@ -241,7 +241,7 @@ function Member:call_update(state, batch)
     values, mask = definition.update(state, batch.y_true, batch.y_pred, batch.weight, batch.extra)
   end
   if self.mean or definition.is_loss then
-    return self:check_values(values, mask, (core.batch_rows()))
+    return self:check_values(values, mask, core.batch_rows())
   end
   return values, mask
 end

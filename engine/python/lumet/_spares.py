@@ -9,6 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 _FEWEST_ELEMENTS = 1 << 18
+_CACHE_LINE = 64
+
+
+def _aligned(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
+    """The engine can write whole cache lines without reading them first."""
+    room = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, room.data, -room.ctypes.data % _CACHE_LINE)
 
 
 class _Loan:
@@ -35,5 +42,5 @@ class Spares:
         with contextlib.suppress(IndexError):
             spare = self._returned.pop()
         if spare is None or spare.shape != shape or spare.dtype != dtype:
-            spare = np.empty(shape, dtype)
+            spare = _aligned(shape, dtype)
         return np.asarray(_Loan(spare, self._returned))

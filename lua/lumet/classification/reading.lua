@@ -5,7 +5,9 @@ local settings = require("lumet.classification.settings")
 local shapes = require("lumet.classification.shapes")
 
 local ops, expect = core.methods, shapes.expect
+local argmax, is_plainly_within, repeats = ops.argmax, core.is_plainly_within, core.repeats
 
+local INFINITY = math.huge
 local FLOATS = { float16 = true, bfloat16 = true, float32 = true, float64 = true }
 local YES_OR_NO = { binary = true, multilabel = true }
 local PROBABILITY_SUM_TOLERANCE = 0.05 -- many classes, each written with two decimals
@@ -22,7 +24,7 @@ local NOT_YES_OR_NO =
   "y_true is %s, but y_pred is one score, which only tells 0 from 1; give a score for each class, or to leave a label out, set ignore_index"
 
 ---By the number of classes. Formatting one for every batch would cost as much as the check.
-local label_messages = setmetatable({ [math.huge] = NOT_A_LABEL:format("") }, {
+local label_messages = setmetatable({ [INFINITY] = NOT_A_LABEL:format("") }, {
   __index = function(messages, classes)
     messages[classes] = NOT_A_LABEL:format((" to %d"):format(classes - 1))
     return messages[classes]
@@ -35,19 +37,7 @@ local checked_options = setmetatable({}, { __mode = "k" })
 local reading = {}
 
 -- The metrics of a collection mostly decide the same thing, so the latest decision is at hand.
-local latest = setmetatable({}, { __mode = "v" }) ---@type table<string, any>
-
----@param a table? Options.
----@param b table
----@return boolean
-local function reads_alike(a, b)
-  return a ~= nil
-    and a.task == b.task
-    and a.axis == b.axis
-    and a.threshold == b.threshold
-    and a.ignore_index == b.ignore_index
-    and a.from_logits == b.from_logits
-end
+local latest = setmetatable({}, { __mode = "v" }) ---@type any[][]
 
 ---@param ids lumet.Tensor
 ---@param classes number Infinite where it is not known.
@@ -56,19 +46,33 @@ local function is_class_id(ids, classes)
   if FLOATS[ids:dtype()] then
     return ids:eq(ids:floor():abs()):logical_and(ids:lt(classes))
   end
-  return classes == math.huge and ids:ge(0) or ids:ge(0):logical_and(ids:lt(classes))
+  return classes == INFINITY and ids:ge(0) or ids:ge(0):logical_and(ids:lt(classes))
+end
+
+---@param counted lumet.Tensor?
+---@param ids lumet.Tensor
+---@param classes number Infinite where it is not known.
+---@param message string
+local function expect_class_ids(counted, ids, classes, message)
+  if not is_plainly_within(ids, 0, classes < 2 ^ 53 and classes - 1 or 2 ^ 53, true) then
+    expect(counted, is_class_id(ids, classes), message, ids)
+  end
 end
 
 ---@param counted lumet.Tensor?
 ---@param y_pred lumet.Tensor
 local function expect_numbers(counted, y_pred)
-  expect(counted, y_pred:eq(y_pred), NOT_A_NUMBER, y_pred)
+  if not is_plainly_within(y_pred, -INFINITY, INFINITY) then
+    expect(counted, y_pred:eq(y_pred), NOT_A_NUMBER, y_pred)
+  end
 end
 
 ---@param counted lumet.Tensor?
 ---@param y_pred lumet.Tensor
 local function expect_probabilities(counted, y_pred)
-  expect(counted, y_pred:ge(0):logical_and(y_pred:le(1)), NOT_A_PROBABILITY, y_pred)
+  if not is_plainly_within(y_pred, 0, 1) then
+    expect(counted, y_pred:ge(0):logical_and(y_pred:le(1)), NOT_A_PROBABILITY, y_pred)
+  end
 end
 
 ---@param y_true lumet.Tensor
@@ -148,7 +152,7 @@ local function arrange(y_true, y_pred, weight, options, takes_ids)
     shapes.expect_distributions(counted, y_true)
     classes = y_pred:size(-1)
   elseif classes then
-    expect(counted, is_class_id(labels, classes), label_messages[classes], labels)
+    expect_class_ids(counted, labels, classes, label_messages[classes])
   end
   return labels, y_pred, kept, counted, classes
 end
@@ -161,17 +165,17 @@ end
 local function decide_each(labels, y_pred, counted, options)
   local threshold = options.threshold
   if options.from_logits or YES_OR_NO[options.task] then
-    expect(counted, is_class_id(labels, 2), NOT_YES_OR_NO, labels)
+    expect_class_ids(counted, labels, 2, NOT_YES_OR_NO)
     local check = options.from_logits and expect_numbers or expect_probabilities
     check(counted, y_pred)
     return y_pred:gt(options.from_logits and math.log(threshold / (1 - threshold)) or threshold)
   end
-  expect(counted, is_class_id(labels, math.huge), label_messages[math.huge], labels)
-  local is_id = is_class_id(y_pred, math.huge)
+  expect_class_ids(counted, labels, INFINITY, label_messages[INFINITY])
   if options.task == "multiclass" or not FLOATS[y_pred:dtype()] then
-    expect(counted, is_id, NOT_A_PREDICTED_ID, y_pred)
+    expect_class_ids(counted, y_pred, INFINITY, NOT_A_PREDICTED_ID)
     return y_pred
   end
+  local is_id = is_class_id(y_pred, INFINITY)
   expect(
     counted,
     is_id:logical_or(y_pred:gt(0):logical_and(y_pred:lt(1))),
@@ -193,25 +197,28 @@ end
 ---@return lumet.Tensor? counted The weights times that mask.
 ---@return integer? classes How many there are, if y_pred has a score for each.
 function reading.decide(y_true, y_pred, weight, options)
-  local _, batch = core.batch_rows()
-  local is_known = batch ~= 0
-    and latest.batch == batch
-    and rawequal(latest.y_true, y_true)
-    and rawequal(latest.y_pred, y_pred)
-    and rawequal(latest.weight, weight)
-    and reads_alike(latest.options, options)
-  local found = is_known and latest.found
-  if not found then
-    local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, true)
-    if classes then
-      expect_numbers(counted, scores)
-    end
-    local predicted = classes and scores:argmax(-1) or decide_each(labels, scores, counted, options)
-    found = { labels, predicted, kept, counted, classes, y_true, y_pred, weight, options }
-    latest.batch, latest.found, latest.options = batch, found, options
-    latest.y_true, latest.y_pred, latest.weight = y_true, y_pred, weight
+  local task, ignored, logits = options.task, options.ignore_index, options.from_logits
+  local found = repeats(
+    y_true,
+    y_pred,
+    weight,
+    task,
+    options.axis,
+    options.threshold,
+    ignored,
+    logits
+  ) and latest[1]
+  if found then
+    return found[1], found[2], found[3], found[4], found[5]
   end
-  return found[1], found[2], found[3], found[4], found[5]
+  latest[1] = nil -- in case this fails
+  local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, true)
+  if classes then
+    expect_numbers(counted, scores)
+  end
+  local predicted = classes and argmax(scores, -1) or decide_each(labels, scores, counted, options)
+  latest[1] = { labels, predicted, kept, counted, classes, task }
+  return labels, predicted, kept, counted, classes
 end
 
 ---With `task=multilabel`, whether something holds for all of a sample's labels that are kept.
@@ -240,13 +247,16 @@ function reading.scores(y_true, y_pred, weight, options)
   local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, false)
   expect_numbers(counted, scores)
   if classes then
-    return ops.where(is_class_id(labels, classes), labels, 0), scores, kept, counted, classes
+    if not is_plainly_within(labels, 0, classes - 1, true) then
+      labels = ops.where(is_class_id(labels, classes), labels, 0)
+    end
+    return labels, scores, kept, counted, classes
   elseif options.task == "multiclass" then
     core.fail("with task=multiclass, y_pred needs a score for each class", "shape")
   elseif options.pos_label and options.task ~= "multilabel" then
-    expect(counted, is_class_id(labels, math.huge), label_messages[math.huge], labels)
+    expect_class_ids(counted, labels, INFINITY, label_messages[INFINITY])
   else
-    expect(counted, is_class_id(labels, 2), NOT_YES_OR_NO, labels)
+    expect_class_ids(counted, labels, 2, NOT_YES_OR_NO)
   end
   return labels, scores, kept, counted
 end

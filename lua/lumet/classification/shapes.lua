@@ -2,7 +2,7 @@
 local accumulators = require("lumet.accumulators")
 local core = require("lumet.core")
 
-local expect = core.expect
+local expect, further_axis = core.expect, core.further_axis
 
 local ROW_SUM_TOLERANCE = 0.01 -- one-hot rows in half precision, or smoothed and rounded
 
@@ -57,12 +57,16 @@ end
 ---@return lumet.Tensor y_pred
 ---@return integer? classes Where y_pred has one more axis, its length.
 function shapes.align(y_true, y_pred, axis)
+  local classes = axis == -1 and further_axis(y_true, y_pred) or nil
+  if classes and classes > 1 then
+    return y_true, y_pred, classes
+  end
   y_true, y_pred = shapes.classes_last(y_true, y_pred, axis)
   local true_rank, rank = y_true:ndim(), y_pred:ndim()
   if rank > 1 and true_rank == rank and y_true:size(-1) == 1 then
     y_true, true_rank = y_true:squeeze(-1), true_rank - 1
   end
-  local classes = rank == true_rank + 1 and y_pred:size(-1) or nil
+  classes = rank == true_rank + 1 and y_pred:size(-1) or nil
   if classes == 1 then
     y_pred, rank, classes = y_pred:squeeze(-1), rank - 1, nil
   end

@@ -26,7 +26,9 @@ function binary.binary_targets(y_true, y_pred, weight, options)
   local kept, counted = checks.masks(y_true, weight, options.ignore_index)
   local message =
     "y_true is %s, but a binary label is from 0 to 1; to leave a label out, set ignore_index"
-  checks.expect(counted, y_true:ge(0):logical_and(y_true:le(1)), message, y_true)
+  if not core.is_plainly_within(y_true, 0, 1) then
+    checks.expect(counted, y_true:ge(0):logical_and(y_true:le(1)), message, y_true)
+  end
   classification.expect_probabilities(counted, y_pred, nil, options.from_logits)
   local dtype = y_pred:dtype() == "float64" and "float64" or "float32"
   local targets = y_true:dtype():find("float") and y_true or y_true:astype(dtype)

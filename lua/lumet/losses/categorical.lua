@@ -36,6 +36,9 @@ end
 ---@param option string The option that would leave a label out.
 ---@return lumet.Tensor
 function categorical.class_ids(counted, ids, classes, option)
+  if core.is_plainly_within(ids, 0, classes - 1, true) then
+    return ids
+  end
   local sound = ids:ge(0):logical_and(ids:lt(classes))
   if ids:dtype():find("float") then
     sound = sound:logical_and(ids:eq(ids:floor()))
@@ -62,18 +65,17 @@ end
 ---@return lumet.Tensor? counted That mask, without what has weight 0.
 function categorical.classes(y_true, y_pred, weight, options)
   checks.expect_both(y_true, y_pred)
-  local labels, scores = classification.align(y_true, y_pred, options.axis)
-  if scores:ndim() < 2 then
+  local labels, scores, classes = classification.align(y_true, y_pred, options.axis)
+  if not classes and scores:ndim() < 2 then
     core.fail(
       "y_pred needs a score for each class; for one score a sample, use a binary loss such as binary_cross_entropy",
       "shape"
     )
   end
-  local are_ids = labels:ndim() < scores:ndim()
-  local ids = (are_ids or not options.ignore_index) and labels or labels:argmax(-1)
+  local ids = (classes or not options.ignore_index) and labels or labels:argmax(-1)
   local kept, counted = checks.masks(ids, weight, options.ignore_index)
-  if are_ids then
-    labels = categorical.class_ids(counted, labels, scores:size(-1), "ignore_index")
+  if classes then
+    labels = categorical.class_ids(counted, labels, classes, "ignore_index")
   else
     checks.expect(counted, labels:ge(0), "y_true is %s, which is not a probability", labels)
     expect_sums_of_one(
@@ -124,9 +126,9 @@ end
 ---@param ids lumet.Tensor? To take the logarithm of these classes alone.
 ---@return lumet.Tensor
 local function log_probabilities(scores, options, ids)
-  local chosen = ids and scores:pick(ids) or scores
+  local chosen = ids and ops.pick(scores, ids) or scores
   if options.from_logits then
-    return ids and chosen - scores:logsumexp(-1) or scores:log_softmax(-1)
+    return ids and chosen - ops.logsumexp(scores, -1) or scores:log_softmax(-1)
   elseif options.log_input then
     return chosen
   end
@@ -144,7 +146,7 @@ function categorical.expected_cost(labels, scores, options, cost, factors)
   local smoothing = options.label_smoothing or 0
   if type(factors) == "number" then
     return factors * categorical.expected_cost(labels, scores, options, cost)
-  elseif labels:ndim() < scores:ndim() and smoothing == 0 then
+  elseif ops.ndim(labels) < ops.ndim(scores) and smoothing == 0 then
     local costs = cost(log_probabilities(scores, options, labels))
     return factors and checks.scaled(categorical.of_true_class(labels, factors), costs) or costs
   end

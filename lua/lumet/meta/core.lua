@@ -80,8 +80,27 @@ function core.own(value) end
 function core.line_up(weight, values) end
 
 ---@return integer rows Of the batch in progress.
----@return integer id Of no other batch; 0 outside any.
 function core.batch_rows() end
+
+---Whether its last call was in this batch, and had the same tensors, numbers and booleans. Strings
+---are told apart by their address, so keep them alive.
+---@param ... any
+---@return boolean
+function core.repeats(...) end
+
+---Whether every value is from `low` to `high`. It is false, too, where that is not cheap to see.
+---@param x any
+---@param low number
+---@param high number
+---@param whole? boolean Whether they must also be whole numbers.
+---@return boolean
+function core.is_plainly_within(x, low, high, whole) end
+
+---The length of the last axis of `y`, if its others are the shape of `x`.
+---@param x any
+---@param y any
+---@return integer?
+function core.further_axis(x, y) end
 
 ---Stops or resumes the passing on of messages; with nothing, only asks.
 ---@param muted? boolean

@@ -42,7 +42,7 @@ function core.jacobian_diagonal(gradient, source) end
 ---@param x lumet.Operand
 ---@param into? lightuserdata
 ---@return lumet.Tensor detached
----@return lumet.Tensor sum
+---@return lumet.Tensor finite How many of its values are.
 function core.deliver(x, into) end
 
 ---While on, each operation adds its place and name to the notes.
