@@ -163,8 +163,8 @@ static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, 
         case LM_STEP_SCALAR: out = (void *)&step->scalar; break;
         case LM_STEP_POINT: out = step->data + start * size; break;
         case LM_STEP_GATHER:
-            lm_move(LM_GATHER, &program->layouts.items[step->layout], size, step->node->view.data,
-                    start, count, out);
+            lm_gather_with(lm_transposer_for(kernels, size), &program->layouts.items[step->layout],
+                           size, step->node->view.data, start, count, out);
             break;
         case LM_STEP_CONVERT:
             kernels->convert[program->steps.items[step->inputs[0]].dtype][step->dtype](

@@ -214,6 +214,7 @@ bool lm_program_compile(lm_program *program, lm_sink *const *sinks, size_t count
     for (size_t i = 0; i < count; i++)
         if (!add_sink(program, sinks[i], (int)i))
             return false;
+    lm_follow_memory(program);
     if (!lm_find_chains(program))
         return false;
     lm_assign_registers(program);

@@ -80,6 +80,8 @@ static inline bool lm_reads_by_run(const lm_step *step, int which) {
             step->kind == LM_STEP_COMPUTE && !lm_can_stream(step->node));
 }
 
+void lm_follow_memory(lm_program *program);
+
 /* This may put the steps in another order. */
 bool lm_find_chains(lm_program *program);
 void lm_link_chain(lm_program *program, lm_chain *chain);

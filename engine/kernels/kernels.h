@@ -5,6 +5,7 @@
 
 #include "kernels/chain.h"
 #include "tensor/dtype.h"
+#include "tensor/layout.h"
 
 /* Bit i of `uniform` says that in[i] is one value, standing for all. `out` may be an input. */
 typedef void lm_map_kernel(int64_t count, const void *const *in, unsigned uniform, void *out,
@@ -48,6 +49,7 @@ typedef struct lm_linear_kernels {
                    void *out);
     /* There are extent - length + 1 taps. */
     void (*correlate)(lm_block block, const void *in, const void *taps, void *out);
+    lm_transposer *transpose;
 } lm_linear_kernels;
 
 /* With each value less its series' centre, adds to the totals of x and xx, and unless `y` is NULL,
@@ -74,6 +76,13 @@ typedef struct lm_kernels {
     lm_convert_kernel *const (*convert)[LM_DTYPE_COUNT]; /* [from][to] */
     lm_lane_kernels lanes[LM_DTYPE_COUNT];
 } lm_kernels;
+
+/* A transposition only moves bits, so any dtype of a lane's size can use its kernel. */
+static inline lm_transposer *lm_transposer_for(const lm_kernels *kernels, int64_t element_size) {
+    return element_size < 4 ? NULL
+                            : kernels->lanes[element_size == 4 ? LUMET_FLOAT32 : LUMET_FLOAT64]
+                                  .linear->transpose;
+}
 
 /* The best table that this processor runs, or the one that LUMET_ISA names if it runs that. */
 const lm_kernels *lm_choose_kernels(void);

@@ -1,6 +1,7 @@
-/* Matrix products and sliding windows. Both are weighted sums of shifted rows. */
-#include "kernels/kernels.h"
-#include "kernels/vector.h"
+/* Matrix products and sliding windows, which are weighted sums of shifted rows; and transposition.
+ */
+#include "base/heap.h"
+#include "kernels/columns.h"
 
 enum { MOST_ROWS = 4, MOST_VECTORS = 8 };
 
@@ -71,4 +72,42 @@ static void correlate(lm_block block, const void *in, const void *taps, void *ou
     }
 }
 
-const lm_linear_kernels PER_BUILD(lm_linear) = {matmul, correlate};
+/* LANES runs of `count` elements, which is at most LANES. */
+LM_INLINE void transpose_square(int64_t count, const lane *in, int64_t stride, lane *out,
+                                int64_t length) {
+    vec square[LANES];
+#pragma GCC unroll 16
+    for (int i = 0; i < LANES; i++) {
+        square[i] = v_load(in);
+        lm_prefetch((uintptr_t)in + (uintptr_t)3 * LM_CACHE_LINE);
+        in += i + 1 < count ? stride : 0;
+    }
+    v_transpose(square);
+#pragma GCC unroll 16
+    for (int run = 0; run < LANES; run++) {
+        if (count == LANES)
+            v_store(out + run * length, square[run]);
+        else
+            v_store_some(out + run * length, square[run], count);
+    }
+}
+
+/* The last squares overlap their neighbours, so none reaches outside. */
+static bool transpose(int64_t runs, int64_t length, int64_t stride, const void *in, void *out) {
+    if (runs < LANES || 2 * length <= LANES)
+        return false;
+    for (int64_t first = 0; first < length; first += LANES) {
+        const int64_t i = lm_max(0, lm_min(first, length - LANES));
+        for (int64_t next = 0; next < runs; next += LANES) {
+            const int64_t run = lm_min(next, runs - LANES);
+            const lane *from = (const lane *)in + i * stride + run;
+            if (length >= LANES)
+                transpose_square(LANES, from, stride, (lane *)out + run * length + i, length);
+            else
+                transpose_square(length, from, stride, (lane *)out + run * length, length);
+        }
+    }
+    return true;
+}
+
+const lm_linear_kernels PER_BUILD(lm_linear) = {matmul, correlate, transpose};

@@ -126,8 +126,9 @@ static plane_mover *choose_mover(lm_transfer transfer, int64_t element_size) {
     return copiers[element_size];
 }
 
-void lm_move(lm_transfer transfer, const lm_layout *layout, int64_t element_size, void *strided,
-             int64_t start, int64_t count, void *dense) {
+static void move_planes(lm_transfer transfer, lm_transposer *transpose, const lm_layout *layout,
+                        int64_t element_size, void *strided, int64_t start, int64_t count,
+                        void *dense) {
     plane_mover *const move = choose_mover(transfer, element_size);
     const int64_t *sizes = layout->sizes, *strides = layout->strides;
     int64_t index[LUMET_MAX_RANK] = {0};
@@ -142,7 +143,10 @@ void lm_move(lm_transfer transfer, const lm_layout *layout, int64_t element_size
         plane p = {1, strides[1], lm_min(count, sizes[0] - index[0]), strides[0]};
         if (p.length == sizes[0] && count > p.length)
             p.runs = lm_min(count / p.length, sizes[1] - index[1]);
-        move(transfer, p, (char *)strided + offset * element_size, dense);
+        char *const corner = (char *)strided + offset * element_size;
+        if (!transpose || p.run_stride != 1 ||
+            !transpose(p.runs, p.length, p.stride, corner, dense))
+            move(transfer, p, corner, dense);
         dense = (char *)dense + p.runs * p.length * element_size;
         count -= p.runs * p.length;
         index[0] = 0;
@@ -152,4 +156,14 @@ void lm_move(lm_transfer transfer, const lm_layout *layout, int64_t element_size
             index[axis + 1]++;
         }
     }
+}
+
+void lm_move(lm_transfer transfer, const lm_layout *layout, int64_t element_size, void *strided,
+             int64_t start, int64_t count, void *dense) {
+    move_planes(transfer, NULL, layout, element_size, strided, start, count, dense);
+}
+
+void lm_gather_with(lm_transposer *transpose, const lm_layout *layout, int64_t element_size,
+                    const void *strided, int64_t start, int64_t count, void *dense) {
+    move_planes(LM_GATHER, transpose, layout, element_size, (void *)strided, start, count, dense);
 }

@@ -28,6 +28,14 @@ typedef enum lm_transfer {
     LM_SCATTER_ADD /* the same, adding; the elements are float32 or float64 */
 } lm_transfer;
 
+/* Writes `runs` runs of `length`, where element i of run r is at in[r + i * stride]. It gives
+ * false, having done nothing, for sizes that it does not suit. */
+typedef bool lm_transposer(int64_t runs, int64_t length, int64_t stride, const void *in, void *out);
+
+/* Like lm_move with LM_GATHER. `transpose` may be NULL. */
+void lm_gather_with(lm_transposer *transpose, const lm_layout *layout, int64_t element_size,
+                    const void *strided, int64_t start, int64_t count, void *dense);
+
 /* Moves the `count` elements from position `start` of the strided array, to or from `dense`. */
 void lm_move(lm_transfer transfer, const lm_layout *layout, int64_t element_size, void *strided,
              int64_t start, int64_t count, void *dense);

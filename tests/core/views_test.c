@@ -5,6 +5,8 @@
 
 #include "with_context.h"
 
+#include <math.h>
+
 enum { MIDDLE = 1 << 14, CELLS = 2 * MIDDLE };
 
 static const int64_t shapes[][3] = {{1, 1, 1}, {2, 3, 5}, {7, 1, 33}, {5, 19, 23}, {3, 0, 2}};
@@ -56,6 +58,55 @@ static void any_strides_read_the_right_cells(void **state) {
     }
 }
 
+/* Checks the total of (x - y)^2 over the axes from each one on, and that x is copied right. */
+static void check_totals(lm_context *context, const lumet_view *a, const lumet_view *b) {
+    lm_storage loan = {.references = 1, .tenure = LM_BORROWED};
+    lm_tensor *x = lm_borrow(context, a, &loan), *y = lm_borrow(context, b, &loan);
+    for (int first = 0; first < 3; first++) {
+        lm_tensor *sums =
+            lm_reduce(context, LM_OP_SUM, LM_MAP(context, square, LM_MAP(context, subtract, x, y)),
+                      7U >> first << first, false);
+        assert_true(lm_compute(context, sums));
+        for (int64_t slab = 0, i = 0; slab < sums->count; slab++) {
+            double total = 0;
+            for (; i < (slab + 1) * (x->count / sums->count); i++)
+                total += pow(cell_value(offset_of(a, i)) - cell_value(offset_of(b, i) + 7), 2);
+            assert_true(lm_read_real(context, sums, slab) == total);
+        }
+    }
+    lm_tensor *negated = LM_MAP(context, negative, x);
+    assert_true(lm_compute(context, negated));
+    for (int64_t i = 0; i < x->count; i++)
+        assert_true(lm_read_real(context, negated, i) == -cell_value(offset_of(a, i)));
+    lm_drain(context, 0);
+}
+
+/* Large enough for passes that reorder their inputs, and for the kernels that transpose. */
+static void axes_may_lie_in_any_order(void **state) {
+    lm_context *context = *state;
+    static const int64_t sizes[][3] = {{3, 70, 67}, {37, 33, 10}, {2, 400, 21}, {70, 16, 16}};
+    static const int orders[][3] = {{2, 1, 0}, {1, 2, 0}, {2, 0, 1},
+                                    {0, 2, 1}, {1, 0, 2}, {0, 1, 2}};
+    static const lumet_dtype dtypes[] = {LUMET_UINT8, LUMET_INT32, LUMET_FLOAT32, LUMET_FLOAT64};
+    static double values[CELLS + 7], cells[CELLS + 7];
+    for (size_t i = 0; i < LM_LENGTH(values); i++)
+        values[i] = cell_value((int64_t)i);
+    for (size_t turn = 0; turn < 4 * LM_LENGTH(sizes) * LM_LENGTH(orders); turn++) {
+        const lumet_dtype dtype = dtypes[turn % 4];
+        const int64_t *shape = sizes[turn / 4 % LM_LENGTH(sizes)];
+        const int *order = orders[turn / 4 / LM_LENGTH(sizes)];
+        int64_t steps[3];
+        for (int64_t i = 0, step = 1; i < 3; step *= shape[order[i++]])
+            steps[order[i]] = step;
+        context->kernels->convert[LUMET_FLOAT64][dtype](LM_LENGTH(values), values, cells);
+        const lumet_view a = {cells, dtype, 3, shape, steps};
+        lumet_view b = {(char *)cells + 7 * lm_dtype_size(dtype), dtype, 3, shape, steps};
+        check_totals(context, &a, &b);
+        b.strides = (int64_t[]){1, shape[0], shape[0] * shape[1]};
+        check_totals(context, &a, &b);
+    }
+}
+
 static void any_byte_but_zero_is_true(void **state) {
     lm_context *context = *state;
     uint8_t bytes[] = {0, 1, 2, 255};
@@ -93,6 +144,7 @@ static void misaligned_or_absent_memory_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST_WITH_CONTEXT(any_strides_read_the_right_cells),
+        TEST_WITH_CONTEXT(axes_may_lie_in_any_order),
         TEST_WITH_CONTEXT(any_byte_but_zero_is_true),
         TEST_WITH_CONTEXT(a_result_is_written_only_where_its_strides_say),
         TEST_WITH_CONTEXT(misaligned_or_absent_memory_is_refused),
