@@ -28,12 +28,12 @@ _Noreturn static void refuse_operand(lm_call *call, int index) {
 
 lm_tensor *lm_tensor_argument(lm_call *call, int index) {
     lua_State *L = call->L;
-    const int type = lua_type(L, index);
-    lm_tensor *tensor = type == LUA_TUSERDATA ? lm_to_tensor(call, index) : NULL;
+    lm_tensor *tensor = lm_to_tensor(call, index);
     if (tensor) {
         call->given_scalar_tensor |= tensor->view.rank == 0;
         return tensor;
     }
+    const int type = lua_type(L, index);
     const lm_buffer *buffer;
     const lumet_view *wrapped;
     if (lua_isinteger(L, index))

@@ -5,8 +5,6 @@
 #include "graph/build.h"
 #include "graph/ranges.h"
 
-#include <math.h>
-
 /* core.expect(condition, message, shown) */
 static int expect(lm_call *call) {
     lm_tensor *condition = lm_tensor_argument(call, 1), *shown = lm_optional_tensor(call, 3);
@@ -21,6 +19,13 @@ static int is_plainly_within(lm_call *call) {
     lm_tensor *x = lm_to_tensor(call, 1);
     const lm_range range = {lua_tonumber(L, 2), lua_tonumber(L, 3), lua_toboolean(L, 4)};
     lua_pushboolean(L, x && lm_is_plainly_within(call->context, x, range));
+    return 1;
+}
+
+/* core.are_class_ids(x, classes) */
+static int are_class_ids(lm_call *call) {
+    lm_tensor *x = lm_to_tensor(call, 1);
+    lua_pushboolean(call->L, x && lm_are_class_ids(call->context, x, lua_tointeger(call->L, 2)));
     return 1;
 }
 
@@ -61,38 +66,6 @@ static int batch_rows(lm_call *call) {
     return 1;
 }
 
-/* False for a value that could change, or be taken for another. */
-static bool note_argument(lm_call *call, int index, lm_noted *noted) {
-    lua_State *L = call->L;
-    const lm_tensor *x;
-    *noted = (lm_noted){lua_type(L, index)};
-    switch (noted->type) {
-    case LUA_TNIL: return true;
-    case LUA_TBOOLEAN: noted->number = lua_toboolean(L, index); return true;
-    case LUA_TNUMBER: return fabs(noted->number = lua_tonumber(L, index)) < 0x1p53;
-    case LUA_TSTRING: noted->id = (uintptr_t)lua_tostring(L, index); return true;
-    default: return (x = lm_to_tensor(call, index)) && (noted->id = x->id);
-    }
-}
-
-/* core.repeats(...): whether its last call was in this batch, with the same arguments. */
-static int repeats(lm_call *call) {
-    lm_arguments *last = &call->binding->last_arguments;
-    const uint64_t batch = call->context->batches[call->context->depth].id;
-    const int count = lua_gettop(call->L);
-    bool same = last->batch == batch && last->count == count,
-         noted = count <= (int)LM_LENGTH(last->items);
-    last->batch = 0;
-    for (int i = 0; noted && i < count; i++) {
-        const lm_noted old = last->items[i], *now = &last->items[i];
-        noted = note_argument(call, i + 1, &last->items[i]);
-        same &= old.type == now->type && old.id == now->id && old.number == now->number;
-    }
-    last->batch = noted ? batch : 0, last->count = count;
-    lua_pushboolean(call->L, same && noted && batch != 0);
-    return 1;
-}
-
 /* core.line_up(weight, values) */
 static int line_up(lm_call *call) {
     lm_tensor *weight = lm_tensor_argument(call, 1);
@@ -106,7 +79,7 @@ const lm_function lm_batch_functions[] = {
     {"own", own},
     {"batch_rows", batch_rows},
     {"line_up", line_up},
-    {"repeats", repeats},
+    {"are_class_ids", are_class_ids},
     {"further_axis", further_axis},
     {"is_plainly_within", is_plainly_within},
     {NULL},

@@ -31,19 +31,6 @@ typedef enum lm_helper {
 
 enum { LM_MOST_LEASED = 256 };
 
-/* What core.repeats remembers. */
-typedef struct lm_noted {
-    int type;
-    uint64_t id;
-    double number;
-} lm_noted;
-
-typedef struct lm_arguments {
-    uint64_t batch;
-    int count;
-    lm_noted items[8];
-} lm_arguments;
-
 /* One for each Lua state. */
 typedef struct lm_binding {
     lm_context context;
@@ -63,7 +50,6 @@ typedef struct lm_binding {
     uint64_t lease; /* see boxes.c; 0 for none */
     int leased_count;
     lm_tensor *leased[LM_MOST_LEASED];
-    lm_arguments last_arguments;
 } lm_binding;
 
 /* A call from Lua in progress. */
@@ -89,7 +75,8 @@ extern const lm_function lm_making_functions[], lm_looking_functions[], lm_tenso
     lm_tensor_operators[], lm_tensor_metamethods[], lm_buffer_metamethods[],
     lm_accumulator_functions[], lm_accumulator_methods[], lm_counts_methods[], lm_batch_functions[],
     lm_message_functions[], lm_file_functions[], lm_update_functions[], lm_gradient_functions[],
-    lm_saving_functions[], lm_limit_functions[], lm_wrapping_functions[], lm_profile_functions[];
+    lm_saving_functions[], lm_limit_functions[], lm_wrapping_functions[], lm_profile_functions[],
+    lm_sharing_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);
@@ -125,6 +112,8 @@ void lm_charge_line(lua_State *L, lm_binding *binding);
 /* boxes.c. The first two give NULL for a value of another class. */
 void *lm_to_object(const lm_call *call, int index, lm_class class);
 lm_tensor *lm_to_tensor(lm_call *call, int index);
+/* Of a userdata; LM_CLASS_COUNT if it is not ours. */
+lm_class lm_class_of(const lm_call *call, int index);
 void *lm_push_object(lm_call *call, lm_class class, size_t size);
 /* Raises the core's error if `tensor` is NULL, and returns 1; so do the other lm_push functions. */
 int lm_push_tensor(lm_call *call, lm_tensor *tensor);

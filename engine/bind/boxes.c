@@ -21,6 +21,15 @@ void *lm_to_object(const lm_call *call, int index, lm_class class) {
     return ours ? object + 1 : NULL;
 }
 
+lm_class lm_class_of(const lm_call *call, int index) {
+    const tag *object = lua_touserdata(call->L, index);
+    const uintptr_t offset = lua_rawlen(call->L, index) > sizeof(tag)
+                                 ? (uintptr_t)*object - (uintptr_t)call->binding->metatables
+                                 : UINTPTR_MAX;
+    return offset < sizeof call->binding->metatables ? (lm_class)(offset / sizeof(int))
+                                                     : LM_CLASS_COUNT;
+}
+
 static void *push_tagged(lm_call *call, lm_class class, int metatable, size_t size) {
     const int values = class == LM_MEMBER ? LM_MEMBER_VALUES : class == LM_WRAPPED;
     tag *object = lua_newuserdatauv(call->L, sizeof(tag) + size, values);

@@ -24,6 +24,7 @@ typedef struct lm_member {
     int64_t entries, credit;
     int64_t logged; /* values in the log of this update, or -1 if there is no way back */
     bool walked;
+    bool log_is_light; /* whether it holds nothing worth freeing before the next update */
 } lm_member;
 
 /* These take the member's stack index, too. Before an update: logs the state, if it is small. False
@@ -36,6 +37,9 @@ void lm_settle_state(lm_call *call, lm_member *member, int index);
 
 /* After the batch: forgets the log, having first put the state back if `restore`. */
 void lm_close_log(lm_call *call, lm_member *member, int index, bool restore);
+
+/* When the state is replaced, since a light log still holds its accumulators. */
+void lm_empty_log(lm_call *call, int index);
 
 /* If the value at a positive index is a tensor, makes it outlast the batch. With `detach`, a tensor
  * that carries a gradient is left alone; a replacement is pushed, and the result is true. */

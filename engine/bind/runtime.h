@@ -78,6 +78,12 @@ static inline int lm_raw_field(lua_State *L, int index) {
     return lua_type(L, -1);
 }
 
+static inline int lm_typed_field(lua_State *L, int index) {
+    lua_gettable(L, index);
+    return lua_type(L, -1);
+}
+
+#define lua_gettable lm_typed_field
 #define lua_rawgeti lm_raw_item
 #define lua_rawget lm_raw_field
 #define lua_rawseti(L, index, position) lua_rawseti(L, index, (int)(position))

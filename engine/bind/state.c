@@ -22,6 +22,7 @@ typedef struct walk {
     int log;  /* a stack index, or 0 when settling */
     int seen; /* the index of a table that is both the set and the queue of nested tables */
     int64_t queued, entries, budget;
+    bool is_light;
 } walk;
 
 bool lm_keep_value(lm_call *call, int index, bool detach) {
@@ -87,21 +88,23 @@ static void visit_table(walk *visit, int table) {
         visit->entries++;
         for (int index = table; visit->log && index <= value; index++)
             log_value(visit, index);
-        const int type = lua_type(L, value);
-        const lm_buffer *buffer =
-            type == LUA_TUSERDATA ? lm_to_object(call, value, LM_BUFFER) : NULL;
+        const int type = lua_type(L, value), key_type = lua_type(L, key);
+        const lm_class class = type == LUA_TUSERDATA ? lm_class_of(call, value) : LM_CLASS_COUNT;
+        visit->is_light &=
+            key_type == LUA_TSTRING && (type == LUA_TNUMBER || type == LUA_TBOOLEAN ||
+                                        class == LM_ACCUMULATOR || class == LM_COUNTS);
         if (type == LUA_TTABLE) {
             enqueue(visit, value);
-        } else if (buffer) {
-            visit_buffer(visit, buffer, value);
-        } else if (!visit->log && type == LUA_TUSERDATA && lm_keep_value(call, value, true)) {
+        } else if (class == LM_BUFFER) {
+            visit_buffer(visit, lm_to_object(call, value, LM_BUFFER), value);
+        } else if (!visit->log && class == LM_TENSOR && lm_keep_value(call, value, true)) {
             lua_pushvalue(L, key);
             lua_insert(L, -2);
             lua_rawset(L, table);
         }
-        if (lua_type(L, key) == LUA_TTABLE)
+        if (key_type == LUA_TTABLE)
             enqueue(visit, key);
-        else if (!visit->log)
+        else if (!visit->log && key_type == LUA_TUSERDATA)
             lm_keep_value(call, key, false);
     }
 }
@@ -110,7 +113,7 @@ static int64_t walk_state(lm_call *call, lm_member *member, int index, bool logg
                           int64_t budget) {
     lua_State *L = call->L;
     const int top = lua_gettop(L), table = top + 3;
-    walk visit = {call, member, logging ? top + 1 : 0, top + 2, .budget = budget};
+    walk visit = {call, member, logging ? top + 1 : 0, top + 2, .budget = budget, .is_light = true};
     lua_getiuservalue(L, index, LM_MEMBER_LOG);
     lua_pushnil(L);
     lua_getiuservalue(L, index, LM_MEMBER_STATE);
@@ -123,11 +126,14 @@ static int64_t walk_state(lm_call *call, lm_member *member, int index, bool logg
         visit_table(&visit, table);
     }
     lua_settop(L, top);
+    if (logging)
+        member->log_is_light = visit.is_light;
     return visit.entries;
 }
 
 bool lm_log_state(lm_call *call, lm_member *member, int index) {
     member->logged = 0;
+    member->log_is_light = false;
     const int64_t budget = FREE_ENTRIES + member->credit;
     member->walked = member->entries <= budget;
     if (member->walked && walk_state(call, member, index, true, budget) > budget) {
@@ -159,6 +165,11 @@ static void empty_table(lua_State *L) {
     lua_pop(L, 1);
 }
 
+void lm_empty_log(lm_call *call, int index) {
+    lua_getiuservalue(call->L, index, LM_MEMBER_LOG);
+    empty_table(call->L);
+}
+
 static void replay(lm_call *call, int log, int64_t logged) {
     lua_State *L = call->L;
     for (int64_t at = 1; at <= logged; at += 3) {
@@ -181,6 +192,10 @@ void lm_close_log(lm_call *call, lm_member *member, int index, bool restore) {
     lua_State *L = call->L;
     if (member->logged < 0 || (member->logged == 0 && !restore))
         return;
+    if (member->log_is_light && !restore) {
+        member->logged = 0;
+        return;
+    }
     lua_getiuservalue(L, index, LM_MEMBER_LOG);
     const int log = lua_gettop(L);
     if (restore) {

@@ -323,6 +323,7 @@ static int install_state(lm_call *call) {
                           member->takes_weight, .rows = lua_tointeger(call->L, 4)};
     lua_settop(call->L, 2);
     lua_setiuservalue(call->L, 1, LM_MEMBER_STATE);
+    lm_empty_log(call, 1);
     return 0;
 }
 

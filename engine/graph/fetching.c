@@ -11,6 +11,9 @@ static int64_t fetches_of(const lm_program *program, const lm_step *step) {
     const int64_t bytes = program->tile_rows * lm_dtype_size(recipe->reads_as[0]);
     if (step->kernel)
         return bytes * step->width / LM_BYTES_PER_FETCH;
+    if (recipe->op == LM_OP_HISTOGRAM && step->kind == LM_STEP_FOLD)
+        return LM_TALLY_FETCHES * bytes * program->steps.items[step->inputs[0]].width /
+               LM_BYTES_PER_FETCH;
     const bool folds_rows = (step->kind == LM_STEP_COMPUTE || step->kind == LM_STEP_FOLD) &&
                             lm_is_fold(recipe->op) &&
                             (recipe->parameters.along.inner == 1 || lm_is_summary(recipe->op));

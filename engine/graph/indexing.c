@@ -3,6 +3,7 @@
 
 #include "graph/evaluate.h"
 #include "graph/make.h"
+#include "graph/ranges.h"
 #include "graph/read.h"
 #include "ops/sieve.h"
 
@@ -134,31 +135,12 @@ lm_tensor *lm_add_gathered(lm_context *context, lm_tensor *base, lm_tensor *term
     return add_at(context, LM_OP_ADD_GATHERED, base, terms, positions, axis);
 }
 
-static bool holds_everywhere(lm_context *context, lm_tensor *const *tests, size_t count) {
-    lm_request counts[3];
-    for (size_t i = 0; i < count; i++)
-        counts[i] =
-            (lm_request){lm_reduce(context, LM_OP_SUM, tests[i], lm_all_axes(tests[i]), false)};
-    bool holds = lm_evaluate(context, counts, count);
-    for (size_t i = 0; holds && i < count; i++)
-        holds = lm_read_real(context, counts[i].tensor, 0) == (double)tests[i]->count;
-    return holds;
-}
-
-/* Many labels are checked in a pass of their own and left as they are, which takes no memory. */
+/* Sound labels are left as they are, which takes no memory. */
 static lm_tensor *check_labels(lm_context *context, lm_tensor *labels, int64_t classes) {
-    enum { MANY = 1 << 16 };
     lm_tensor *ids = lm_detach(context, labels);
-    if (ids && ids->count > MANY) {
-        const bool is_real = lm_is_float(ids->view.dtype);
-        lm_tensor *const tests[] = {
-            LM_MAP(context, ge, ids, lm_integer(context, 0)),
-            LM_MAP(context, lt, ids, lm_cast(context, lm_integer(context, classes), LUMET_INT64)),
-            is_real ? LM_MAP(context, eq, ids, LM_MAP(context, floor, ids)) : NULL};
-        if (holds_everywhere(context, tests, 2 + is_real))
-            return ids;
-    }
-    return lm_check_positions(context, ids, classes, LM_CLASS_IDS);
+    return ids && lm_are_class_ids(context, ids, classes)
+               ? ids
+               : lm_check_positions(context, ids, classes, LM_CLASS_IDS);
 }
 
 lm_tensor *lm_pick(lm_context *context, lm_tensor *x, lm_tensor *labels, int axis) {

@@ -10,7 +10,7 @@ enum {
     /* In elements. Up to these, a result is computed at once, since it is not worth planning for.
      */
     TINY_MASK = 128, /* left for later, a mask can often be counted without being written */
-    TINY = 1024,
+    TINY = 512,
     SMALL = 4096, /* for any input, and for a reduction's result */
     /* A deeper expression is computed as it is built. That bounds the planner's recursion, and what
      * a running total can keep alive. */

@@ -1,6 +1,7 @@
-/* A quick look at whether a small tensor's values all lie in a range. It makes no nodes. */
 #include "graph/ranges.h"
 
+#include "graph/build.h"
+#include "graph/evaluate.h"
 #include "graph/read.h"
 
 #include <math.h>
@@ -60,4 +61,35 @@ bool lm_is_plainly_within(lm_context *context, lm_tensor *x, lm_range range) {
            (range.high == INFINITY ||
             all_on_side(kernels, lane, LM_OP_le, count, values, range.high)) &&
            (!range.whole || !lm_is_float(lane) || all_whole(kernels, lane, count, values));
+}
+
+static bool holds_everywhere(lm_context *context, lm_tensor *const *tests, size_t count) {
+    lm_request counts[3];
+    for (size_t i = 0; i < count; i++)
+        counts[i] =
+            (lm_request){lm_reduce(context, LM_OP_SUM, tests[i], lm_all_axes(tests[i]), false)};
+    bool holds = lm_evaluate(context, counts, count);
+    for (size_t i = 0; holds && i < count; i++)
+        holds = lm_read_real(context, counts[i].tensor, 0) == (double)tests[i]->count;
+    return holds;
+}
+
+static bool pass_finds_ids(lm_context *context, lm_tensor *ids, int64_t classes) {
+    const bool is_real = lm_is_float(ids->view.dtype);
+    lm_tensor *const tests[] = {
+        LM_MAP(context, ge, ids, lm_integer(context, 0)),
+        LM_MAP(context, lt, ids, lm_cast(context, lm_integer(context, classes), LUMET_INT64)),
+        is_real ? LM_MAP(context, eq, ids, LM_MAP(context, floor, ids)) : NULL};
+    return holds_everywhere(context, tests, 2 + is_real);
+}
+
+bool lm_are_class_ids(lm_context *context, lm_tensor *x, int64_t classes) {
+    if (x->classes != 0 && x->classes <= classes)
+        return true;
+    const lm_range ids = {0, (double)classes - 1, true};
+    const bool are = x->count > MOST_LOOKED_AT ? pass_finds_ids(context, x, classes)
+                                               : lm_is_plainly_within(context, x, ids);
+    if (are && classes <= UINT32_MAX)
+        x->classes = (uint32_t)classes;
+    return are;
 }

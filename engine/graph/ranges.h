@@ -1,3 +1,5 @@
+/* Quick looks at whether a tensor's values all lie in a range. They only ever confirm that: after
+ * false, the caller makes the full check, which finds the place and the message. */
 #ifndef LM_RANGES_H
 #define LM_RANGES_H
 
@@ -9,7 +11,11 @@ typedef struct lm_range {
     bool whole; /* whether only whole numbers do */
 } lm_range;
 
-/* False also where that is not cheap to see, as for a large or an uncomputed tensor. */
+/* This makes no nodes, and gives up on a large or an uncomputed tensor. */
 bool lm_is_plainly_within(lm_context *context, lm_tensor *x, lm_range range);
+
+/* Whether they are whole numbers from 0 up to `classes`. A large tensor gets a pass of its own, and
+ * a tensor remembers that it has passed. */
+bool lm_are_class_ids(lm_context *context, lm_tensor *x, int64_t classes);
 
 #endif

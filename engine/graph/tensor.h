@@ -54,6 +54,7 @@ struct lm_tensor {
     uint32_t references;
     uint32_t site;
     uint32_t line;
+    uint32_t classes; /* if not 0, its values are known to be class ids below this */
     uint16_t recent_slot;
     uint8_t depth;  /* of the uncomputed expression below, at most */
     uint8_t runs;   /* how often it has been computed and thrown away */

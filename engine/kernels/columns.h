@@ -22,6 +22,7 @@ LM_INLINE void v_transpose(vec *square) {
 
 LM_INLINE void load_tiny_columns(int count, int64_t rows, const lane *restrict in,
                                  vec *restrict columns) {
+#pragma GCC unroll 1 /* as a loop, it becomes shuffles */
     for (int64_t row = 0; row < rows; row++)
         for (int k = 0; k < count; k++)
             ((lane *)columns)[k * rows + row] = in[row * count + k];

@@ -1,6 +1,6 @@
 /* Sums, products, extremes and their positions, along the middle axis of a block. */
+#include "kernels/columns.h"
 #include "kernels/sums.h"
-#include "kernels/tiny_rows.h"
 
 LM_INLINE bool is_nan(lane value) {
     const lane same = value;
@@ -26,30 +26,6 @@ LM_INLINE void add_tiny_extremes(int count, int64_t rows, bool greatest, const l
         for (int k = 0; k < count; k++)
             best = better(greatest, in[row * count + k], best);
         totals[row] = best;
-    }
-}
-
-LM_INLINE void find_in_tiny_rows(int count, int64_t rows, bool greatest, const lane *restrict in,
-                                 int64_t *restrict out) {
-    tiny_columns columns = {{0}};
-    lane_bits places[TINY_ROWS_AT_ONCE];
-    for (; rows > 0; rows -= TINY_ROWS_AT_ONCE, in += (int64_t)count * TINY_ROWS_AT_ONCE,
-                     out += TINY_ROWS_AT_ONCE) {
-        const int64_t taken = lm_min(rows, TINY_ROWS_AT_ONCE);
-        split_tiny_rows(count, taken, in, columns);
-        for (int64_t row = 0; row < taken; row += LANES) {
-            vec best = v_load(columns[0] + row);
-            mask found = {0};
-            for (int k = 1; k < count; k++) {
-                const vec value = v_load(columns[k] + row);
-                const mask keeps = (greatest ? value <= best : value >= best) | v_isnan(best);
-                found = (found & keeps) | (k & ~keeps);
-                best = v_select(keeps, best, value);
-            }
-            memcpy(places + row, &found, sizeof found);
-        }
-        for (int64_t row = 0; row < taken; row++)
-            out[row] = places[row];
     }
 }
 
@@ -178,10 +154,36 @@ LM_INLINE int64_t find_extreme(bool greatest, const lane *row, int64_t count) {
     }
 }
 
+enum { LONGEST_IN_COLUMNS = LANES < 4 ? 4 : LANES };
+
+/* With a row in each lane. It leaves the rows that do not fill a vector. */
+LM_INLINE void find_in_columns(int64_t count, int64_t rows, bool greatest, const lane *in,
+                               int64_t *out) {
+    for (; rows >= LANES; rows -= LANES, in += LANES * count, out += LANES) {
+        vec columns[LONGEST_IN_COLUMNS];
+        load_columns(LANES, count, in, columns);
+        vec best = columns[0], sum = best;
+        mask found = {0}, place = {0};
+        for (int k = 1; k < count; k++) {
+            place += 1;
+            found = (mask)v_select(greatest ? columns[k] > best : columns[k] < best, (vec)place,
+                                   (vec)found);
+            best = v_better(greatest, columns[k], best);
+#ifdef REAL_LANE
+            sum += columns[k]; /* the cheapest way to notice a NaN */
+#endif
+        }
+        for (int row = 0; row < LANES; row++)
+            out[row] = found[row];
+        for (unsigned unsure = v_bits(v_isnan(sum)); unsure; unsure &= unsure - 1) {
+            const int row = __builtin_ctz(unsure);
+            out[row] = scan_for_extreme(greatest, in + row * count, count, 1);
+        }
+    }
+}
+
 /* A bit for each place in a short row that has the value. Those past its end mean nothing. */
 LM_INLINE uint64_t places_of(lane value, const lane *row, int64_t count) {
-    if (count < LANES)
-        return v_bits(v_load_some(row, count) == value);
     uint64_t places = v_bits(v_load(row) == value) |
                       (uint64_t)v_bits(v_load(row + count - LANES) == value) << (count - LANES);
     for (int64_t i = LANES; i + LANES < count; i += LANES)
@@ -205,12 +207,12 @@ LM_INLINE int64_t find_in_short_rows(bool greatest, lm_block block, const lane *
 }
 
 LM_INLINE void find_extremes(bool greatest, lm_block block, const lane *in, int64_t *out) {
-    if (FOR_TINY_ROWS(block, find_in_tiny_rows, greatest, in, out))
-        return;
-    int64_t slab;
-    /* NOLINTBEGIN(bugprone-branch-clone): each copy knows the rows' length, and loses its loops */
-    if (block.extent > 0 && block.extent < LANES)
-        slab = find_in_short_rows(greatest, block, in, out);
+    int64_t slab = block.slabs / LANES * LANES;
+    /* NOLINTBEGIN(bugprone-branch-clone): a copy that knows the rows' length loses its loops */
+    if (FOR_TINY_ROWS(block, find_in_columns, greatest, in, out))
+        ;
+    else if (block.inner == 1 && block.extent > 0 && block.extent <= LONGEST_IN_COLUMNS)
+        find_in_columns(block.extent, block.slabs, greatest, in, out);
     else if (block.extent >= LANES && block.extent <= 2 * (int64_t)LANES)
         slab = find_in_short_rows(greatest, block, in, out);
     else

@@ -30,7 +30,8 @@ LM_INLINE bool has_doubts(doubts doubt) {
 #define SLEEF_TYPE BY_WIDTH(BY_SIZE(f4, d2), BY_SIZE(f8, d4), BY_SIZE(f16, d8))
 #define SLEEF_NAME(name, accuracy) JOIN(JOIN(Sleef_##name, SLEEF_TYPE), JOIN(accuracy, SLEEF_ISA))
 #define SLEEF(name) SLEEF_NAME(name, _u10)
-#define SLEEF_WIDE(name) JOIN(JOIN(Sleef_##name, BY_WIDTH(d2, d4, d8)), JOIN(_u10, SLEEF_ISA))
+#define SLEEF_WIDE(name, accuracy)                                                                 \
+    JOIN(JOIN(Sleef_##name, BY_WIDTH(d2, d4, d8)), JOIN(accuracy, SLEEF_ISA))
 #define SLEEF_U15(name) SLEEF_NAME(name, _u15)
 
 /* Some of SLEEF's functions give up near the top of the range; libm then takes the vector. */

@@ -6,6 +6,9 @@
 
 enum { LM_KEY_LIMIT = 1 << 28 };
 
+/* Tallying is slow, so it takes more than its share of fetching ahead: this many times as often. */
+enum { LM_TALLY_FETCHES = 4 };
+
 typedef struct lm_histogram {
     double *counts;
     int64_t rows, columns;

@@ -9,6 +9,7 @@ LM_INLINE void visit(lm_block block, bool shared, int64_t size, visitor *each, c
                      const int64_t *positions, char *listed) {
     const int64_t row = block.inner * size;
     if (block.inner == 1 && block.length == 1 && !shared) { /* one from each row, as labels pick */
+#pragma GCC unroll 4
         for (int64_t slab = 0; slab < block.slabs; slab++, indexed += block.extent * size) {
             const int64_t at = positions[slab];
             each(indexed + (at < 0 ? at + block.extent : at) * size, listed + slab * size, 1, size);

@@ -128,9 +128,35 @@ static void long_rows_keep_their_own_totals(void **state) {
                 ROWS * COLUMNS * (ROWS - 1.0 + COLUMNS - 1));
 }
 
+/* An output this large is written past the caches, if it starts on a cache line. */
+static void a_large_output_is_whole_at_any_alignment(void **state) {
+    enum { COUNT = (4 << 20) + 77 };
+    lm_context *context = *state;
+    context->threads = 3;
+    const int64_t shape[] = {COUNT};
+    lm_tensor *x = lm_dense(context, lm_iota(context, 1, shape, 0), LUMET_FLOAT32),
+              *room = lm_empty(context, LUMET_FLOAT32, 1, &(int64_t){COUNT + 2});
+    assert_true(x && room);
+    for (int offset = 0; offset < 2; offset++) {
+        float *const out = (float *)room->view.data + offset;
+        out[COUNT] = -1;
+        lm_tensor *y = LM_MAP(context, add, LM_MAP(context, add, x, x), lm_number(context, offset));
+        const lm_request requests[] = {
+            {y, &(lumet_view){out, LUMET_FLOAT32, 1, shape, (int64_t[]){1}}},
+            {lm_reduce(context, LM_OP_SUM, y, 1, false)}};
+        assert_true(lm_evaluate(context, requests, LM_LENGTH(requests)));
+        int64_t wrong = 0;
+        for (int64_t i = 0; i < COUNT; i++)
+            wrong += out[i] != (float)(2 * i + offset);
+        assert_true(wrong == 0 && out[COUNT] == -1);
+        assert_true(lm_read_real(context, requests[1].tensor, 0) == COUNT * (COUNT - 1.0 + offset));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST_WITH_CONTEXT(chains_change_no_bit),
+        TEST_WITH_CONTEXT(a_large_output_is_whole_at_any_alignment),
         TEST_WITH_CONTEXT(long_rows_keep_their_own_totals),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -64,7 +64,7 @@ static const char script[] =
     "return Loss";
 
 /* So many values that they are computed lazily. The Hessian takes a pass for each column. */
-enum { ROWS = 150, COLUMNS = 2, SIZE = ROWS * COLUMNS, PER_BATCH = 3 * SIZE + ROWS };
+enum { ROWS = 300, COLUMNS = 2, SIZE = ROWS * COLUMNS, PER_BATCH = 3 * SIZE + ROWS };
 
 typedef struct story {
     lumet_engine *engine;

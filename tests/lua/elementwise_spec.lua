@@ -35,8 +35,8 @@ for _, group in ipairs({
   end
 end
 
--- Up to 128 elements are computed at once, and more are fused in tiles of 1024.
-local SHAPES = { {}, { 0 }, { 3, 0, 2 }, { 1 }, { 7 }, { 3, 5 }, { 129 }, { 5, 3, 11 }, { 37, 29 } }
+-- Up to 512 elements are computed at once, and more are fused in tiles of 1024.
+local SHAPES = { {}, { 0 }, { 3, 0, 2 }, { 1 }, { 7 }, { 3, 5 }, { 513 }, { 5, 3, 37 }, { 37, 29 } }
 
 local function stretching_to(shape)
   local stretched = {}
@@ -93,7 +93,7 @@ describe("elementwise operations", function()
         end
         local shape = any_of(SHAPES)
         naive.check(name, accuracy, samples.wild(shape, dtype), wild_operand(shape))
-        naive.check(name, accuracy, wild_operand({ 13, 11 }), samples.wild({ 13, 11 }, dtype))
+        naive.check(name, accuracy, wild_operand({ 27, 19 }), samples.wild({ 27, 19 }, dtype))
       end
       naive.check(name, accuracy, 0.75, 1.25)
     end)
@@ -102,7 +102,7 @@ describe("elementwise operations", function()
   it("small constant powers agree with the general one", function()
     for _, dtype in ipairs(dtypes.names) do
       for _, exponent in ipairs({ -1, 0.5, 1, 2, 3, 4 }) do
-        naive.check("power", within(4), samples.tame({ 131 }, dtype), exponent)
+        naive.check("power", within(4), samples.tame({ 515 }, dtype), exponent)
       end
     end
   end)
@@ -121,7 +121,7 @@ describe("elementwise operations", function()
   it("astype converts every dtype to every other", function()
     for _, from in ipairs(dtypes.names) do
       for _, to in ipairs(dtypes.names) do
-        local shape = any_of({ { 7 }, { 3, 47 } })
+        local shape = any_of({ { 7 }, { 3, 173 } })
         local must_fit = dtypes.ranges[to] and to ~= "bool"
         local x = must_fit and samples.tame(shape, from) or samples.wild(shape, from)
         if to:find("uint") then

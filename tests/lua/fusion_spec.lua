@@ -122,7 +122,7 @@ local EFFORT = tonumber(os.getenv("LUMET_FUZZ")) or 1
 describe("a random expression", function()
   it("agrees with the references on small tensors", function()
     local shapes =
-      { { 5, 7 }, { 131 }, { 3, 50 }, { 67, 3 }, { 6, 6, 6 }, { 4, 1, 9, 5 }, { 35, 33 } }
+      { { 5, 7 }, { 515 }, { 3, 175 }, { 173, 3 }, { 9, 9, 9 }, { 4, 1, 27, 5 }, { 35, 33 } }
     for seed = 1, 250 * EFFORT do
       try_expression(seed, shapes, 14)
     end
@@ -137,21 +137,21 @@ end)
 
 describe("a long chain", function()
   it("is right however deep it grows, and however often its links are read", function()
-    local x = lumet.arange(300)
+    local x = lumet.arange(600)
     local total = x
     for step = 1, 3000 do
       total = total + x
       if step % 500 < 20 then
-        assert.are.equal((step + 1) * 299 * 150, total:sum())
+        assert.are.equal((step + 1) * 599 * 300, total:sum())
       end
     end
   end)
 
   it("costs no more for sharing each link twice", function()
-    local x = lumet.arange(200)
+    local x = lumet.arange(600)
     for _ = 1, 400 do
       x = (x + x) / 2
     end
-    assert.are.equal(199 * 100, x:sum())
+    assert.are.equal(599 * 300, x:sum())
   end)
 end)

@@ -183,7 +183,7 @@ describe("the derivatives of", function()
         local warnings = support.warnings(function()
           check_each_element(loss_of(call_of(name), 2), point_of(2))
           check_each_element(loss_of(call_of(name), 2, true), point_of(2))
-          check_one_direction(loss_of(call_of(name), 37), point_of(37)) -- too large to be eager
+          check_one_direction(loss_of(call_of(name), 47), point_of(47)) -- too large to be eager
         end)
         assert.are.same({}, warnings)
       end)

@@ -141,8 +141,9 @@ end
 function outcomes.add(self, y_true, y_pred, weight, ratio)
   local labels, predicted, kept, counted, classes =
     reading.decide(y_true, y_pred, weight, self.options)
-  if self.few_classes and classes and classes <= FEW_CLASSES then
-    self.few_classes:add_pairs(labels, predicted, counted)
+  local few_classes = self.few_classes
+  if few_classes and classes and classes <= FEW_CLASSES then
+    few_classes:add_pairs(labels, predicted, counted)
   elseif self.by_label then
     local correct = predicted:eq(labels)
     self.by_label:add_pairs(labels, correct, counted)

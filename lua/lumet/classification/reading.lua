@@ -5,7 +5,7 @@ local settings = require("lumet.classification.settings")
 local shapes = require("lumet.classification.shapes")
 
 local ops, expect = core.methods, shapes.expect
-local argmax, is_plainly_within, repeats = ops.argmax, core.is_plainly_within, core.repeats
+local argmax, is_plainly_within = ops.argmax, core.is_plainly_within
 
 local INFINITY = math.huge
 local FLOATS = { float16 = true, bfloat16 = true, float32 = true, float64 = true }
@@ -35,9 +35,6 @@ local checked_options = setmetatable({}, { __mode = "k" })
 
 ---@class lumet.ClassReading
 local reading = {}
-
--- The metrics of a collection mostly decide the same thing, so the latest decision is at hand.
-local latest = setmetatable({}, { __mode = "v" }) ---@type any[][]
 
 ---@param ids lumet.Tensor
 ---@param classes number Infinite where it is not known.
@@ -137,7 +134,7 @@ local function arrange(y_true, y_pred, weight, options, takes_ids)
   else
     y_true, y_pred, classes = shapes.align(y_true, y_pred, axis)
   end
-  if classes and classes ~= 2 and task == "binary" then
+  if task == "binary" and classes and classes ~= 2 then
     local message = "with task=binary, y_pred must have y_true's shape or 2 classes, not %d"
     core.fail(message:format(classes), "shape")
   end
@@ -197,29 +194,16 @@ end
 ---@return lumet.Tensor? counted The weights times that mask.
 ---@return integer? classes How many there are, if y_pred has a score for each.
 function reading.decide(y_true, y_pred, weight, options)
-  local task, ignored, logits = options.task, options.ignore_index, options.from_logits
-  local found = repeats(
-    y_true,
-    y_pred,
-    weight,
-    task,
-    options.axis,
-    options.threshold,
-    ignored,
-    logits
-  ) and latest[1]
-  if found then
-    return found[1], found[2], found[3], found[4], found[5]
-  end
-  latest[1] = nil -- in case this fails
   local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, true)
   if classes then
     expect_numbers(counted, scores)
   end
   local predicted = classes and argmax(scores, -1) or decide_each(labels, scores, counted, options)
-  latest[1] = { labels, predicted, kept, counted, classes, task }
   return labels, predicted, kept, counted, classes
 end
+-- The metrics of a collection mostly decide the same thing.
+reading.decide =
+  core.shared(reading.decide, 5, "task", "axis", "threshold", "ignore_index", "from_logits")
 
 ---With `task=multilabel`, whether something holds for all of a sample's labels that are kept.
 ---@param mask lumet.Tensor
@@ -247,7 +231,7 @@ function reading.scores(y_true, y_pred, weight, options)
   local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, false)
   expect_numbers(counted, scores)
   if classes then
-    if not is_plainly_within(labels, 0, classes - 1, true) then
+    if not core.are_class_ids(labels, classes) then
       labels = ops.where(is_class_id(labels, classes), labels, 0)
     end
     return labels, scores, kept, counted, classes

@@ -36,7 +36,7 @@ end
 ---@param option string The option that would leave a label out.
 ---@return lumet.Tensor
 function categorical.class_ids(counted, ids, classes, option)
-  if core.is_plainly_within(ids, 0, classes - 1, true) then
+  if core.are_class_ids(ids, classes) then
     return ids
   end
   local sound = ids:ge(0):logical_and(ids:lt(classes))

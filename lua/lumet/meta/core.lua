@@ -82,11 +82,14 @@ function core.line_up(weight, values) end
 ---@return integer rows Of the batch in progress.
 function core.batch_rows() end
 
----Whether its last call was in this batch, and had the same tensors, numbers and booleans. Strings
----are told apart by their address, so keep them alive.
----@param ... any
----@return boolean
-function core.repeats(...) end
+---Wraps `fn(y_true, y_pred, weight, options)`, so that it is not called again for the same tensors
+---in the same batch, with the same values of the options named.
+---@generic F: function
+---@param fn F
+---@param results integer How many it gives.
+---@param ... string
+---@return F
+function core.shared(fn, results, ...) end
 
 ---Whether every value is from `low` to `high`. It is false, too, where that is not cheap to see.
 ---@param x any
@@ -95,6 +98,13 @@ function core.repeats(...) end
 ---@param whole? boolean Whether they must also be whole numbers.
 ---@return boolean
 function core.is_plainly_within(x, low, high, whole) end
+
+---Whether the values are plainly class ids. Unlike the above it looks at a tensor of any size, as
+---`pick` must, and spares `pick` looking again.
+---@param x any
+---@param classes integer
+---@return boolean
+function core.are_class_ids(x, classes) end
 
 ---The length of the last axis of `y`, if its others are the shape of `x`.
 ---@param x any

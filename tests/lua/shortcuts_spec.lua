@@ -1,0 +1,259 @@
+-- Where the engine takes a quicker way, it must give what the long way does.
+local core = require("lumet.core")
+local lumet = require("lumet")
+local scoring = require("tests.lua.scoring")
+local support = require("tests.lua.support")
+
+local NAN, INFINITY = 0 / 0, math.huge
+
+-- Either side of the size up to which a check is made at once.
+local ROWS = { 3, 600, 17000 }
+
+local function with_last(rows, usual, last, dtype)
+  return lumet.concat({ lumet.full(rows - 1, usual), lumet.full(1, last) }):astype(dtype)
+end
+
+local function computed(x)
+  assert.is_number(x:flatten()[0])
+  return x
+end
+
+describe("a check of a range", function()
+  it("finds a bad class id in the last row", function()
+    local bad = { int8 = { -1, 3 }, int32 = { -1, 3 }, int64 = { -2 ^ 62, 2 ^ 32 }, uint64 = { 3 } }
+    bad.float32, bad.float64 = { 3, -1, 1.5, NAN, INFINITY }, { 2 + 2 ^ -50, -1e-300 }
+    for _, rows in ipairs(ROWS) do
+      local scores, place = lumet.zeros({ rows, 3 }), "row " .. rows - 1
+      for dtype, labels in pairs(bad) do
+        for _, name in ipairs({ "accuracy", "top_k_accuracy", "cross_entropy(from_logits=true)" }) do
+          for _, label in ipairs(labels) do
+            scoring.assert_refused(place, name, computed(with_last(rows, 2, label, dtype)), scores)
+          end
+        end
+        local sound = computed(with_last(rows, 2, 0, dtype))
+        support.assert_close(1 / rows, (scoring.score("accuracy", sound, scores)))
+      end
+    end
+  end)
+
+  it("takes the ends of a probability, and nothing past them", function()
+    for _, rows in ipairs(ROWS) do
+      for dtype, step in pairs({ float16 = 2 ^ -10, float32 = 2 ^ -23, float64 = 2 ^ -52 }) do
+        local sure = computed(with_last(rows, 0, 1, dtype))
+        support.assert_close(0, (scoring.score("binary_cross_entropy", sure, sure)))
+        for _, value in ipairs({ 1 + step, -step, NAN }) do
+          local bad = computed(with_last(rows, 0, value, dtype))
+          scoring.assert_refused("y_pred is", "binary_cross_entropy", sure, bad)
+          scoring.assert_refused("y_true is", "binary_cross_entropy", bad, sure)
+        end
+      end
+    end
+  end)
+
+  it("does not let labels that suit many classes pass for fewer", function()
+    for _, rows in ipairs(ROWS) do
+      local labels = computed(with_last(rows, 0, 4, "int64"))
+      assert.are.equal(rows, lumet.ones({ rows, 5 }):pick(labels):sum())
+      support.assert_fails(function()
+        return lumet.ones({ rows, 4 }):pick(labels)
+      end, "class id 4", "0 to 3")
+    end
+  end)
+end)
+
+describe("a decision shared within a batch", function()
+  local function run(body)
+    local metric = support.load([[
+      local lumet = require("lumet")
+      local Metric = lumet.metric()
+      function Metric:update(y_true, y_pred)
+        local options = lumet.classification.options()
+        options.ignore_index = nil
+        local function positives(scores)
+          return select(2, lumet.classification.decide(y_true, scores or y_pred, nil, options)):sum()
+        end
+        self.found = lumet.tensor({ (function() ]] .. body .. [[ end)() })
+      end
+      function Metric:result() return self.found end
+      return Metric]])
+    metric:update({ 0, 1, 1 }, { 0.25, 0.5, 0.75 })
+    return metric:result():totable()
+  end
+
+  it("follows an option that changes", function()
+    assert.are.same(
+      { 1, 3, 1 },
+      run([[
+      local first = positives()
+      options.threshold = 0.125
+      local second = positives()
+      options.threshold = 0.5
+      return first, second, positives()]])
+    )
+  end)
+
+  it("follows other scores, and a buffer that is written to", function()
+    assert.are.same(
+      { 1, 0, 0, 1 },
+      run([[
+      local scores = lumet.buffer(3)
+      local first, second, third = positives(), positives(y_pred / 2), positives(scores)
+      scores[0] = 1
+      return first, second, third, positives(scores)]])
+    )
+  end)
+
+  it("is made again once the collector has taken it", function()
+    local calls = 0
+    local doubled = core.shared(function(x)
+      calls = calls + 1
+      return x * 2
+    end, 1)
+    lumet
+      .new(function(y_true)
+        local kept = doubled(y_true, nil, nil, {})
+        assert.is_true(rawequal(kept, doubled(y_true, nil, nil, {})) and calls == 1)
+        kept = nil -- luacheck: ignore 311
+        collectgarbage()
+        assert.are.equal(6, doubled(y_true, nil, nil, {}):sum())
+        return y_true
+      end)
+      :update({ 1, 2 })
+    assert.are.equal(2, calls)
+  end)
+end)
+
+describe("logsumexp of a row", function()
+  local LENGTHS = { 1, 2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 127, 128, 1000 }
+
+  it("is right for masked, huge and undefined values", function()
+    local cases = { -- all values but the last, the last, and the result for n others
+      {
+        -INFINITY,
+        3,
+        function()
+          return 3
+        end,
+      },
+      {
+        -1e9,
+        -200,
+        function()
+          return -200
+        end,
+      },
+      {
+        -INFINITY,
+        -INFINITY,
+        function()
+          return -INFINITY
+        end,
+      },
+      {
+        1,
+        INFINITY,
+        function()
+          return INFINITY
+        end,
+      },
+      {
+        INFINITY,
+        NAN,
+        function()
+          return NAN
+        end,
+      },
+      {
+        1,
+        NAN,
+        function()
+          return NAN
+        end,
+      },
+      {
+        5000,
+        5000,
+        function(n)
+          return 5000 + math.log(n + 1)
+        end,
+      },
+      {
+        -1,
+        0,
+        function(n)
+          return math.log(1 + n * math.exp(-1))
+        end,
+      },
+    }
+    for dtype, tolerance in pairs({ float32 = 2e-7, float64 = 1e-13 }) do
+      for _, length in ipairs(LENGTHS) do
+        local rows, expected = {}, {}
+        for i = 1, 67 do
+          local case = cases[i % #cases + 1]
+          rows[i], expected[i] = with_last(length, case[1], case[2], dtype), case[3](length - 1)
+        end
+        local found = lumet.stack(rows):logsumexp(1)
+        support.assert_close(expected, found, tolerance, ("%s by %d"):format(dtype, length))
+      end
+    end
+  end)
+
+  it("has the same bits wherever the row is", function()
+    for _, length in ipairs(LENGTHS) do
+      local x = (lumet.random({ 70, length }, length) * 120):astype("float32")
+      local together = x:logsumexp(1)
+      for _, row in ipairs({ 0, 15, 63, 69 }) do
+        assert.are.equal(together[row], x[row]:logsumexp(0))
+      end
+    end
+  end)
+
+  it("gives a loss the same value with and without its gradient", function()
+    for _, length in ipairs({ 2, 10, 1000 }) do
+      local labels = (lumet.random(70, 1) * length):floor()
+      local logits = (lumet.random({ 70, length }, 2) * 20):astype("float32")
+      local name = "cross_entropy(from_logits=true)"
+      local with_gradient = lumet.new(name):value_and_grad(labels, logits)
+      support.assert_close(with_gradient, (scoring.score(name, labels, logits)), 1e-13)
+    end
+  end)
+end)
+
+describe("counts of pairs", function()
+  it("are right where long runs of 0 and 1 give way to other keys", function()
+    local rows = 70000
+    local at = lumet.arange(rows)
+    for _, other in ipairs({ 1, 5, 63, 64 }) do
+      local keys = lumet.where(at:eq(rows - 300), other, at % 2):astype("int64")
+      local counts = lumet.Counts()
+      counts:add_pairs(keys, (at % 5):eq(0):astype("int64"))
+      local expected = {}
+      for key = 0, other do
+        expected[key + 1] = key < 2 and { rows * 0.4, rows * 0.1 } or { 0, 0 }
+      end
+      expected[1][2], expected[other + 1][2] = expected[1][2] - 1, expected[other + 1][2] + 1
+      assert.are.same(expected, counts:value():totable())
+    end
+  end)
+end)
+
+describe("the log that can undo an update", function()
+  it("does not keep the old state alive after a reset", function()
+    local metric = support.load([[
+      local lumet = require("lumet")
+      local Metric = lumet.metric()
+      function Metric:reset() self.counts = lumet.Counts() end
+      function Metric:update(y_true) self.counts:add(y_true) end
+      function Metric:result() return 0 end
+      return Metric]])
+    local function memory()
+      collectgarbage()
+      collectgarbage()
+      return core.memory()
+    end
+    metric:update({ 1e6 })
+    local before = memory()
+    metric:reset()
+    assert.is_true(before - memory() > 7e6)
+  end)
+end)
