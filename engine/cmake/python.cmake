@@ -1,8 +1,8 @@
 # The extension. Outside a wheel, the package is put together in build/python, for the tests.
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 lumet_sources(python_sources python)
 Python_add_library(lumet_python MODULE ${python_sources})
-target_link_libraries(lumet_python PRIVATE lumet_host)
+target_link_libraries(lumet_python PRIVATE lumet_host Python::NumPy)
 target_compile_options(lumet_python PRIVATE -Wno-pedantic) # Python's slots hold functions as data
 target_link_options(lumet_python PRIVATE ${never_unloaded})
 set(package ${PROJECT_BINARY_DIR}/python/lumet)

@@ -3,6 +3,14 @@
 
 #include "tensor/dtype.h"
 
+/* The buffer protocol would do, but takes a tenth of a small update. */
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <numpy/arrayobject.h>
+
+bool lm_import_numpy(void) {
+    return PyArray_ImportNumPyAPI() == 0;
+}
+
 /* From the DLPack 1.3 specification, of which Debian's header is too old to know. */
 typedef struct dl_tensor {
     void *data;
@@ -36,49 +44,36 @@ static bool find_dtype(int code, int64_t size, lumet_dtype *dtype) {
     }
 }
 
-static int code_of(const char *format) {
-    format += *format == '=' || *format == '@';
-    switch (format[0] && !format[1] ? format[0] : 0) {
-    case 'b':
-    case 'h':
-    case 'i':
-    case 'l':
-    case 'q': return DL_INT;
-    case 'B':
-    case 'H':
-    case 'I':
-    case 'L':
-    case 'Q': return DL_UINT;
-    case 'e':
-    case 'f':
-    case 'd': return DL_FLOAT;
-    case '?': return DL_BOOL;
+static int code_of(char kind) {
+    switch (kind) {
+    case 'i': return DL_INT;
+    case 'u': return DL_UINT;
+    case 'f': return DL_FLOAT;
+    case 'b': return DL_BOOL;
     default: return -1;
     }
 }
 
 /* These two give false, with no exception, for what they cannot read as it lies. */
-static bool view_buffer(PyObject *object, lm_array *array, lumet_view *view) {
-    Py_buffer *buffer = &array->buffer;
-    if (PyObject_GetBuffer(object, buffer, PyBUF_RECORDS_RO) < 0) {
-        PyErr_Clear();
+static bool view_array(PyObject *object, lm_array *array, lumet_view *view) {
+    PyArrayObject *given = (PyArrayObject *)object;
+    const int64_t size = PyArray_ITEMSIZE(given);
+    *view = (lumet_view){PyArray_DATA(given), 0, PyArray_NDIM(given), array->shape, array->strides};
+    if (view->rank > LUMET_MAX_RANK || PyArray_TYPE(given) > NPY_HALF ||
+        !PyArray_ISNOTSWAPPED(given) ||
+        !find_dtype(code_of(PyArray_DESCR(given)->kind), size, &view->dtype))
         return false;
+    bool is_empty = false, is_aligned = ((uintptr_t)view->data & (uintptr_t)(size - 1)) == 0;
+    for (int axis = 0; axis < view->rank; axis++) {
+        const int64_t length = array->shape[axis] = PyArray_DIM(given, axis),
+                      stride = PyArray_STRIDE(given, axis);
+        array->strides[axis] = stride >> __builtin_ctzll((uint64_t)size);
+        is_aligned &= (stride & (size - 1)) == 0 || length == 1;
+        is_empty |= length == 0;
     }
-    const int64_t size = buffer->itemsize;
-    const bool is_empty = buffer->len == 0; /* NumPy counts it aligned, wherever it lies */
-    *view =
-        (lumet_view){is_empty ? NULL : buffer->buf, 0, buffer->ndim, array->shape, array->strides};
-    bool usable = view->rank <= LUMET_MAX_RANK &&
-                  find_dtype(code_of(buffer->format), size, &view->dtype) &&
-                  (is_empty || ((uintptr_t)buffer->buf & (uintptr_t)(size - 1)) == 0);
-    for (int axis = 0; usable && axis < view->rank; axis++) {
-        array->shape[axis] = buffer->shape[axis];
-        array->strides[axis] = buffer->strides[axis] >> __builtin_ctzll((uint64_t)size);
-        usable = (buffer->strides[axis] & (size - 1)) == 0 || buffer->shape[axis] == 1 || is_empty;
-    }
-    if (!usable)
-        PyBuffer_Release(buffer);
-    return usable;
+    if (is_empty) /* NumPy counts it aligned, wherever it lies */
+        view->data = NULL;
+    return is_aligned || is_empty;
 }
 
 /* DLPack drops PyTorch's lazy minus sign. */
@@ -132,7 +127,7 @@ static bool view_converted(PyObject *object, lm_array *array, lumet_input *input
     PyObject *converted = PyTuple_GetItem(pair, 0);
     if (PyList_Check(converted))
         return view_texts(converted, array, input);
-    if (!view_buffer(converted, array, &input->view))
+    if (!view_array(converted, array, &input->view))
         return PyErr_Format(PyExc_ValueError, "%s has more than %d axes", input->name,
                             LUMET_MAX_RANK);
     if (PyTuple_GetItem(pair, 1) == Py_True)
@@ -149,11 +144,10 @@ bool lm_add_input(lm_inputs *batch, const char *name, PyObject *value) {
     lm_array *array = &batch->arrays[batch->count++];
     *input = (lumet_input){name};
     array->owner = Py_NewRef(value);
-    array->buffer.obj = NULL;
     array->texts = NULL;
     /* Not a subclass, which may have a mask. */
     const bool is_array = (PyObject *)Py_TYPE(value) == lm_python.ndarray;
-    if (!(is_array ? view_buffer : view_tensor)(value, array, &input->view) &&
+    if (!(is_array ? view_array : view_tensor)(value, array, &input->view) &&
         !view_converted(value, array, input))
         return false;
     int64_t elements = 1;
@@ -174,8 +168,6 @@ bool lm_add_inputs(lm_inputs *batch, PyObject *by_name) {
 void lm_release_inputs(lm_inputs *batch) {
     while (batch->count > 0) {
         lm_array *array = &batch->arrays[--batch->count];
-        if (array->buffer.obj)
-            PyBuffer_Release(&array->buffer);
         if (array->texts)
             PyMem_Free((void *)array->texts);
         Py_DECREF(array->owner);

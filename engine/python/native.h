@@ -19,7 +19,6 @@ extern lm_imports lm_python;
 /* One Python object's data, held in place until lm_release_array. */
 typedef struct lm_array {
     PyObject *owner;
-    Py_buffer buffer; /* if its `obj` is not NULL */
     int64_t shape[LUMET_MAX_RANK], strides[LUMET_MAX_RANK];
     const char **texts;
 } lm_array;
@@ -35,7 +34,10 @@ typedef struct lm_inputs {
 
 /* Functions that give bool or a pointer set an exception when they fail. */
 
-/* arrays.c. Set `count` and `elements` to 0 first, and release the inputs whatever happens. */
+/* arrays.c */
+bool lm_import_numpy(void);
+
+/* Set `count` and `elements` to 0 first, and release the inputs whatever happens. */
 bool lm_add_input(lm_inputs *batch, const char *name, PyObject *value); /* passes over None */
 bool lm_add_inputs(lm_inputs *batch, PyObject *by_name);
 void lm_release_inputs(lm_inputs *batch);

@@ -254,7 +254,7 @@ PyObject *PyInit__native(void) {
     lm_python.from_bytes = import_from("lumet._arrays", "from_bytes");
     lm_python.error_for = import_from("lumet._errors", "error_for");
     lm_python.warning = import_from("lumet._errors", "ScriptWarning");
-    PyObject *module = PyErr_Occurred() ? NULL : PyModule_Create(&definition),
+    PyObject *module = PyErr_Occurred() || !lm_import_numpy() ? NULL : PyModule_Create(&definition),
              *type = module ? PyType_FromSpec(&runner) : NULL;
     if (!type || PyModule_AddObjectRef(module, "Runner", type) < 0 ||
         PyModule_AddStringConstant(module, "version", lumet_version()) < 0)
