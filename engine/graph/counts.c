@@ -58,6 +58,11 @@ static bool allocate_cells(lm_context *context, lm_histogram *cells) {
 }
 
 static void add_cells(lm_histogram into, lm_histogram from, const int64_t *used) {
+    if (into.columns == used[1] && from.columns == used[1]) { /* one long loop is quicker */
+        for (int64_t cell = 0; cell < used[0] * used[1]; cell++)
+            into.counts[cell] += from.counts[cell];
+        return;
+    }
     for (int64_t row = 0; row < used[0]; row++)
         for (int64_t column = 0; column < used[1]; column++)
             into.counts[row * into.columns + column] += from.counts[row * from.columns + column];

@@ -91,12 +91,20 @@ static bool result_shape(lm_context *context, lm_tensor *const *operands, int co
 static lm_tensor *make_map(lm_context *context, lm_op op, lm_tensor *const *operands,
                            lumet_dtype lane, lumet_dtype dtype) {
     const int arity = (int)lm_min(lm_ops[op].arity, 3);
-    lm_shape shape = {0};
-    if (!result_shape(context, operands, arity, &shape))
+    const lm_tensor *model = operands[arity > 1 && operands[0]->view.rank == 0];
+    bool alike = true; /* whether each has the model's shape, or no axes */
+    for (int i = 0; i < arity; i++)
+        alike &= operands[i] == model || operands[i]->view.rank == 0 ||
+                 lm_same_shape(&operands[i]->view, &model->view);
+    lm_shape joint;
+    joint.rank = 0;
+    if (!alike && !result_shape(context, operands, arity, &joint))
         return NULL;
+    const int rank = alike ? model->view.rank : joint.rank;
+    const int64_t *const sizes = alike ? model->dims : joint.sizes;
     const uint8_t as = (uint8_t)lane;
     lm_recipe recipe = {.op = (uint8_t)op,
-                        .slabs = lm_checked_count(shape.rank, shape.sizes),
+                        .slabs = alike ? model->count : lm_checked_count(rank, sizes),
                         .computed_as = as,
                         .reads_as = {as, as, as}};
     bool weak = true;
@@ -104,9 +112,10 @@ static lm_tensor *make_map(lm_context *context, lm_op op, lm_tensor *const *oper
         lm_tensor *x = operands[i];
         weak &= x->weak;
         const bool constant = x->count == 1 && x->view.data && !lm_is_tracked(context, x);
-        recipe.inputs[i] = constant ? x : lm_broadcast(context, x, shape.rank, shape.sizes);
+        recipe.inputs[i] =
+            constant || (alike && x->view.rank == rank) ? x : lm_broadcast(context, x, rank, sizes);
     }
-    lm_tensor *node = lm_make(context, &recipe, dtype, shape.rank, shape.sizes);
+    lm_tensor *node = lm_make(context, &recipe, dtype, rank, sizes);
     if (node)
         node->weak = weak;
     return node;

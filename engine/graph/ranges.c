@@ -44,7 +44,7 @@ static bool is_usable(double bound, double open_end) {
     return bound == open_end || fabs(bound) <= 0x1p62;
 }
 
-bool lm_is_plainly_within(lm_context *context, lm_tensor *x, lm_range range) {
+static bool looks_within(lm_context *context, lm_tensor *x, lm_range range) {
     const lumet_dtype lane = lm_lane(x->view.dtype);
     if (!x->view.data || x->count > MOST_LOOKED_AT || lane == LUMET_UINT64 ||
         !is_usable(range.low, -INFINITY) || !is_usable(range.high, INFINITY) ||
@@ -61,6 +61,20 @@ bool lm_is_plainly_within(lm_context *context, lm_tensor *x, lm_range range) {
            (range.high == INFINITY ||
             all_on_side(kernels, lane, LM_OP_le, count, values, range.high)) &&
            (!range.whole || !lm_is_float(lane) || all_whole(kernels, lane, count, values));
+}
+
+static bool is_known_within(const lm_tensor *x, lm_range range) {
+    return x->classes != 0 && range.low <= 0 && range.high >= x->classes - 1;
+}
+
+static bool remember(lm_tensor *x, lm_range range, bool is_within) {
+    if (is_within && range.whole && range.low == 0 && range.high >= 0 && range.high < UINT32_MAX)
+        x->classes = (uint32_t)range.high + 1;
+    return is_within;
+}
+
+bool lm_is_plainly_within(lm_context *context, lm_tensor *x, lm_range range) {
+    return is_known_within(x, range) || remember(x, range, looks_within(context, x, range));
 }
 
 static bool holds_everywhere(lm_context *context, lm_tensor *const *tests, size_t count) {
@@ -84,12 +98,7 @@ static bool pass_finds_ids(lm_context *context, lm_tensor *ids, int64_t classes)
 }
 
 bool lm_are_class_ids(lm_context *context, lm_tensor *x, int64_t classes) {
-    if (x->classes != 0 && x->classes <= classes)
-        return true;
     const lm_range ids = {0, (double)classes - 1, true};
-    const bool are = x->count > MOST_LOOKED_AT ? pass_finds_ids(context, x, classes)
-                                               : lm_is_plainly_within(context, x, ids);
-    if (are && classes <= UINT32_MAX)
-        x->classes = (uint32_t)classes;
-    return are;
+    return lm_is_plainly_within(context, x, ids) ||
+           (x->count > MOST_LOOKED_AT && remember(x, ids, pass_finds_ids(context, x, classes)));
 }

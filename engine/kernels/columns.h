@@ -4,6 +4,9 @@
 
 #include "kernels/tiny_rows.h"
 
+/* Rows up to this long take one transposition. */
+enum { LONGEST_IN_COLUMNS = LANES < 4 ? 4 : LANES };
+
 /* Of LANES vectors. Each round sorts the lanes by one bit of their number. */
 LM_INLINE void v_transpose(vec *square) {
 #pragma GCC unroll 4

@@ -1,6 +1,6 @@
 /* Counting where a comparison holds, with no mask in between; and searching sorted values. */
+#include "kernels/columns.h"
 #include "kernels/formulas.h"
-#include "kernels/tiny_rows.h"
 
 /* What each value is compared with: one for all, its own one of `b`, or itself. */
 typedef enum pairing { ONE, PAIRED, ITSELF } pairing;
@@ -36,29 +36,37 @@ LM_INLINE int64_t count_row(test *holds, pairing with, int64_t count, const lane
     return total + __builtin_popcount(v_bits(rest) & ((1U << (count - i)) - 1));
 }
 
-/* One copy serves every comparison. */
-__attribute__((noinline)) static bool split_if_tiny(int64_t rows, int64_t extent, const lane *in,
-                                                    tiny_columns columns) {
-    const lm_block block = {rows, extent, 1, 1};
-    return FOR_TINY_ROWS(block, split_tiny_rows, in, columns);
+enum { GROUPS_AT_ONCE = 4 };
+
+LM_INLINE void load_groups(int64_t count, int64_t groups, const lane *in, vec *columns) {
+    for (int64_t group = 0; group < groups; group++)
+        load_columns(LANES, count, in + group * LANES * count, columns + group * count);
 }
 
-/* Takes whole vectors of rows, and gives how many rows that was. */
-LM_INLINE int64_t count_tiny_rows(test *holds, lm_block block, const lane *a, const lane *b,
-                                  int64_t b_per_slab, double *totals) {
-    tiny_columns columns;
+/* One copy serves every comparison. */
+__attribute__((noinline)) static void split_rows(int64_t groups, int64_t count, const lane *in,
+                                                 vec *columns) {
+    const lm_block block = {groups, count, 1, 1};
+    if (!FOR_TINY_ROWS(block, load_groups, in, columns))
+        load_groups(count, groups, in, columns);
+}
+
+/* With a row in each lane. It takes whole vectors of rows, and gives how many rows that was. */
+LM_INLINE int64_t count_short_rows(test *holds, lm_block block, const lane *a, const lane *b,
+                                   int64_t b_per_slab, double *restrict totals) {
+    vec columns[GROUPS_AT_ONCE * LONGEST_IN_COLUMNS];
     int64_t done = 0;
-    for (int64_t taken; b_per_slab <= 1 && block.slabs - done >= LANES; done += taken) {
-        taken = lm_min((block.slabs - done) / LANES * LANES, TINY_ROWS_AT_ONCE);
-        if (!split_if_tiny(taken, block.extent, a + done * block.extent, columns))
-            break;
-        for (int64_t row = 0; row < taken; row += LANES) {
-            const vec other = b_per_slab ? v_load(b + done + row) : v_splat(*b);
+    while (b_per_slab <= 1 && block.extent <= LONGEST_IN_COLUMNS && block.slabs - done >= LANES) {
+        const int64_t groups = lm_min((block.slabs - done) / LANES, GROUPS_AT_ONCE);
+        split_rows(groups, block.extent, a + done * block.extent, columns);
+        for (int64_t group = 0; group < groups; group++, done += LANES) {
+            const vec other = b_per_slab ? v_load(b + done) : v_splat(*b);
             mask hits = {0};
             for (int64_t k = 0; k < block.extent; k++)
-                hits -= holds(v_load(columns[k] + row), other);
-            for (int k = 0; k < LANES; k++)
-                totals[done + row + k] += (double)hits[k];
+                hits -= holds(columns[group * block.extent + k], other);
+            typedef double doubles
+                __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double))));
+            *(doubles *)(totals + done) += __builtin_convertvector(hits, doubles);
         }
     }
     return done;
@@ -66,7 +74,7 @@ LM_INLINE int64_t count_tiny_rows(test *holds, lm_block block, const lane *a, co
 
 LM_INLINE void count_rows(test *holds, lm_block block, const lane *a, const lane *b,
                           int64_t b_per_slab, double *totals, lm_ahead ahead) {
-    int64_t slab = count_tiny_rows(holds, block, a, b, b_per_slab, totals);
+    int64_t slab = count_short_rows(holds, block, a, b, b_per_slab, totals);
     a += slab * block.extent, b += slab * b_per_slab;
     for (; slab < block.slabs; slab++, a += block.extent, b += b_per_slab)
         totals[slab] += (double)(b_per_slab <= 1 ? count_row(holds, ONE, block.extent, a, b, &ahead)

@@ -154,8 +154,6 @@ LM_INLINE int64_t find_extreme(bool greatest, const lane *row, int64_t count) {
     }
 }
 
-enum { LONGEST_IN_COLUMNS = LANES < 4 ? 4 : LANES };
-
 /* With a row in each lane. It leaves the rows that do not fill a vector. */
 LM_INLINE void find_in_columns(int64_t count, int64_t rows, bool greatest, const lane *in,
                                int64_t *out) {

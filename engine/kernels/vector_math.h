@@ -67,26 +67,32 @@ static inline vec sleef_log1p(vec v) {
 #if defined(LM_LANE_f32) && defined(FUSES_MULTIPLY_ADD)
 #include "kernels/exp_log.h"
 
-LM_INLINE vec except(mask extreme, vec (*slow)(vec), vec x, vec quick, doubts *doubt) {
-    if (doubt)
+/* The `common` lanes are extremes that real data is full of, and all have one answer. */
+LM_INLINE vec except(mask extreme, mask common, lane answer, vec (*slow)(vec), vec x, vec quick,
+                     doubts *doubt) {
+    if (doubt) {
         doubt->lanes |= extreme, doubt->has_lanes = true;
-    else if (__builtin_expect(v_bits(extreme) != 0, 0))
-        return v_select(extreme, slow(x), quick);
+    } else if (__builtin_expect(v_bits(extreme) != 0, 0)) {
+        if (v_bits(extreme & ~common))
+            return v_select(extreme, slow(x), quick);
+        return v_select(common, v_splat(answer), quick);
+    }
     return quick;
 }
-#define QUICKLY(name, v) except(extreme_for_##name(v), sleef_##name, v, quick_##name(v), doubt)
+#define QUICKLY(name, v, common, answer)                                                           \
+    except(extreme_for_##name(v), common, answer, sleef_##name, v, quick_##name(v), doubt)
 #else
-#define QUICKLY(name, v) sleef_##name(v)
+#define QUICKLY(name, v, common, answer) sleef_##name(v)
 #endif
 
 LM_INLINE vec v_exp(vec v, doubts *doubt LM_UNUSED) {
-    return QUICKLY(exp, v);
+    return QUICKLY(exp, v, v < -104, 0); /* masked logits */
 }
 LM_INLINE vec v_log(vec v, doubts *doubt LM_UNUSED) {
-    return QUICKLY(log, v);
+    return QUICKLY(log, v, v == 0, -INFINITY); /* certain predictions */
 }
 LM_INLINE vec v_log1p(vec v, doubts *doubt LM_UNUSED) {
-    return QUICKLY(log1p, v);
+    return QUICKLY(log1p, v, v == -1, -INFINITY);
 }
 
 LM_INLINE vec v_lgamma(vec v) {

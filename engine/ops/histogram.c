@@ -54,8 +54,10 @@ LM_INLINE void tally_one(lm_histogram cells, lm_keyed_block block, int64_t i, bo
 LM_INLINE void tally(lm_histogram cells, lm_keyed_block block, bool paired, bool weighted,
                      bool checked, lm_ahead *ahead) {
     int64_t i = 0;
+    const bool fetches = ahead->step[0] != 0;
     for (; i + KEYS_PER_FETCH <= block.count; i += KEYS_PER_FETCH) {
-        lm_fetch_some(ahead);
+        if (fetches)
+            lm_fetch_some(ahead);
 #pragma GCC unroll 8
         for (int64_t k = 0; k < KEYS_PER_FETCH; k++)
             tally_one(cells, block, i + k, paired, weighted, checked);
@@ -67,7 +69,7 @@ LM_INLINE void tally(lm_histogram cells, lm_keyed_block block, bool paired, bool
 /* Adding to the same few cells makes each addition wait for the last. Sums of bits need not. */
 static void tally_bits(lm_histogram cells, lm_keyed_block block, lm_ahead *ahead) {
     int64_t in_row = 0, in_column = 0, in_both = 0;
-    for (int64_t i = 0; i < block.count; i += KEYS_PER_FETCH)
+    for (int64_t i = 0; ahead->step[0] && i < block.count; i += KEYS_PER_FETCH)
         lm_fetch_some(ahead);
     for (int64_t i = 0; i < block.count; i++) {
         in_row += block.rows[i], in_column += block.columns[i];

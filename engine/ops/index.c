@@ -12,7 +12,10 @@ LM_INLINE void visit(lm_block block, bool shared, int64_t size, visitor *each, c
 #pragma GCC unroll 4
         for (int64_t slab = 0; slab < block.slabs; slab++, indexed += block.extent * size) {
             const int64_t at = positions[slab];
-            each(indexed + (at < 0 ? at + block.extent : at) * size, listed + slab * size, 1, size);
+            if (__builtin_expect_with_probability(at >= 0, 1, 1))
+                each(indexed + at * size, listed + slab * size, 1, size);
+            else
+                each(indexed + (at + block.extent) * size, listed + slab * size, 1, size);
         }
         return;
     }
