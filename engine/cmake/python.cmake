@@ -1,5 +1,8 @@
 # The extension. Outside a wheel, the package is put together in build/python, for the tests.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+if(Python_NumPy_VERSION VERSION_LESS 2)
+  message(FATAL_ERROR "Building the package takes NumPy 2, not ${Python_NumPy_VERSION}; pip fetches it")
+endif()
 lumet_sources(python_sources python)
 Python_add_library(lumet_python MODULE ${python_sources})
 target_link_libraries(lumet_python PRIVATE lumet_host Python::NumPy)

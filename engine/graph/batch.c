@@ -189,6 +189,21 @@ static bool count_parts(lm_context *context, lm_tensor *condition, lm_errand *er
     return true;
 }
 
+/* A later check may fail only because an earlier one would, so the earliest fault is told. */
+static void tell_first_fault(lm_context *context, lm_errand *failed) {
+    for (size_t i = 0; i < context->errands.count; i++) {
+        lm_errand *earlier = &context->errands.items[i];
+        if (earlier->type != failed->type)
+            continue;
+        for (size_t k = 0; k < LM_LENGTH(earlier->needs) && earlier->needs[k]; k++)
+            if (!lm_compute(context, earlier->needs[k]))
+                return;
+        if (!check_expectation(context, earlier))
+            return;
+    }
+    check_expectation(context, failed);
+}
+
 bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, lm_placer place,
                const char *message) {
     static const lm_errand_type expecting = {.prepare = check_expectation, .drop = free_message};
@@ -210,7 +225,7 @@ bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, lm_p
     stpcpy(stpcpy(errand.subject, start), message);
     if (!errand.needs[0]->view.data || errand.needs[1])
         return lm_batch_defer(context, errand);
-    check_expectation(context, &errand);
+    tell_first_fault(context, &errand);
     free_message(context, &errand);
     return false;
 }

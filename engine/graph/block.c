@@ -31,6 +31,7 @@ static void search(const lm_lane_kernels *vector, lumet_dtype lane, lm_block blo
     if (walked) {
         int64_t samples[LM_SEARCH_TURNS + 1], places[LM_SEARCH_TURNS + 1];
         for (int64_t turn = 0; turn <= LM_SEARCH_TURNS; turn++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a search has two inputs */
             memcpy((char *)samples + turn * size, values + lm_min(turn * share, walked - 1) * size,
                    (size_t)size);
         lm_search_block(lane, sorted, block.extent, right, samples, LM_SEARCH_TURNS + 1, places);

@@ -68,6 +68,7 @@ describe("the REPL on a pipe", function()
       for _, path in ipairs(require("lumet.core").stock_names()) do try(path, path:match("[%w_]+$")) end
       for _, kind in ipairs({ "Sum", "Counts", "List", "Moments", "Sketch" }) do
         try(kind, lumet[kind]().add) try(kind, lumet[kind]().value) end
+      try("decide", lumet.classification.decide)
       count > 250
       help(lumet.topk)]])
     assert.matches("^true\nlumet.topk%(x, k, axis%?%)\n  %u", done.stdout .. done.stderr)

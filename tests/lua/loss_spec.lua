@@ -488,7 +488,7 @@ describe("a long tape", function()
         total = total:maximum(0) + y_pred
       end
       return total:sum()
-    end, nil, lumet.ones(300))
-    assert_close(lumet.full(300, 3001), gradient)
+    end, nil, lumet.ones(600))
+    assert_close(lumet.full(600, 3001), gradient)
   end)
 end)

@@ -50,6 +50,18 @@ describe("a check of a range", function()
     end
   end)
 
+  it("tells the first fault, whichever check can be made sooner", function()
+    for _, rows in ipairs({ 3, 20, 256, 600, 17000 }) do
+      local scores = computed(with_last(rows * 10, 0.1, NAN, "float32"):reshape(rows, 10))
+      scoring.assert_refused(
+        "which is not a probability",
+        "cross_entropy",
+        lumet.zeros(rows),
+        scores
+      )
+    end
+  end)
+
   it("does not let labels that suit many classes pass for fewer", function()
     for _, rows in ipairs(ROWS) do
       local labels = computed(with_last(rows, 0, 4, "int64"))
