@@ -92,8 +92,26 @@ LM_INLINE void transpose_square(int64_t count, const lane *in, int64_t stride, l
     }
 }
 
+/* One of `count` interleaved series. A vector's worth reads on to the start of the next. */
+LM_INLINE void take_series(int count, int64_t length, const lane *in, lane *out) {
+    enum { LEAD = 4096 }; /* bytes */
+    int64_t i = 0;
+    for (; i + LANES < length; i += LANES) {
+        vec columns[LONGEST_IN_COLUMNS];
+        load_tiny_columns(count, LANES, in + i * count, columns);
+        v_store(out + i, columns[0]);
+        for (uintptr_t at = 0; at < (uintptr_t)count * sizeof(vec); at += LM_CACHE_LINE)
+            lm_prefetch((uintptr_t)(in + i * count) + LEAD + at);
+    }
+    for (; i < length; i++)
+        memcpy(out + i, in + i * count, sizeof *in);
+}
+
 /* The last squares overlap their neighbours, so none reaches outside. */
 static bool transpose(int64_t runs, int64_t length, int64_t stride, const void *in, void *out) {
+    const lm_block series = {length, stride, 1, 1};
+    if (runs == 1)
+        return FOR_TINY_ROWS(series, take_series, in, out);
     if (runs < LANES || 2 * length <= LANES)
         return false;
     for (int64_t first = 0; first < length; first += LANES) {

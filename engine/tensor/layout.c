@@ -144,7 +144,7 @@ static void move_planes(lm_transfer transfer, lm_transposer *transpose, const lm
         if (p.length == sizes[0] && count > p.length)
             p.runs = lm_min(count / p.length, sizes[1] - index[1]);
         char *const corner = (char *)strided + offset * element_size;
-        if (!transpose || p.run_stride != 1 ||
+        if (!transpose || (p.run_stride != 1 && p.runs > 1) ||
             !transpose(p.runs, p.length, p.stride, corner, dense))
             move(transfer, p, corner, dense);
         dense = (char *)dense + p.runs * p.length * element_size;
