@@ -64,9 +64,11 @@ LM_INLINE int64_t count_short_rows(test *holds, lm_block block, const lane *a, c
             mask hits = {0};
             for (int64_t k = 0; k < block.extent; k++)
                 hits -= holds(columns[group * block.extent + k], other);
-            typedef double doubles
-                __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double))));
-            *(doubles *)(totals + done) += __builtin_convertvector(hits, doubles);
+            lane_bits counts[LANES];
+            memcpy(counts, &hits, sizeof counts);
+#pragma GCC unroll 1 /* as a loop, it is done in vectors */
+            for (int k = 0; k < LANES; k++)
+                totals[done + k] += (double)counts[k];
         }
     }
     return done;
