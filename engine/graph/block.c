@@ -25,26 +25,14 @@ size_t lm_block_scratch(const lm_tensor *node) {
 /* Ascending values, as when two sorted lists meet, need only a walk from each place to the next. */
 static void search(const lm_lane_kernels *vector, lumet_dtype lane, lm_block block, bool right,
                    const void *sorted, const char *values, int64_t *out) {
-    enum { LEAST_SHARE = 16, LONGEST_WALK = 64 };
-    const int64_t size = lm_dtype_size(lane), share = block.slabs / LM_SEARCH_TURNS;
-    int64_t walked = share >= LEAST_SHARE ? share * LM_SEARCH_TURNS : 0, most = 0;
-    if (walked) {
-        int64_t samples[LM_SEARCH_TURNS + 1], places[LM_SEARCH_TURNS + 1];
-        for (int64_t turn = 0; turn <= LM_SEARCH_TURNS; turn++)
-            /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a search has two inputs */
-            memcpy((char *)samples + turn * size, values + lm_min(turn * share, walked - 1) * size,
-                   (size_t)size);
-        lm_search_block(lane, sorted, block.extent, right, samples, LM_SEARCH_TURNS + 1, places);
-        for (int64_t turn = 0; turn < LM_SEARCH_TURNS; turn++)
-            out[turn * share] = places[turn];
-        most = places[LM_SEARCH_TURNS];
+    enum { LEAST_TO_WALK = 32 };
+    int64_t done = 0;
+    if (block.slabs >= LEAST_TO_WALK) {
+        lm_search_block(lane, sorted, block.extent, right, values, 1, out);
+        done = vector->search(right, sorted, block.extent, values, block.slabs, out);
     }
-    if (walked &&
-        (most + LM_SEARCH_MARGIN > block.extent || most - out[0] > LONGEST_WALK * walked ||
-         !vector->count->search_ascending(right, sorted, most, values, share, out)))
-        walked = 0;
-    lm_search_block(lane, sorted, block.extent, right, values + walked * size, block.slabs - walked,
-                    out + walked);
+    lm_search_block(lane, sorted, block.extent, right, values + done * lm_dtype_size(lane),
+                    block.slabs - done, out + done);
 }
 
 static void window_strides(const lm_window *window, int rank, const int64_t *whole_strides,

@@ -26,7 +26,7 @@ LM_INLINE void lm_add_to_fold(const lm_kernels *kernels, const lm_tensor *node, 
         const int64_t b_per_slab = recipe->whole         ? 0
                                    : lm_can_stream(node) ? lm_max(block.extent, 2)
                                                          : 1;
-        kernels->lanes[lane].count->where[recipe->parameters.along.flag](
+        kernels->lanes[lane].count[recipe->parameters.along.flag](
             block.slabs, block.extent, work->in[0], work->in[1], b_per_slab, work->out,
             &work->ahead);
     } else if (recipe->op == LM_OP_HISTOGRAM) {

@@ -1,6 +1,8 @@
 /* Turns the steps of a chain into links, which hold one value at a time. */
 #include "graph/program.h"
 
+#include <string.h>
+
 typedef struct linker {
     const lm_step *steps;
     lm_chain *chain;
@@ -61,10 +63,15 @@ static void link_map(linker *state, int index) {
     const lm_chain_kernels *kernels = state->chain->kernels;
     const lm_op op = step->node->recipe.op;
     const int held = hold_operand(state, step, lm_ops[op].arity);
-    lm_link *link = add_link(state, kernels->map[op][held], 0);
-    for (int i = 0, others = 0; i < lm_ops[op].arity; i++)
-        if (i != held)
-            link->places[others++] = place_of_operand(state, step, i);
+    lm_link *link = add_link(state, kernels->map[op][held][LM_NONE_UNIFORM], 0);
+    for (int i = 0, other = 0; i < lm_ops[op].arity; i++) {
+        if (i == held)
+            continue;
+        link->places[other] = place_of_operand(state, step, i);
+        if (state->chain->links.place_kinds[link->places[other]] == LM_PLACE_UNIFORM)
+            link->code = kernels->map[op][held][other];
+        other++;
+    }
     state->held = index;
     state->chain->links.streams |= step->streams;
     if (!step->held || find_place(state, index) >= 0)
@@ -84,6 +91,19 @@ static void link_fold(linker *state, int index) {
             ->places[1] = place_of(state, index, LM_PLACE_COUNT);
 }
 
+/* The processor can wait for only a dozen cache lines, and stands still if asked for more. So a
+ * long chain asks for a few at a time. */
+static void spread_fetching(lm_links *links, const lm_chain_kernels *kernels) {
+    enum { LEAST_LINKS = 12 };
+    const int count = links->count;
+    links->spreads_fetching = count >= LEAST_LINKS;
+    for (int fetch = kernels->fetches - 1; links->spreads_fetching && fetch > 0; fetch--) {
+        lm_link *const at = &links->items[count * fetch / kernels->fetches];
+        memmove(at + 1, at, (size_t)(links->items + links->count++ - at) * sizeof *at);
+        *at = (lm_link){kernels->fetch};
+    }
+}
+
 void lm_link_chain(lm_program *program, lm_chain *chain) {
     chain->links.place_count = 0;
     chain->links.streams = false;
@@ -94,6 +114,7 @@ void lm_link_chain(lm_program *program, lm_chain *chain) {
             (state.steps[index].kernel ? link_map : link_fold)(&state, index);
         add_link(&state, chain->kernels->end, 0);
     }
+    spread_fetching(&chain->links, chain->kernels);
     program->scratch_bytes = (size_t)lm_max((int64_t)program->scratch_bytes,
                                             (int64_t)chain->links.place_count * LM_WIDEST_STRIP);
 }

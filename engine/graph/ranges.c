@@ -12,7 +12,7 @@ enum { MOST_LOOKED_AT = 1 << 14, PIECE = 512 };
 static bool all_pass(const lm_lane_kernels *kernels, lm_op test, int64_t count, const void *values,
                      const void *others, int64_t others_per_slab) {
     double passed = 0;
-    kernels->count->where[test](1, count, values, others, others_per_slab, &passed, &(lm_ahead){0});
+    kernels->count[test](1, count, values, others, others_per_slab, &passed, &(lm_ahead){0});
     return passed == (double)count;
 }
 

@@ -4,15 +4,15 @@
 #include "kernels/sums.h"
 
 /* As many vectors as a call passes in registers. */
-enum { HELD = 8, STRIP = HELD * LANES };
+enum { HELD = 8, STRIP = HELD * LANES, FETCHES = STRIP * sizeof(lane) / LM_BYTES_PER_FETCH };
 _Static_assert(STRIP * sizeof(lane) <= LM_WIDEST_STRIP, "see chain.h");
 
 #define EACH_HELD(k) _Pragma("GCC unroll 8") for (int64_t k = 0; k < HELD; k++)
 
 /* `at` has the strip of each place. Only the first `valid` lanes are data. */
 #define LINK_PARAMETERS                                                                            \
-    const lm_link *link, lane *const *at, int64_t valid, vec v0, vec v1, vec v2, vec v3, vec v4,   \
-        vec v5, vec v6, vec v7
+    const lm_link *link, lane *const *at, int64_t valid, lm_ahead *ahead, vec v0, vec v1, vec v2,  \
+        vec v3, vec v4, vec v5, vec v6, vec v7
 typedef void link_code(LINK_PARAMETERS);
 
 #define TAKE_HELD vec held[HELD] = {v0, v1, v2, v3, v4, v5, v6, v7}
@@ -20,8 +20,8 @@ typedef void link_code(LINK_PARAMETERS);
 
 /* This comes last in a link, so it compiles to a jump. */
 #define GO_ON                                                                                      \
-    ((link_code *)link[1].code)(link + 1, at, valid, held[0], held[1], held[2], held[3], held[4],  \
-                                held[5], held[6], held[7])
+    ((link_code *)link[1].code)(link + 1, at, valid, ahead, held[0], held[1], held[2], held[3],    \
+                                held[4], held[5], held[6], held[7])
 
 static void link_load(LINK_PARAMETERS) {
     TAKE_HELD;
@@ -53,9 +53,25 @@ static void link_stream(LINK_PARAMETERS) {
     GO_ON;
 }
 
+LM_INLINE void fetch(lm_ahead *ahead, uintptr_t times) {
+    for (int i = 0; i < LM_STREAMS && ahead->step[i]; i++) {
+        const uintptr_t at = ahead->at[i],
+                        gap = ahead->step[i] * LM_CACHE_LINE / LM_BYTES_PER_FETCH;
+        for (uintptr_t line = 0; line < times * LM_BYTES_PER_FETCH / LM_CACHE_LINE; line++)
+            lm_prefetch(at + line * gap);
+        ahead->at[i] += ahead->step[i] * times;
+    }
+}
+
+static void link_fetch(LINK_PARAMETERS) {
+    TAKE_HELD;
+    fetch(ahead, 1);
+    GO_ON;
+}
+
 static void link_end(LINK_PARAMETERS) {
     TAKE_HELD;
-    (void)link, (void)at, (void)valid, (void)held;
+    (void)link, (void)at, (void)valid, (void)ahead, (void)held;
 }
 
 LM_INLINE void add_terms(const vec *held, int64_t valid, lane *totals) {
@@ -84,13 +100,14 @@ static void link_sum(LINK_PARAMETERS) {
 
 LM_INLINE void add_hits(test *holds, const vec *held, const lane *other, int64_t valid,
                         lane *totals) {
-    mask hits[2] = {(mask)v_load(totals), {0}}, hit;
+    mask hits[2] = {(mask)v_load(totals), {0}};
+    verdict hit;
     EACH_HELD(k) {
         hit = holds(held[k], v_load(other + k * LANES));
-        hits[k % 2] -= hit; /* a lane that holds is -1 */
+        hits[k % 2] = v_tally(hits[k % 2], hit);
     }
-    if (__builtin_expect(valid < STRIP, 0)) /* all the padding is like the last lane */
-        hits[0] -= hit & ~lanes_before(LANES - 1) & (lane_bits)(STRIP - valid);
+    if (__builtin_expect(valid < STRIP, 0) && bits_of(hit) >> (LANES - 1))
+        hits[0][0] -= (lane_bits)(STRIP - valid); /* all the padding is like the last lane */
     v_store(totals, (vec)(hits[0] + hits[1]));
 }
 
@@ -101,10 +118,22 @@ LM_INLINE void add_hits(test *holds, const vec *held, const lane *other, int64_t
         GO_ON;                                                                                     \
     }
 
-LM_INLINE void compute(formula *value, int position, vec *held, const lane *firsts,
-                       const lane *seconds, doubts *doubt) {
+/* The operands that are not held. */
+typedef struct others {
+    vec firsts[HELD], seconds[HELD];
+} others;
+
+/* A load takes longer than most operations, so the place numbered `uniform` gets just one. */
+LM_INLINE void load_others(others *to, const lm_link *link, lane *const *at, int uniform) {
     EACH_HELD(k) {
-        const vec first = v_load(firsts + k * LANES), second = v_load(seconds + k * LANES);
+        to->firsts[k] = v_load(PLACE(0) + (uniform == 0 ? 0 : k * LANES));
+        to->seconds[k] = v_load(PLACE(1) + (uniform == 1 ? 0 : k * LANES));
+    }
+}
+
+LM_INLINE void compute(formula *value, int position, vec *held, const others *with, doubts *doubt) {
+    EACH_HELD(k) {
+        const vec first = with->firsts[k], second = with->seconds[k];
         held[k] = position == 0   ? value(held[k], first, second, doubt)
                   : position == 1 ? value(first, held[k], second, doubt)
                                   : value(first, second, held[k], doubt);
@@ -113,43 +142,56 @@ LM_INLINE void compute(formula *value, int position, vec *held, const lane *firs
 
 /* The compiler drops the values here, and the doubts from the real run. Its barrier keeps that run
  * after the branch, where it needs no copy of what is held. */
-LM_INLINE bool is_in_doubt(formula *value, int position, const vec *held, const lane *firsts,
-                           const lane *seconds) {
+LM_INLINE bool is_in_doubt(formula *value, int position, const vec *held, const others *with) {
     vec trial[HELD];
     EACH_HELD(k) {
         trial[k] = held[k];
     }
     doubts doubt = {{0}};
-    compute(value, position, trial, firsts, seconds, &doubt);
+    compute(value, position, trial, with, &doubt);
     __asm__ volatile("" ::: "memory");
     return has_doubts(doubt);
 }
 
-#define MAP_LINK(name, position)                                                                   \
+#define CAREFUL_LINK(name, position)                                                               \
     __attribute__((noinline)) static void careful_##name##_##position(LINK_PARAMETERS) {           \
         TAKE_HELD;                                                                                 \
-        compute(name, position, held, PLACE(0), PLACE(1), NULL);                                   \
-        GO_ON;                                                                                     \
-    }                                                                                              \
-    static void link_##name##_##position(LINK_PARAMETERS) {                                        \
-        TAKE_HELD;                                                                                 \
-        if (is_in_doubt(name, position, held, PLACE(0), PLACE(1))) {                               \
-            careful_##name##_##position(link, at, valid, v0, v1, v2, v3, v4, v5, v6, v7);          \
-            return;                                                                                \
-        }                                                                                          \
-        compute(name, position, held, PLACE(0), PLACE(1), &(doubts){{0}});                         \
+        others with;                                                                               \
+        load_others(&with, link, at, LM_NONE_UNIFORM);                                             \
+        compute(name, position, held, &with, NULL);                                                \
         GO_ON;                                                                                     \
     }
 
-#define FOR_ARITY_1(X, name) X(name, 0)
-#define FOR_ARITY_2(X, name) FOR_ARITY_1(X, name) X(name, 1)
-#define FOR_ARITY_3(X, name) FOR_ARITY_2(X, name) X(name, 2)
+#define MAP_LINK(name, position, uniform)                                                          \
+    static void link_##name##_##position##_##uniform(LINK_PARAMETERS) {                            \
+        TAKE_HELD;                                                                                 \
+        others with;                                                                               \
+        load_others(&with, link, at, uniform);                                                     \
+        if (is_in_doubt(name, position, held, &with)) {                                            \
+            careful_##name##_##position(link, at, valid, ahead, v0, v1, v2, v3, v4, v5, v6, v7);   \
+            return;                                                                                \
+        }                                                                                          \
+        compute(name, position, held, &with, &(doubts){{0}});                                      \
+        GO_ON;                                                                                     \
+    }
+
+#define EACH_POSITION_1(X, name) X(name, 0)
+#define EACH_POSITION_2(X, name) EACH_POSITION_1(X, name) X(name, 1)
+#define EACH_POSITION_3(X, name) EACH_POSITION_2(X, name) X(name, 2)
+#define VARIANTS_1(X, name, position) X(name, position, LM_NONE_UNIFORM)
+#define VARIANTS_2(X, name, position) VARIANTS_1(X, name, position) X(name, position, 0)
+#define VARIANTS_3(X, name, position) VARIANTS_2(X, name, position) X(name, position, 1)
+#define EACH_LINK_1(X, name) VARIANTS_1(X, name, 0)
+#define EACH_LINK_2(X, name) VARIANTS_2(X, name, 0) VARIANTS_2(X, name, 1)
+#define EACH_LINK_3(X, name) VARIANTS_3(X, name, 0) VARIANTS_3(X, name, 1) VARIANTS_3(X, name, 2)
+
 #define OP(name, arity, kind, ...)                                                                 \
-    FOR_ARITY_##arity(MAP_LINK, value_##name) IF_##kind##_IS_TEST(COUNT_LINK(name))
+    EACH_POSITION_##arity(CAREFUL_LINK, value_##name) EACH_LINK_##arity(MAP_LINK, value_##name)    \
+        IF_##kind##_IS_TEST(COUNT_LINK(name))
 #include "ops/ops.def"
 
 /* Every chain starts with a load, which is done here to save a jump. */
-LM_INLINE void send_strip(const lm_link *link, lane *const *at, int64_t valid) {
+LM_INLINE void send_strip(const lm_link *link, lane *const *at, int64_t valid, lm_ahead *ahead) {
     vec held[HELD];
     EACH_HELD(k) {
         held[k] = v_load(PLACE(0) + k * LANES);
@@ -171,7 +213,8 @@ LM_INLINE void copy_some(lane *to, const lane *from, int64_t count) {
 }
 
 /* The last strip is worked on in `room`. Its padding is real data, which needs no slow path. */
-LM_INLINE void send_rest(const lm_links *links, lane **at, lane *room, int64_t rest) {
+LM_INLINE void send_rest(const lm_links *links, lane **at, lane *room, int64_t rest,
+                         lm_ahead *ahead) {
     for (int64_t i = 0; i < links->place_count; i++) {
         if (links->place_kinds[i] == LM_PLACE_INPUT) {
             fill(room + i * STRIP, v_splat(*at[i]));
@@ -179,18 +222,14 @@ LM_INLINE void send_rest(const lm_links *links, lane **at, lane *room, int64_t r
         }
         at[i] = room + i * STRIP;
     }
-    send_strip(links->items, at, rest);
+    send_strip(links->items, at, rest, ahead);
 }
 
-LM_INLINE void fetch_for_strip(lm_ahead *ahead) {
-    enum { LINES = sizeof(vec) * HELD / LM_CACHE_LINE };
-    for (int i = 0; i < LM_STREAMS && ahead->step[i]; i++) {
-        const uintptr_t at = ahead->at[i],
-                        gap = ahead->step[i] * LM_CACHE_LINE / LM_BYTES_PER_FETCH;
-        for (uintptr_t line = 0; line < LINES; line++)
-            lm_prefetch(at + line * gap);
-        ahead->at[i] += ahead->step[i] * (sizeof(vec) * HELD / LM_BYTES_PER_FETCH);
-    }
+LM_INLINE void fetch_for_strip(const lm_links *links, lm_ahead *ahead) {
+    if (links->spreads_fetching)
+        fetch(ahead, 1);
+    else
+        fetch(ahead, FETCHES);
 }
 
 static void run(const lm_links *links, int64_t count, void *const *data, char *bytes,
@@ -208,16 +247,16 @@ static void run(const lm_links *links, int64_t count, void *const *data, char *b
     }
     int64_t done = 0;
     for (; done + STRIP <= count; done += STRIP) {
-        fetch_for_strip(ahead);
-        send_strip(links->items, at, STRIP);
+        fetch_for_strip(links, ahead);
+        send_strip(links->items, at, STRIP, ahead);
         for (int i = 0; i < stream_count; i++)
             at[streams[i]] += STRIP;
     }
     if (links->streams)
         v_end_streaming();
     if (done < count) {
-        fetch_for_strip(ahead);
-        send_rest(links, at, room, count - done);
+        fetch_for_strip(links, ahead);
+        send_rest(links, at, room, count - done, ahead);
     }
     for (int64_t i = 0; i < links->place_count; i++) {
         const lm_place_kind kind = links->place_kinds[i];
@@ -234,7 +273,8 @@ static void run(const lm_links *links, int64_t count, void *const *data, char *b
 }
 
 #define CODE(link) (lm_link_code *)(link)
-#define MAP_ENTRY(name, position) CODE(link_##name##_##position),
+#define MAP_ENTRY(name, position, uniform)                                                         \
+    [position][uniform] = CODE(link_##name##_##position##_##uniform),
 const lm_chain_kernels PER_BUILD(lm_chain) = {
     .run = run,
     .load = CODE(link_load),
@@ -242,8 +282,10 @@ const lm_chain_kernels PER_BUILD(lm_chain) = {
     .stream = CODE(link_stream),
     .sum = CODE(link_sum),
     .end = CODE(link_end),
+    .fetch = CODE(link_fetch),
+    .fetches = FETCHES,
 #define OP(name, arity, kind, ...)                                                                 \
-    .map[LM_OP_##name] = {FOR_ARITY_##arity(MAP_ENTRY, value_##name)},                             \
+    .map[LM_OP_##name] = {EACH_LINK_##arity(MAP_ENTRY, value_##name)},                             \
     IF_##kind##_IS_TEST(.count[LM_OP_##name] = CODE(link_count_##name), )
 #include "ops/ops.def"
 };

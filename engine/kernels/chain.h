@@ -8,7 +8,7 @@
 
 enum {
     LM_MOST_CHAINED = 40,                    /* operations */
-    LM_MOST_LINKS = 3 * LM_MOST_CHAINED + 1, /* a load and a store for each, and the end */
+    LM_MOST_LINKS = 3 * LM_MOST_CHAINED + 4, /* a load and a store for each; fetches; the end */
     LM_MOST_PLACES = 4 * LM_MOST_CHAINED,
     LM_WIDEST_STRIP = 512 /* bytes */
 };
@@ -32,10 +32,13 @@ typedef struct lm_link {
 
 typedef struct lm_links {
     int count, place_count;
-    bool streams; /* whether any link does */
+    bool streams;          /* whether any link does */
+    bool spreads_fetching; /* whether links do all of a strip's fetches but the first */
     uint8_t place_kinds[LM_MOST_PLACES];
     lm_link items[LM_MOST_LINKS];
 } lm_links;
+
+enum { LM_NONE_UNIFORM = 2 };
 
 typedef struct lm_chain_kernels {
     /* `data` has the memory of each place that is not spare, and `room` LM_WIDEST_STRIP bytes for
@@ -43,9 +46,12 @@ typedef struct lm_chain_kernels {
     void (*run)(const lm_links *links, int64_t count, void *const *data, char *room,
                 lm_ahead *ahead);
     lm_link_code *load, *store, *sum, *end;
-    lm_link_code *stream;               /* a store that goes past the caches */
-    lm_link_code *map[LM_MAP_COUNT][3]; /* by which operand is held */
-    lm_link_code *count[LM_MAP_COUNT];  /* of a test, with its first operand held */
+    lm_link_code *fetch;
+    int fetches;          /* that a strip needs */
+    lm_link_code *stream; /* a store that goes past the caches */
+    /* By which operand is held, and which of the link's places is uniform. */
+    lm_link_code *map[LM_MAP_COUNT][3][3];
+    lm_link_code *count[LM_MAP_COUNT]; /* of a test, with its first operand held */
 } lm_chain_kernels;
 
 #endif

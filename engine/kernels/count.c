@@ -1,11 +1,11 @@
-/* Counting where a comparison holds, with no mask in between; and searching sorted values. */
+/* Counting where a comparison holds, with no mask in between. */
 #include "kernels/columns.h"
 #include "kernels/formulas.h"
 
 /* What each value is compared with: one for all, its own one of `b`, or itself. */
 typedef enum pairing { ONE, PAIRED, ITSELF } pairing;
 
-LM_INLINE mask holds_at(test *holds, pairing with, const lane *a, const lane *b, int64_t at) {
+LM_INLINE verdict holds_at(test *holds, pairing with, const lane *a, const lane *b, int64_t at) {
     const vec value = v_load(a + at);
     return holds(value, with == ONE ? v_splat(*b) : with == PAIRED ? v_load(b + at) : value);
 }
@@ -17,23 +17,23 @@ LM_INLINE int64_t count_row(test *holds, pairing with, int64_t count, const lane
     if (count >= STRIDE + LANES) {
         i = (int64_t)(-(uintptr_t)a % sizeof(vec) /
                       sizeof(lane)); /* a load across two lines costs double */
-        mask hits = holds_at(holds, with, a, b, 0) & lanes_before(i), others = {0};
+        mask others = {0}, hits = v_tally(others, holds_at(holds, with, a, b, 0)) & lanes_before(i);
         for (; i + STRIDE <= count; i += STRIDE) {
             keep_fetching(ahead, 0, STRIDE);
             for (int64_t at = i; at < i + STRIDE; at += 2 * (int64_t)LANES) {
-                hits += holds_at(holds, with, a, b, at);
-                others += holds_at(holds, with, a, b, at + LANES);
+                hits = v_tally(hits, holds_at(holds, with, a, b, at));
+                others = v_tally(others, holds_at(holds, with, a, b, at + LANES));
             }
         }
-        total = -v_total(hits + others); /* a lane that holds is -1 */
+        total = v_total(hits + others);
     }
     for (; i + LANES <= count; i += LANES)
-        total += __builtin_popcount(v_bits(holds_at(holds, with, a, b, i)));
+        total += __builtin_popcount(bits_of(holds_at(holds, with, a, b, i)));
     if (i == count)
         return total;
-    const mask rest = holds(v_load_some(a + i, count - i),
-                            with == ONE ? v_splat(*b) : v_load_some(b + i, count - i));
-    return total + __builtin_popcount(v_bits(rest) & ((1U << (count - i)) - 1));
+    const verdict rest = holds(v_load_some(a + i, count - i),
+                               with == ONE ? v_splat(*b) : v_load_some(b + i, count - i));
+    return total + __builtin_popcount(bits_of(rest) & ((1U << (count - i)) - 1));
 }
 
 enum { GROUPS_AT_ONCE = 4 };
@@ -63,7 +63,7 @@ LM_INLINE int64_t count_short_rows(test *holds, lm_block block, const lane *a, c
             const vec other = b_per_slab ? v_load(b + done) : v_splat(*b);
             mask hits = {0};
             for (int64_t k = 0; k < block.extent; k++)
-                hits -= holds(columns[group * block.extent + k], other);
+                hits = v_tally(hits, holds(columns[group * block.extent + k], other));
             lane_bits counts[LANES];
             memcpy(counts, &hits, sizeof counts);
 #pragma GCC unroll 1 /* as a loop, it is done in vectors */
@@ -93,44 +93,7 @@ LM_INLINE void count_rows(test *holds, lm_block block, const lane *a, const lane
     })
 #include "ops/ops.def"
 
-/* Searches that each go on from the last wait on each other, so several take turns. */
-enum { TURNS = 4 };
-
-LM_INLINE int64_t advance(bool right, const lane *sorted, int64_t at, int64_t most, lane value) {
-    for (int passed = LANES; passed == LANES && at <= most; at += passed) {
-        const vec next = v_load(sorted + at);
-        passed = __builtin_ctz(~v_bits(right ? next <= value : next < value));
-    }
-    return lm_min(at, most);
-}
-
-LM_INLINE void merge_all(bool right, const lane *sorted, int64_t most, const lane *values,
-                         int64_t share, int64_t *out) {
-    int64_t at[TURNS];
-    for (int turn = 0; turn < TURNS; turn++)
-        at[turn] = out[turn * share];
-    for (int64_t i = 0; i < share; i++)
-        for (int turn = 0; turn < TURNS; turn++)
-            out[turn * share + i] = at[turn] =
-                advance(right, sorted, at[turn], most, values[turn * share + i]);
-}
-
-static bool search_ascending(bool right, const void *sorted, int64_t most, const void *given,
-                             int64_t share, int64_t *out) {
-    _Static_assert((int)TURNS == (int)LM_SEARCH_TURNS && (int)LANES <= (int)LM_SEARCH_MARGIN,
-                   "see kernels.h");
-    const lane *values = given;
-    int ascends = 1;
-    for (int64_t i = 1; i < TURNS * share; i++)
-        ascends &= values[i - 1] <= values[i];
-    if (ascends)
-        right ? merge_all(true, sorted, most, values, share, out)
-              : merge_all(false, sorted, most, values, share, out);
-    return ascends;
-}
-
-const lm_count_kernels PER_BUILD(lm_count) = {search_ascending,
-                                              {
+lm_count_kernel *const PER_BUILD(lm_count)[LM_MAP_COUNT] = {
 #define OP(name, arity, kind, ...) IF_##kind##_IS_TEST([LM_OP_##name] = count_##name, )
 #include "ops/ops.def"
-                                              }};
+};

@@ -3,9 +3,10 @@
 #define LM_FORMULAS_H
 
 #include "kernels/vector_math.h"
+#include "kernels/verdict.h"
 
 typedef vec formula(vec a, vec b, vec c, doubts *doubt);
-typedef mask test(vec a, vec b);
+typedef verdict test(vec a, vec b);
 
 /* IF_##kind keeps what this build's lanes can compute, and IF_##kind##_IS_TEST the tests. */
 #ifdef REAL_LANE
@@ -29,10 +30,10 @@ typedef mask test(vec a, vec b);
                                          doubts *doubt LM_UNUSED) { return value; })
 #include "ops/ops.def"
 
-#define v_count(condition) (condition)
+#define v_one_if(condition) (condition)
 #define OP(name, arity, kind, value, ...)                                                          \
-    IF_##kind##_IS_TEST(LM_INLINE mask holds_##name(vec a, vec b LM_UNUSED) { return value; })
+    IF_##kind##_IS_TEST(LM_INLINE verdict holds_##name(vec a, vec b LM_UNUSED) { return value; })
 #include "ops/ops.def"
-#undef v_count
+#undef v_one_if
 
 #endif

@@ -30,18 +30,14 @@ typedef struct lm_reduce_kernels {
     void (*repeat)(int64_t count, int64_t run, const void *in, void *out);
 } lm_reduce_kernels;
 
-enum { LM_SEARCH_TURNS = 4, LM_SEARCH_MARGIN = 16 };
+/* Adds how often a comparison holds in each slab. `b` has 0, 1 or `extent` more for each. */
+typedef void lm_count_kernel(int64_t slabs, int64_t extent, const void *a, const void *b,
+                             int64_t b_per_slab, double *totals, const lm_ahead *ahead);
 
-typedef struct lm_count_kernels {
-    /* For LM_SEARCH_TURNS runs of `share` values, where out[] has the place of each run's first,
-     * and no place is past `most`. It reads LM_SEARCH_MARGIN past that. False if they do not
-     * ascend. */
-    bool (*search_ascending)(bool right, const void *sorted, int64_t most, const void *values,
-                             int64_t share, int64_t *out);
-    /* Adds how often a comparison holds in each slab. `b` has 0, 1 or `extent` more for each. */
-    void (*where[LM_MAP_COUNT])(int64_t slabs, int64_t extent, const void *a, const void *b,
-                                int64_t b_per_slab, double *totals, const lm_ahead *ahead);
-} lm_count_kernels;
+/* Given the place of the first value in out[0], finds those of the next while they ascend and lie
+ * close together. Gives how many places are then known. */
+typedef int64_t lm_search_kernel(bool right, const void *sorted, int64_t extent, const void *values,
+                                 int64_t count, int64_t *out);
 
 typedef struct lm_linear_kernels {
     /* (rows, depth) by (depth, columns) */
@@ -64,7 +60,8 @@ typedef void lm_logsumexp_kernel(int64_t rows, int64_t count, const void *in, do
 typedef struct lm_lane_kernels {
     lm_map_kernel *const *map; /* by lm_op */
     const lm_reduce_kernels *reduce;
-    const lm_count_kernels *count;
+    lm_count_kernel *const *count; /* by lm_op */
+    lm_search_kernel *search;
     const lm_linear_kernels *linear;
     lm_moments_kernel *add_moments;
     lm_logsumexp_kernel *logsumexp;

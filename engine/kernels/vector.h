@@ -1,5 +1,5 @@
 /* The vector type of one build of the kernels. LM_ISA names its instruction set, and one of
- * LM_LANE_f32, _f64, _i64 and _u64 its lane type. Only this header uses intrinsics. */
+ * LM_LANE_f32, _f64, _i64 and _u64 its lane type. Only this and verdict.h use intrinsics. */
 #ifndef LM_VECTOR_H
 #define LM_VECTOR_H
 
@@ -225,13 +225,23 @@ LM_INLINE vec v_lesser(vec a, vec b) {
 }
 #endif
 
-/* These give NaN where either is: a lane of all ones is one. */
+/* These give NaN where either is. */
+#if defined(__AVX512F__) && defined(REAL_LANE)
+#define COMPARE JOIN(INTRINSIC(cmp), _mask)
 LM_INLINE vec v_maximum(vec a, vec b) {
-    return (vec)((mask)v_greater(a, b) | v_isnan(a));
+    return INTRINSIC(mask_max)(a, COMPARE(a, a, _CMP_ORD_Q), a, b);
+}
+LM_INLINE vec v_minimum(vec a, vec b) {
+    return INTRINSIC(mask_min)(a, COMPARE(a, a, _CMP_ORD_Q), a, b);
+}
+#else
+LM_INLINE vec v_maximum(vec a, vec b) {
+    return (vec)((mask)v_greater(a, b) | v_isnan(a)); /* a lane of all ones is NaN */
 }
 LM_INLINE vec v_minimum(vec a, vec b) {
     return (vec)((mask)v_lesser(a, b) | v_isnan(a));
 }
+#endif
 
 #ifdef REAL_LANE
 
@@ -278,7 +288,6 @@ LM_INLINE vec v_multiply_add(vec a, vec b, vec c) {
  * a product in which an exact zero beats NaN and infinity; `v`, or 0 unless a > b; and one more bit
  * for each lane where neither is greater. */
 #ifdef __AVX512F__
-#define COMPARE JOIN(INTRINSIC(cmp), _mask)
 #define COMPARE_WITHIN JOIN(INTRINSIC(mask_cmp), _mask)
 LM_INLINE vec v_times(vec a, vec b) {
     return INTRINSIC(maskz_mul)(COMPARE_WITHIN(COMPARE(a, ZERO, _CMP_NEQ_UQ), b, ZERO, _CMP_NEQ_UQ),
