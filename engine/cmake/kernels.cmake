@@ -17,10 +17,13 @@ function(lumet_add_kernels isa lane)
   target_sources(lumet_core PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
+# On x86, GCC leaves unrolled steps one after another. AMD's cores then cannot overlap long ones.
+set(interleaved "$<$<AND:$<C_COMPILER_ID:GNU>,$<CONFIG:Release>>:-fschedule-insns;-fsched-pressure>")
+
 foreach(lane f32 f64 i64 u64)
   lumet_add_kernels(baseline ${lane})
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    lumet_add_kernels(avx2 ${lane} -mavx2 -mfma)
+    lumet_add_kernels(avx2 ${lane} -mavx2 -mfma "${interleaved}")
     lumet_add_kernels(avx512 ${lane} -mavx512dq -mavx512bw -mavx512vl -mfma)
   endif()
 endforeach()
