@@ -8,6 +8,8 @@ function(lumet_add_kernels isa lane)
   endif()
   if(lane STREQUAL "f32") # conversions cover every type, so any one lane's build will do
     target_sources(${target} PRIVATE kernels/convert.c)
+  elseif(lane STREQUAL "i64")
+    target_sources(${target} PRIVATE kernels/tally.c)
   endif()
   target_include_directories(${target} PRIVATE . include)
   target_link_libraries(${target} PRIVATE PkgConfig::SLEEF)

@@ -3,7 +3,6 @@
 #define LM_FOLD_H
 
 #include "graph/block.h"
-#include "ops/histogram.h"
 
 /* Whether the node is a fold whose operands may come in any pieces. */
 static inline bool lm_can_stream(const lm_tensor *node) {
@@ -31,11 +30,11 @@ LM_INLINE void lm_add_to_fold(const lm_kernels *kernels, const lm_tensor *node, 
             &work->ahead);
     } else if (recipe->op == LM_OP_HISTOGRAM) {
         const int64_t columns = recipe->parameters.along.length;
-        lm_tally_keys((lm_histogram){work->out, (node->count - 1) / columns, columns},
-                      (lm_keyed_block){block.extent, work->in[0],
-                                       recipe->whole & 2 ? NULL : work->in[1],
-                                       recipe->whole & 4 ? NULL : work->in[2]},
-                      lm_is_float(lane) + 2U * lm_is_float(recipe->reads_as[1]), &work->ahead);
+        kernels->tally((lm_histogram){work->out, (node->count - 1) / columns, columns},
+                       (lm_keyed_block){block.extent, work->in[0],
+                                        recipe->whole & 2 ? NULL : work->in[1],
+                                        recipe->whole & 4 ? NULL : work->in[2]},
+                       lm_is_float(lane) + 2U * lm_is_float(recipe->reads_as[1]), &work->ahead);
     } else if (recipe->op == LM_OP_MOMENTS) {
         kernels->lanes[lane].add_moments(block.extent, work->in[0],
                                          recipe->whole & 2 ? NULL : work->in[1], work->in[2],

@@ -4,6 +4,7 @@
 #define LM_KERNELS_H
 
 #include "kernels/chain.h"
+#include "ops/histogram.h"
 #include "tensor/dtype.h"
 #include "tensor/layout.h"
 
@@ -56,6 +57,12 @@ typedef void lm_moments_kernel(int64_t count, const void *x, const void *y, cons
 /* Of each of `rows` rows of `count` values. */
 typedef void lm_logsumexp_kernel(int64_t rows, int64_t count, const void *in, double *out);
 
+/* For keys that have not been measured. If one lies outside the cells, or its weight is negative or
+ * NaN, the number that follows the last cell stops being 0. A weight of 0 hides its keys. `reals`
+ * has a bit for the rows and one for the columns, if those are really float64. */
+typedef void lm_tally_kernel(lm_histogram cells, lm_keyed_block block, unsigned reals,
+                             const lm_ahead *ahead);
+
 /* Integer lanes have only the kernels that choose or compare. */
 typedef struct lm_lane_kernels {
     lm_map_kernel *const *map; /* by lm_op */
@@ -71,6 +78,7 @@ typedef struct lm_lane_kernels {
 typedef struct lm_kernels {
     const char *name;
     lm_convert_kernel *const (*convert)[LM_DTYPE_COUNT]; /* [from][to] */
+    lm_tally_kernel *tally;
     lm_lane_kernels lanes[LM_DTYPE_COUNT];
 } lm_kernels;
 

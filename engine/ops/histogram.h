@@ -22,7 +22,12 @@ typedef struct lm_keyed_block {
 } lm_keyed_block;
 
 /* What is not a whole number below LM_KEY_LIMIT becomes -1. */
-void lm_keys_of_reals(int64_t count, const double *reals, int64_t *keys);
+static inline void lm_keys_of_reals(int64_t count, const double *reals, int64_t *keys) {
+    for (int64_t i = 0; i < count; i++) {
+        const int32_t whole = reals[i] >= 0 && reals[i] < LM_KEY_LIMIT ? (int32_t)reals[i] : -1;
+        keys[i] = whole == reals[i] ? whole : -1;
+    }
+}
 
 /* Raises `*needed` past every key. Gives the position of the first that is negative or past
  * LM_KEY_LIMIT, or -1. */
@@ -30,10 +35,5 @@ int64_t lm_measure_keys(int64_t count, const int64_t *keys, const double *weight
 
 /* The keys have been measured, and fit. */
 void lm_histogram_add(lm_histogram cells, lm_keyed_block block);
-
-/* For keys that have not been measured. If one lies outside the cells, or its weight is negative or
- * NaN, the number that follows the last cell grows instead. `reals` has a bit for the rows and one
- * for the columns, if those are really float64. */
-void lm_tally_keys(lm_histogram cells, lm_keyed_block block, unsigned reals, lm_ahead *ahead);
 
 #endif

@@ -21,7 +21,7 @@ typedef enum lm_op {
     LM_OP_MIN,
     LM_OP_MAX,
     LM_OP_COUNT_WHERE, /* the sum of a comparison, which `flag` names, of two inputs */
-    LM_OP_HISTOGRAM,   /* of keys, partners and weights; see lm_tally_keys */
+    LM_OP_HISTOGRAM,   /* of keys, partners and weights; see lm_tally_kernel */
     LM_OP_MOMENTS,     /* of two series and their centres; see lm_moments_kernel */
     LM_OP_LOGSUMEXP,   /* of rows, where no gradient will be taken */
     LM_OP_ARGMIN,
