@@ -24,6 +24,9 @@ static int64_t fetches_of(const lm_program *program, const lm_step *step) {
 static bool is_stream(const lm_program *program, const lm_step *step) {
     if (step->streams && step->chain >= 0)
         return false;
+    if (step->sink >= 0 && step->inputs[0] >= 0 &&
+        program->steps.items[step->inputs[0]].sink == step->sink) /* the same memory */
+        return false;
     if (step->kind != LM_STEP_SCATTER)
         return step->kind == LM_STEP_POINT || (step->sink >= 0 && step->kind != LM_STEP_FOLD);
     const lm_layout *layout = &program->layouts.items[step->layout];

@@ -254,7 +254,7 @@ static bool open_sinks(pass *run, lm_sink *const *sinks) {
             continue;
         const lm_sink *sink = sinks[step->sink];
         lm_tensor *node = sink->node;
-        if (!sink->into && !lm_node_allocate(context, node, 0))
+        if (!sink->into && !node->storage && !lm_node_allocate(context, node, 0))
             return false;
         step->data = sink->into ? sink->into->data : node->view.data;
         if (step->kind == LM_STEP_FOLD) { /* the combined totals follow those of the last chunk */

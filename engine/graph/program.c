@@ -209,12 +209,34 @@ static bool add_sink(lm_program *program, const lm_sink *sink, int index) {
     return true;
 }
 
+static int readers_of(const lm_program *program, int step) {
+    int readers = 0;
+    for (size_t index = (size_t)step + 1; index < program->steps.count; index++)
+        for (int i = 0; i < 3; i++)
+            readers += program->steps.items[index].inputs[i] == step;
+    return readers;
+}
+
+/* What a sink only adds to is made in the sink's memory, which saves copying it there. */
+static void share_sinks(lm_program *program) {
+    for (size_t index = program->steps.count; index-- > 0;) {
+        const lm_step *step = &program->steps.items[index];
+        if (step->sink < 0 || step->kind != LM_STEP_COMPUTE ||
+            !lm_adds_in_place(step->node->recipe.op))
+            continue;
+        lm_step *base = &program->steps.items[step->inputs[0]];
+        if (lm_needs_register(base) && readers_of(program, step->inputs[0]) == 1)
+            base->sink = step->sink;
+    }
+}
+
 bool lm_program_compile(lm_program *program, lm_sink *const *sinks, size_t count) {
     program->mark = ++program->context->serial;
     for (size_t i = 0; i < count; i++)
         if (!add_sink(program, sinks[i], (int)i))
             return false;
     lm_follow_memory(program);
+    share_sinks(program);
     if (!lm_find_chains(program))
         return false;
     lm_assign_registers(program);

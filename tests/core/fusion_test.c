@@ -67,10 +67,36 @@ static void the_thread_count_changes_no_bit(void **state) {
     }
 }
 
+/* A base that only the addition reads may be made in the result's memory, and no other may. */
+static void adding_to_a_base_leaves_it_for_its_other_readers(void **state) {
+    lm_context *context = *state;
+    lm_tensor *a = noise(context, 1.1), *out = noise(context, 2.3);
+    lm_tensor *places = lm_full(context, LUMET_INT64, 2, (int64_t[]){ROWS, 1}, 7);
+    const float *values = a->view.data;
+    for (size_t wanted = 1; wanted <= 2; wanted++) {
+        lm_tensor *x = lm_watch(context, a), *base = LM_MAP(context, negative, x);
+        lm_tensor *terms = LM_MAP(context, abs, lm_slice(context, x, 1, 0, 1));
+        lm_tensor *added = lm_add_gathered(context, base, terms, places, 1);
+        lm_tensor *change = LM_MAP(context, subtract, added, base);
+        const lm_request requests[] = {{added, &out->view}, {change, NULL}};
+        assert_true(lm_evaluate(context, requests, wanted) && lm_compute(context, added));
+        assert_true(lm_compute(context, change));
+        int64_t wrong = 0;
+        for (int64_t i = 0; i < a->count; i++) {
+            const float term = i % COLUMNS == 7 ? fabsf(values[i - 7]) : 0;
+            wrong += ((float *)out->view.data)[i] != term - values[i];
+            wrong += ((float *)added->view.data)[i] != term - values[i];
+            wrong += ((float *)change->view.data)[i] != term - values[i] + values[i];
+        }
+        assert_int_equal(wrong, 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST_WITH_CONTEXT(no_temporary_is_full_size),
         TEST_WITH_CONTEXT(the_thread_count_changes_no_bit),
+        TEST_WITH_CONTEXT(adding_to_a_base_leaves_it_for_its_other_readers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
