@@ -30,6 +30,11 @@ static inline int64_t lm_gcd(int64_t a, int64_t b) {
     return a;
 }
 
+/* The compiler moves no load or store across this. */
+LM_INLINE void lm_keep_order(void) {
+    __asm__ volatile("" ::: "memory");
+}
+
 /* The address need not be valid. */
 LM_INLINE void lm_prefetch(uintptr_t address) {
     __builtin_prefetch((const void *)address); /* NOLINT(performance-no-int-to-ptr) */

@@ -149,7 +149,7 @@ LM_INLINE bool is_in_doubt(formula *value, int position, const vec *held, const 
     }
     doubts doubt = {{0}};
     compute(value, position, trial, with, &doubt);
-    __asm__ volatile("" ::: "memory");
+    lm_keep_order();
     return has_doubts(doubt);
 }
 

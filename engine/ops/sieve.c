@@ -33,16 +33,29 @@ int64_t lm_measure_sieve(lm_sieve *sieve, const uint8_t *keep, int64_t count, in
 }
 
 /* Every element is written, and the next covers it unless it is kept: a branch would be a toss. */
-LM_INLINE void sift(lm_sieve sieve, int64_t part, int64_t size) {
-    for (int64_t i = start_of(&sieve, part), found = sieve.starts[part],
-                 past = sieve.starts[part + 1];
-         found < past; found += sieve.keep[i++] != 0) {
+LM_INLINE int64_t sift_group(const lm_sieve *sieve, int64_t size, int64_t first, int count,
+                             int64_t found) {
+    uint64_t keeps = 0;
+    memcpy(&keeps, sieve->keep + first, (size_t)count);
+    for (int64_t i = first; i < first + count; i++, keeps >>= 8) {
         if (size == 0)
-            ((int64_t *)sieve.out)[found] = i;
+            ((int64_t *)sieve->out)[found] = i;
         else
-            memcpy((char *)sieve.out + found * size, (const char *)sieve.in + i * size,
+            memcpy((char *)sieve->out + found * size, (const char *)sieve->in + i * size,
                    (size_t)size);
+        found += (uint8_t)keeps != 0;
     }
+    return found;
+}
+
+LM_INLINE void sift(lm_sieve sieve, int64_t part, int64_t size) {
+    enum { GROUP = sizeof(uint64_t) }; /* one load, as each may wait for the stores before it */
+    const int64_t past = sieve.starts[part + 1];
+    int64_t i = start_of(&sieve, part), found = sieve.starts[part];
+    for (; found + GROUP <= past; i += GROUP)
+        found = sift_group(&sieve, size, i, GROUP, found);
+    while (found < past)
+        found = sift_group(&sieve, size, i++, 1, found);
 }
 
 static void sift_part(void *job, int64_t part, int worker LM_UNUSED) {

@@ -19,6 +19,20 @@ typedef struct sorting {
     int64_t places[MOST_PARTS][1 << DIGIT_BITS]; /* where a part's next key of each bucket goes */
 } sorting;
 
+/* Where speculative store bypass is disabled, as on many cloud hosts, a load waits for the
+ * addresses of all earlier stores. So keys are dealt a few at a time, each phase for all before the
+ * next. */
+enum { DEALT_AT_ONCE = 8 };
+#define EACH_DEALT(k) _Pragma("GCC unroll 8") for (int k = 0; k < count; k++)
+
+typedef enum dealing { COUNT, MOVE, MOVE_FAR } dealing;
+
+typedef struct digit {
+    uint64_t least; /* is taken from a key first */
+    uint32_t mask;
+    int shift;
+} digit;
+
 static int bit_length(uint64_t value) {
     return value ? 64 - __builtin_clzll(value) : 0;
 }

@@ -26,20 +26,48 @@ static void NAME(insert)(key *keys, int64_t count) {
     }
 }
 
+LM_INLINE void NAME(deal_group)(dealing what, const key *from, int count, digit by, int64_t *places,
+                                key *to) {
+    int64_t at[DEALT_AT_ONCE];
+    EACH_DEALT(k) {
+        at[k] = (int64_t)((key)(from[k] - (key)by.least) >> by.shift & by.mask);
+    }
+    lm_keep_order();
+    EACH_DEALT(k) {
+        at[k] = places[at[k]]++;
+    }
+    if (what == COUNT)
+        return;
+    lm_keep_order();
+    EACH_DEALT(k) {
+        if (what == MOVE_FAR) /* too many streams for the processor's own fetching */
+            lm_prefetch((uintptr_t)(to + at[k]) + LM_CACHE_LINE);
+        to[at[k]] = from[k];
+    }
+}
+
+/* Each key takes the next place of its digit. */
+LM_INLINE void NAME(deal)(dealing what, const key *from, int64_t count, digit by, int64_t *places,
+                          key *to) {
+    int64_t i = 0;
+    for (; i + DEALT_AT_ONCE <= count; i += DEALT_AT_ONCE)
+        NAME(deal_group)(what, from + i, DEALT_AT_ONCE, by, places, to);
+    for (; i < count; i++)
+        NAME(deal_group)(what, from + i, 1, by, places, to);
+}
+
 /* Moves the keys in order of one digit. `ends` gets where each value of it ends. */
 LM_INLINE void NAME(spread)(const key *from, key *to, int64_t count, key least, int shift, int bits,
                             int64_t *ends) {
-    const key digit = ((key)1 << bits) - 1;
+    const digit by = {least, (1U << bits) - 1, shift};
     memset(ends, 0, sizeof *ends << bits);
-    for (int64_t i = 0; i < count; i++)
-        ends[(from[i] - least) >> shift & digit]++;
-    for (int64_t value = 0, start = 0; value <= (int64_t)digit; value++) {
+    NAME(deal)(COUNT, from, count, by, ends, NULL);
+    for (int64_t value = 0, start = 0; value < 1 << bits; value++) {
         const int64_t size = ends[value];
         ends[value] = start;
         start += size;
     }
-    for (int64_t i = 0; i < count; i++)
-        to[ends[(from[i] - least) >> shift & digit]++] = from[i];
+    NAME(deal)(MOVE, from, count, by, ends, to);
 }
 
 /* Sorts keys that are within 2^bits of `least`, and leaves them in `home`: `from` or `other`. */
@@ -82,26 +110,20 @@ static void NAME(encode_part)(void *job, int64_t part, int worker LM_UNUSED) {
     task->least[part] = least, task->greatest[part] = greatest;
 }
 
+LM_INLINE void NAME(deal_part)(dealing what, sorting *task, int64_t part) {
+    const int64_t start = start_of(task, part), count = start_of(task, part + 1) - start;
+    const digit by = {task->least[0], UINT32_MAX, task->shift};
+    NAME(deal)(what, (const key *)task->spare + start, count, by, task->places[part], task->out);
+}
+
 static void NAME(count_part)(void *job, int64_t part, int worker LM_UNUSED) {
     sorting *task = job;
-    const key *keys = task->spare, least = (key)task->least[0];
-    const int shift = task->shift;
-    int64_t *sizes = memset(task->places[part], 0, sizeof task->places[part]);
-    for (int64_t i = start_of(task, part), past = start_of(task, part + 1); i < past; i++)
-        sizes[(keys[i] - least) >> shift]++;
+    memset(task->places[part], 0, sizeof task->places[part]);
+    NAME(deal_part)(COUNT, task, part);
 }
 
 static void NAME(move_part)(void *job, int64_t part, int worker LM_UNUSED) {
-    sorting *task = job;
-    const key *keys = task->spare, least = (key)task->least[0];
-    const int shift = task->shift;
-    key *out = task->out;
-    int64_t *places = task->places[part];
-    for (int64_t i = start_of(task, part), past = start_of(task, part + 1); i < past; i++) {
-        key *const to = out + places[(keys[i] - least) >> shift]++;
-        lm_prefetch((uintptr_t)to + LM_CACHE_LINE); /* too many streams for the processor's own */
-        *to = keys[i];
-    }
+    NAME(deal_part)(MOVE_FAR, job, part);
 }
 
 static void NAME(finish_bucket)(void *job, int64_t bucket, int worker LM_UNUSED) {
