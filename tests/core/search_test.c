@@ -20,10 +20,11 @@ static lm_tensor *rising(lm_context *context, uint64_t *state, int64_t count, in
     lm_tensor *x = lm_empty(context, LUMET_FLOAT64, 1, &count);
     assert_non_null(x);
     double *values = x->view.data, value = below(state, 50);
-    for (int64_t i = 0; i < count; i++, value += below(state, step)) {
+    for (int64_t i = 0; i < count; i++) {
         if (rarely && below(state, rarely) == 0)
             value = floor(value * below(state, 4) / 2);
         values[i] = value = fmin(value, 1e6);
+        value += below(state, step);
     }
     return x;
 }
