@@ -3,7 +3,10 @@
 #include "graph/program.h"
 
 /* In bytes. A chain that does all the work reads steadily, so it need not look a tile ahead. */
-enum { LEAD_OF_LONE_CHAIN = 2048 };
+static int64_t lead_of_lone(const lm_chain *chain) {
+    enum { STRIPS = 4, LEAST_BYTES = 1024 };
+    return lm_max(LEAST_BYTES, (int64_t)chain->kernels->fetches * STRIPS * LM_BYTES_PER_FETCH);
+}
 
 /* How often a step's kernel fetches ahead in a tile. */
 static int64_t fetches_of(const lm_program *program, const lm_step *step) {
@@ -58,7 +61,7 @@ void lm_spread_fetching(lm_program *program) {
         for (int i = 0; i < LM_STREAMS; i++) {
             const int stream = streams[i] ? i : 0;
             const int64_t tile_bytes = program->tile_rows * row_bytes[stream],
-                          lead = is_alone ? LEAD_OF_LONE_CHAIN : tile_bytes,
+                          lead = is_alone ? lead_of_lone(chain) : tile_bytes,
                           share = lm_divide_up(tile_bytes * shares, fetches);
             step->ahead.at[i] =
                 (uintptr_t)streams[stream] + (uintptr_t)(lead + tile_bytes * done / fetches);
