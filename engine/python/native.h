@@ -53,7 +53,7 @@ typedef struct lm_runner {
     PyObject *warnings;         /* a list, of those still to be issued */
 } lm_runner;
 
-/* session.c. Each use of an engine lies between these. */
+/* In session.c. Each use of an engine lies between lm_enter and lm_leave. */
 bool lm_open_engine(lm_runner *self, lumet_config config);
 bool lm_enter(lm_runner *self, bool lengthy); /* a lengthy call goes without the GIL */
 bool lm_succeeded(lm_runner *self, lumet_status status);

@@ -19,18 +19,14 @@ typedef struct trial {
     lm_request results[RESULTS];
 } trial;
 
-static int below(trial *run, int limit) {
-    run->state = run->state * UINT64_C(6364136223846793005) + 1;
-    return (int)((run->state >> 33) % (uint64_t)limit);
-}
-
 /* A few values are extreme enough for the slow paths of exp and log. */
 static lm_tensor *noise(trial *run, lumet_dtype dtype, int64_t rows, int64_t columns) {
     static const double extremes[] = {0, -0.0, 1e-40, 1e35, -200, INFINITY, -INFINITY, NAN};
     lm_tensor *x = lm_empty(run->context, LUMET_FLOAT64, 2, (int64_t[]){rows, columns});
     for (int64_t i = 0; x && i < x->count; i++)
-        ((double *)x->view.data)[i] = below(run, 2000) ? below(run, 64) / 16.0 - 0.5
-                                                       : extremes[below(run, LM_LENGTH(extremes))];
+        ((double *)x->view.data)[i] = below(&run->state, 2000)
+                                          ? below(&run->state, 64) / 16.0 - 0.5
+                                          : extremes[below(&run->state, LM_LENGTH(extremes))];
     x = lm_cast(run->context, x, dtype);
     assert_true(lm_compute(run->context, x));
     return x;
@@ -43,11 +39,11 @@ static lm_tensor *made(const trial *run, lm_tensor *x) {
 }
 
 static lm_tensor *operand(trial *run) {
-    return run->values[below(run, 2) ? run->count - 1 : below(run, run->count)];
+    return run->values[below(&run->state, 2) ? run->count - 1 : below(&run->state, run->count)];
 }
 
 static lm_tensor *random_map(trial *run) {
-    const lm_op op = (lm_op)below(run, below(run, 2) ? LM_MAP_COUNT : LM_OP_divide);
+    const lm_op op = (lm_op)below(&run->state, below(&run->state, 2) ? LM_MAP_COUNT : LM_OP_divide);
     lm_tensor *a = operand(run), *b = operand(run), *c = operand(run);
     return made(run, lm_map(run->context, op, a, b, c));
 }
@@ -55,26 +51,28 @@ static lm_tensor *random_map(trial *run) {
 /* Counts of every axis, and sums of narrow rows. The order of other sums depends on the tiles. */
 static lm_tensor *random_result(trial *run) {
     lm_tensor *x = operand(run), *y = operand(run);
-    const int choice = below(run, 4);
+    const int choice = below(&run->state, 4);
     if (choice == 0 || x->view.rank == 0)
         return x;
     if (choice > 1)
-        x = made(run, lm_map(run->context, (lm_op)(LM_OP_eq + below(run, 8)), x, y, NULL));
+        x = made(run, lm_map(run->context, (lm_op)(LM_OP_eq + below(&run->state, 8)), x, y, NULL));
     return made(run, lm_reduce(run->context, LM_OP_SUM, x, choice == 3 ? 3 : 2, true));
 }
 
 static void run_program(trial *run) {
     static const int64_t widths[] = {3, 100, 1000, 2048, 2049, 2175, 3000, LM_NARROW_ROW};
-    const int64_t columns = widths[below(run, LM_LENGTH(widths))], rows = ELEMENTS / columns;
-    const lumet_dtype dtype = below(run, 3) ? LUMET_FLOAT32 : LUMET_FLOAT64;
+    const int64_t columns = widths[below(&run->state, LM_LENGTH(widths))],
+                  rows = ELEMENTS / columns;
+    const lumet_dtype dtype = below(&run->state, 3) ? LUMET_FLOAT32 : LUMET_FLOAT64;
     run->values[0] = lm_number(run->context, 0.5);
     run->values[1] = lm_number(run->context, 2);
     run->values[2] = noise(run, dtype, rows, 1);
     run->values[3] = lm_flip(run->context, noise(run, LUMET_FLOAT32, rows, columns), 1);
     for (run->count = 4; run->count < INPUTS; run->count++)
         run->values[run->count] = noise(run, dtype, rows, columns);
-    for (int left = below(run, below(run, 4) ? 12 : MOST_OPERATIONS); left > 0; left--) {
-        lm_tensor *next = below(run, 12) ? random_map(run) : random_result(run);
+    for (int left = below(&run->state, below(&run->state, 4) ? 12 : MOST_OPERATIONS); left > 0;
+         left--) {
+        lm_tensor *next = below(&run->state, 12) ? random_map(run) : random_result(run);
         run->values[run->count++] = next;
     }
     for (int i = 0; i < RESULTS; i++)

@@ -9,11 +9,6 @@
 
 enum { TRIALS = 160 };
 
-static int below(uint64_t *state, int limit) {
-    *state = *state * UINT64_C(6364136223846793005) + 1;
-    return (int)((*state >> 33) % (uint64_t)limit);
-}
-
 /* Whole numbers that rise by less than `step`. One in `rarely` falls back or leaps instead. */
 static lm_tensor *rising(lm_context *context, uint64_t *state, int64_t count, int step,
                          int rarely) {

@@ -13,11 +13,6 @@ typedef struct sample {
     double reals[2][MOST_KEYS], weights[MOST_KEYS];
 } sample;
 
-static int below(uint64_t *state, int limit) {
-    *state = *state * UINT64_C(6364136223846793005) + 1;
-    return (int)((*state >> 33) % (uint64_t)limit);
-}
-
 /* Weights are quarters, so that their sums are exact in any order. */
 static void fill(sample *s, uint64_t *state, const int sides[2]) {
     static const int counts[] = {1, 15, 16, 17, 256, 257, MOST_KEYS}, runs[] = {1, 3, 40, 5000};
