@@ -24,6 +24,17 @@ static int64_t fetches_of(const lm_program *program, const lm_step *step) {
                       : 0;
 }
 
+/* An exponential or the like takes longer than other steps, so more is fetched while it runs. */
+static int64_t weight_of(const lm_step *step) {
+    enum { OF_SLOW_STEP = 4 };
+    return step->kernel && step->chain < 0 && lm_is_slow_map(step->node->recipe.op) ? OF_SLOW_STEP
+                                                                                    : 1;
+}
+
+static int64_t load_of(const lm_program *program, const lm_step *step) {
+    return fetches_of(program, step) * weight_of(step);
+}
+
 static bool is_stream(const lm_program *program, const lm_step *step) {
     if (step->streams && step->chain >= 0)
         return false;
@@ -43,7 +54,7 @@ void lm_spread_fetching(lm_program *program) {
     int64_t fetches = 0, row_bytes[LM_STREAMS] = {0};
     const char *streams[LM_STREAMS] = {0};
     for (const lm_step *step = steps; step < end; step++) {
-        fetches += fetches_of(program, step);
+        fetches += load_of(program, step);
         int narrowest = 0;
         for (int i = 1; i < LM_STREAMS; i++)
             narrowest = row_bytes[i] < row_bytes[narrowest] ? i : narrowest;
@@ -54,9 +65,9 @@ void lm_spread_fetching(lm_program *program) {
         }
     }
     int64_t done = 0;
-    for (lm_step *step = steps; fetches > 0 && step < end; done += fetches_of(program, step++)) {
+    for (lm_step *step = steps; fetches > 0 && step < end; done += load_of(program, step++)) {
         const lm_chain *chain = step->chain >= 0 ? &program->chains.items[step->chain] : NULL;
-        const int64_t shares = chain ? chain->past - chain->first : 1;
+        const int64_t shares = chain ? chain->past - chain->first : weight_of(step);
         const bool is_alone = chain && shares * fetches_of(program, step) == fetches;
         for (int i = 0; i < LM_STREAMS; i++) {
             const int stream = streams[i] ? i : 0;

@@ -4,6 +4,8 @@
 /* The first cache must also hold this tile of the inputs, and the next. */
 enum { MOST_REGISTER_BYTES = 12 << 10, LEAST_NARROW_TILE = 512, LARGEST_CHAINED_TILE = 8192 };
 
+enum { LEAST_WIDE_ROWS = 4, LEAST_WIDE_TILE = 3072 };
+
 enum { TRANSPOSED_RUNS = 16, LARGEST_TRANSPOSED = 1 << 15 };
 
 /* Registers whose last reader has run. The newest is reused first: it is still in cache. */
@@ -91,6 +93,18 @@ static int64_t rows_for_transposing(const lm_program *program) {
     return lm_min(lm_min(rows, LARGEST_TRANSPOSED / widest), program->rows);
 }
 
+/* Half a tile must still be long beside the cost of starting its steps. */
+static bool can_halve(const lm_program *program, int64_t least_rows) {
+    const int64_t half = program->tile_rows / 2;
+    int64_t widest = 0;
+    for (size_t i = 0; i < program->steps.count; i++)
+        widest = lm_max(widest, program->steps.items[i].width);
+    if (program->tile_rows % 2 || half < least_rows)
+        return false;
+    return (half >= LEAST_NARROW_TILE && half % 16 == 0) ||
+           (least_rows == 0 && half >= LEAST_WIDE_ROWS && half * widest >= LEAST_WIDE_TILE);
+}
+
 void lm_assign_registers(lm_program *program) {
     const int64_t least_rows = rows_for_transposing(program);
     program->tile_rows = lm_max(program->tile_rows, least_rows);
@@ -104,9 +118,7 @@ void lm_assign_registers(lm_program *program) {
         program->tile_rows *= 2; /* a chain is slow to start, and needs few registers */
         assign_registers(program);
     }
-    while (program->register_bytes > MOST_REGISTER_BYTES &&
-           program->tile_rows >= 2 * lm_max(LEAST_NARROW_TILE, least_rows) &&
-           program->tile_rows % 32 == 0) {
+    while (program->register_bytes > MOST_REGISTER_BYTES && can_halve(program, least_rows)) {
         program->tile_rows /= 2;
         assign_registers(program);
     }

@@ -34,14 +34,16 @@ LM_INLINE lane row_extreme(bool greatest, const lane *row, int64_t count, lm_ahe
     vec best = v_load(row + count - LANES), other = best; /* reading a value twice does no harm */
     mask nan = v_isnan(best);
     int64_t i = 0;
-    for (; i + 2 * (int64_t)LANES <= count; i += 2 * (int64_t)LANES) {
-        keep_fetching(ahead, i, 2 * (int64_t)LANES);
+    for (; i + 4 * (int64_t)LANES <= count; i += 4 * (int64_t)LANES) {
+        keep_fetching(ahead, i, 4 * (int64_t)LANES);
+        const vec c = v_load(row + i + 2 * (int64_t)LANES),
+                  d = v_load(row + i + 3 * (int64_t)LANES);
         const vec a = v_load(row + i), b = v_load(row + i + LANES);
-        best = v_better(greatest, a, best);
-        other = v_better(greatest, b, other);
-        nan |= v_isnan(a) | v_isnan(b);
+        best = v_better(greatest, v_better(greatest, a, b), best);
+        other = v_better(greatest, v_better(greatest, c, d), other);
+        nan |= v_either_nan(a, b) | v_either_nan(c, d);
     }
-    if (i + LANES < count) {
+    for (; i + LANES < count; i += LANES) {
         other = v_better(greatest, v_load(row + i), other);
         nan |= v_isnan(v_load(row + i));
     }

@@ -151,8 +151,16 @@ LM_INLINE vec v_select(mask m, vec yes, vec no) {
 #endif
 }
 
+/* Hides that a mask came from a comparison, or GCC would turn `and` and `or` into slower blends. */
+LM_INLINE mask as_bits(mask m) {
+#if VECTOR_BYTES == 32 && defined(REAL_LANE)
+    __asm__("" : "+x"(m));
+#endif
+    return m;
+}
+
 LM_INLINE vec v_unless(mask m, vec v) {
-    return (vec)(~m & (mask)v);
+    return (vec)(~as_bits(m) & (mask)v);
 }
 LM_INLINE vec v_count(mask m) {
     return (vec)(m & (mask)v_splat(1));
@@ -204,7 +212,7 @@ LM_INLINE int64_t v_total(mask counts) {
 
 LM_INLINE mask v_isnan(vec v) {
     const vec same = v;
-    return v != same;
+    return as_bits(v != same);
 }
 
 /* These give b where either is NaN, as the processor's own instructions do. */
@@ -224,6 +232,14 @@ LM_INLINE vec v_lesser(vec a, vec b) {
     return v_select(a < b, a, b);
 }
 #endif
+
+LM_INLINE mask v_either_nan(vec a, vec b) {
+#if VECTOR_BYTES == 32 && defined(REAL_LANE)
+    return (mask)INTRINSIC(cmp)(a, b, _CMP_UNORD_Q);
+#else
+    return v_isnan(a) | v_isnan(b);
+#endif
+}
 
 /* These give NaN where either is. */
 #if defined(__AVX512F__) && defined(REAL_LANE)
@@ -305,7 +321,7 @@ LM_INLINE vec v_times(vec a, vec b) {
     return v_unless((a == 0) | (b == 0), a * b);
 }
 LM_INLINE vec v_if_greater(vec v, vec a, vec b) {
-    return (vec)((a > b) & (mask)v);
+    return (vec)(as_bits(a > b) & (mask)v);
 }
 LM_INLINE unsigned v_undecided(unsigned so_far, vec a, vec b) {
     return so_far | v_bits(~((a < b) | (a > b)));

@@ -69,6 +69,9 @@ extern const lm_op_info lm_ops[LM_OP_COUNT];
 static inline bool lm_is_map(lm_op op) {
     return op < LM_MAP_COUNT;
 }
+static inline bool lm_is_slow_map(lm_op op) {
+    return op >= LM_OP_exp && op <= LM_OP_softplus;
+}
 static inline bool lm_is_fold(lm_op op) {
     return op >= LM_OP_SUM && op <= LM_OP_MOMENTS;
 }

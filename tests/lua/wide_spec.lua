@@ -31,6 +31,18 @@ describe("operations on wide rows", function()
     assert.are.equal(140000, (distance / distance):argmax()) -- the first NaN
   end)
 
+  it("finds an extreme or a NaN at every place of a row", function()
+    for columns = 65, 135 do
+      local places = lumet.arange(columns)
+      for _, dtype in ipairs({ "float32", "float64" }) do
+        local peaks = places:reshape(columns, 1):eq(places:reshape(1, columns)):astype(dtype)
+        assert.are.equal(columns, peaks:max(1):sum())
+        assert.are.equal(-columns, (-peaks):min(1):sum())
+        assert.are.equal(columns, ((1 - peaks) / (1 - peaks)):max(1):isnan():sum())
+      end
+    end
+  end)
+
   it("streams short rows that cut across the wide ones they come from", function()
     local counts = lumet.ones({ 21, 4099 }):cumsum(1):reshape(4099, 7, 3)
     local expected = {}
