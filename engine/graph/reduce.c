@@ -118,6 +118,12 @@ static lm_tensor *safe_shift(lm_context *context, lm_tensor *x, unsigned axes) {
     return LM_MAP(context, select, top, lm_number(context, 0), LM_MAP(context, isfinite, top));
 }
 
+/* exp(x - shift) for a constant shift, in one step unless a NaN is being traced to its cause. */
+static lm_tensor *exp_shifted(lm_context *context, lm_tensor *x, lm_tensor *shift) {
+    return context->site ? LM_MAP(context, exp, LM_MAP(context, subtract, x, shift))
+                         : LM_MAP(context, exp_shifted, x, shift);
+}
+
 /* A gradient is better served by the separate steps, whose exponentials it shares. */
 static bool suits_one_kernel(const lm_context *context, const lm_tensor *x, unsigned axes) {
     const int last = x->view.rank - 1;
@@ -135,8 +141,7 @@ lm_tensor *lm_logsumexp(lm_context *context, lm_tensor *x, unsigned axes, bool k
                        reduced_shape(x, axes, keepdims).sizes);
     }
     lm_tensor *shift = safe_shift(context, x, axes);
-    lm_tensor *sum = lm_reduce(
-        context, LM_OP_SUM, LM_MAP(context, exp, LM_MAP(context, subtract, x, shift)), axes, true);
+    lm_tensor *sum = lm_reduce(context, LM_OP_SUM, exp_shifted(context, x, shift), axes, true);
     if (!sum)
         return NULL;
     const lm_shape shape = reduced_shape(x, axes, keepdims);
@@ -145,17 +150,17 @@ lm_tensor *lm_logsumexp(lm_context *context, lm_tensor *x, unsigned axes, bool k
 }
 
 lm_tensor *lm_softmax(lm_context *context, lm_tensor *x, int axis) {
-    lm_tensor *scaled =
-        LM_MAP(context, exp, LM_MAP(context, subtract, x, safe_shift(context, x, 1U << axis)));
+    lm_tensor *scaled = exp_shifted(context, x, safe_shift(context, x, 1U << axis));
     lm_tensor *sum = lm_reduce(context, LM_OP_SUM, scaled, 1U << axis, true);
     return sum ? LM_MAP(context, divide, scaled, lm_cast(context, sum, scaled->view.dtype)) : NULL;
 }
 
 lm_tensor *lm_log_softmax(lm_context *context, lm_tensor *x, int axis) {
-    lm_tensor *shifted = LM_MAP(context, subtract, x, safe_shift(context, x, 1U << axis));
+    lm_tensor *shift = safe_shift(context, x, 1U << axis),
+              *shifted = LM_MAP(context, subtract, x, shift);
     lm_tensor *log_sum =
         LM_MAP(context, log,
-               lm_reduce(context, LM_OP_SUM, LM_MAP(context, exp, shifted), 1U << axis, true));
+               lm_reduce(context, LM_OP_SUM, exp_shifted(context, x, shift), 1U << axis, true));
     return log_sum
                ? LM_MAP(context, subtract, shifted, lm_cast(context, log_sum, shifted->view.dtype))
                : NULL;
