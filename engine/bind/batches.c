@@ -29,13 +29,20 @@ static int are_class_ids(lm_call *call) {
     return 1;
 }
 
-/* core.further_axis(x, y): the length of y's last axis, if the others are x's shape. */
-static int further_axis(lm_call *call) {
-    const lm_tensor *x = lm_to_tensor(call, 1), *y = lm_to_tensor(call, 2);
-    if (!x || !y || y->view.rank != x->view.rank + 1 ||
-        !lm_same_shape(&x->view, &(lumet_view){.rank = x->view.rank, .shape = y->dims}))
+/* core.score_count(labels, scores), and core.plain_score_count, which also looks at the labels. */
+static int score_count(lm_call *call) {
+    lm_tensor *labels = lm_to_tensor(call, 1);
+    const lm_tensor *scores = lm_to_tensor(call, 2);
+    if (!labels || !scores || scores->view.rank != labels->view.rank + 1)
         return 0;
-    lua_pushinteger(call->L, y->dims[x->view.rank]);
+    const int64_t classes = scores->dims[labels->view.rank];
+    const lm_range ids = {0, (double)classes - 1, true};
+    if (classes < 2 ||
+        !lm_same_shape(&labels->view,
+                       &(lumet_view){.rank = labels->view.rank, .shape = scores->dims}) ||
+        (call->variant && !lm_is_plainly_within(call->context, labels, ids)))
+        return 0;
+    lua_pushinteger(call->L, classes);
     return 1;
 }
 
@@ -80,7 +87,8 @@ const lm_function lm_batch_functions[] = {
     {"batch_rows", batch_rows},
     {"line_up", line_up},
     {"are_class_ids", are_class_ids},
-    {"further_axis", further_axis},
+    {"score_count", score_count, false},
+    {"plain_score_count", score_count, true},
     {"is_plainly_within", is_plainly_within},
     {NULL},
 };

@@ -58,7 +58,10 @@ int lm_push_tensor(lm_call *call, lm_tensor *tensor) {
                         binding->leased_count < LM_MOST_LEASED;
     lm_tensor_box *box = push_tagged(
         call, LM_TENSOR, binding->metatables[leased ? LM_LEASED_TENSOR : LM_TENSOR], box_size);
-    memcpy(box, &(lm_tensor_box){lm_retain(tensor), leased ? binding->lease : 0}, box_size);
+    box->tensor = lm_retain(tensor);
+    box->lease = leased ? binding->lease : 0;
+    if (LM_LUAJIT)
+        box->elements = NULL, box->era = 0;
     if (leased)
         binding->leased[binding->leased_count++] = tensor;
     return 1;

@@ -102,21 +102,22 @@ static void finish(lua_State *L, lm_binding *binding) {
         lua_sethook(L, limits->host_hook, limits->host_mask, limits->host_count);
 }
 
+void lm_push_script_caller(lm_call *call, lua_CFunction caller) {
+    lm_push_helper(call, LM_EXPLAIN_ERROR);
+    lua_pushcfunction(call->L, caller);
+}
+
 int lm_call_script(lm_call *call, int arguments, int results) {
     lua_State *L = call->L;
     lm_binding *binding = call->binding;
     lm_limits *limits = &binding->limits;
-    const int handler = lua_gettop(L) - arguments;
-    lm_push_helper(call, LM_EXPLAIN_ERROR);
-    lua_insert(L, handler);
     if (limits->depth++ == 0)
         start(L, binding);
-    int status = lua_pcall(L, arguments, results, handler);
+    int status = lua_pcall(L, arguments, results, -arguments - 2);
     if (limits->profiles && status == LUA_OK && lua_checkstack(L, LUA_MINSTACK))
         lm_charge_line(L, binding);
     if (--limits->depth == 0)
         finish(L, binding);
-    lua_remove(L, handler);
     if (status == LUA_ERRMEM)
         binding->raised = LUMET_ENOMEM;
     if (limits->stopped)
@@ -202,10 +203,12 @@ static int call_to_the_end(lua_State *L) {
 
 /* core.call_script(fn, ...) */
 static int call_script(lm_call *call) {
-    lua_pushcfunction(call->L, call_to_the_end);
+    const int arguments = lua_gettop(call->L);
+    lm_push_script_caller(call, call_to_the_end);
     lua_insert(call->L, 1);
-    if (lm_call_script(call, lua_gettop(call->L) - 1, LUA_MULTRET) == LUA_OK)
-        return lua_gettop(call->L);
+    lua_insert(call->L, 1);
+    if (lm_call_script(call, arguments, LUA_MULTRET) == LUA_OK)
+        return lua_gettop(call->L) - 1;
     lm_explain_no_memory(call);
     return lua_error(call->L);
 }

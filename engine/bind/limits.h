@@ -36,7 +36,9 @@ struct lm_call;
 void lm_apply_limits(struct lm_call *call);
 void lm_close_limits(lua_State *L, struct lm_binding *binding);
 
-/* lua_pcall for what runs scripts, with the limits in force and errors explained. */
+/* lua_pcall for what runs scripts, with the limits in force and errors explained. Push the function
+ * with the first of these, which puts a message handler below it. That stays on the stack. */
+void lm_push_script_caller(struct lm_call *call, lua_CFunction caller);
 int lm_call_script(struct lm_call *call, int arguments, int results);
 
 /* For the end of such a call, in case the script caught the error. */

@@ -51,14 +51,26 @@ static bool push_results(lua_State *L, const memory *last) {
     return whole;
 }
 
+static void call_function(lua_State *L, const memory *last) {
+    lua_pushvalue(L, lua_upvalueindex(FUNCTION));
+    for (int index = 1; index <= OPTIONS; index++)
+        lua_pushvalue(L, index);
+    lua_call(L, OPTIONS, last->results);
+}
+
 static int call_or_recall(lua_State *L) {
     memory *last = lua_touserdata(L, lua_upvalueindex(MEMORY));
     lm_call call = lm_begin_call(L, last->binding, NULL);
-    const uint64_t batch = call.context->batches[call.context->depth].id;
+    const lm_batch *current = &call.context->batches[call.context->depth];
+    const uint64_t batch = current->id;
     lua_settop(L, OPTIONS);
+    if (!current->is_shared) {
+        call_function(L, last);
+        return last->results;
+    }
     noted key[LM_LENGTH(last->key)];
     const int count = TENSORS + last->options, top = OPTIONS + last->options;
-    bool can_keep = batch != 0 && lua_istable(L, OPTIONS), same = last->batch == batch;
+    bool can_keep = lua_istable(L, OPTIONS), same = last->batch == batch;
     for (int i = 0; can_keep && i < count; i++) {
         can_keep =
             i < TENSORS ? note_tensor(&call, i + 1, &key[i]) : note_option(L, i - TENSORS, &key[i]);
@@ -69,10 +81,7 @@ static int call_or_recall(lua_State *L) {
         return last->results;
 
     lua_settop(L, top);
-    lua_pushvalue(L, lua_upvalueindex(FUNCTION));
-    for (int index = 1; index <= OPTIONS; index++)
-        lua_pushvalue(L, index);
-    lua_call(L, OPTIONS, last->results);
+    call_function(L, last);
     last->batch = can_keep ? batch : 0, last->present = 0;
     for (int i = 0; can_keep && i < count; i++) {
         last->key[i] = key[i];

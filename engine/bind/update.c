@@ -210,7 +210,9 @@ static void begin(lm_call *call, transaction *batch) {
     if (!all_walked)
         copy_out_of_host(call);
     lm_check(call, lm_batch_begin(call->context, batch->rows, first_row, tracking));
-    call->context->batches[call->context->depth].values_only = lua_isnil(L, AROUND);
+    lm_batch *begun = &call->context->batches[call->context->depth];
+    begun->values_only = lua_isnil(L, AROUND);
+    begun->is_shared = batch->members > 1;
 }
 
 /* The message is on top of the stack. */
@@ -243,12 +245,13 @@ _Noreturn static void fail(lm_call *call, const transaction *batch) {
 
 static void succeed(lm_call *call, const transaction *batch) {
     lua_State *L = call->L;
+    const int top = lua_gettop(L);
     const lm_batch ended = call->context->batches[call->context->depth];
     lm_batch_commit(call->context);
     for (int i = 1; i <= batch->members; i++) {
         lm_member *member = push_member(L, RUNNER, i);
         member->rows += batch->rows;
-        lm_close_log(call, member, AROUND + 1, false);
+        lm_close_log(call, member, top + 1, false);
         lua_pop(L, 1);
     }
     if (!ended.finite) {
@@ -270,7 +273,7 @@ void lm_update(lm_call *call) {
     begin(call, &batch);
     const bool was_in_loss = call->binding->in_loss;
 
-    lua_pushcfunction(L, feed_all);
+    lm_push_script_caller(call, feed_all);
     push_values(L, RUNNER, AROUND);
     lua_pushlightuserdata(L, &batch);
     const int status = lm_call_script(call, TRANSACTION, 0);

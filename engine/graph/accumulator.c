@@ -144,7 +144,7 @@ static void finish_undo(lm_context *context, lm_undo *undo, bool restore) {
 
 static bool save_for_undo(lm_context *context, lm_accumulator *accumulator) {
     const uint64_t batch = context->batches[context->depth].id;
-    if (context->depth == 0 || accumulator->saved_in == batch)
+    if (!lm_batch_can_fail_later(context) || accumulator->saved_in == batch)
         return true;
     const columns *state = accumulator->state;
     void *saved = NULL;
@@ -189,6 +189,11 @@ static void add_to_column(lm_statistic statistic, column *into, double total, do
     add_to(&into->weight, weight);
 }
 
+/* The usual update adds at the very end of its batch, and so is spared a copy of the totals. */
+static bool prepare_tally(lm_context *context, lm_errand *errand) {
+    return save_for_undo(context, errand->subject);
+}
+
 static void commit_tally(lm_context *context, lm_errand *errand) {
     lm_accumulator *accumulator = errand->subject;
     const lm_tensor *totals = errand->needs[0], *weights = errand->needs[1];
@@ -209,8 +214,8 @@ static void drop_tally(lm_context *context, lm_errand *errand) {
 }
 
 bool lm_accumulator_add(lm_context *context, lm_accumulator *accumulator, lm_tally tally) {
-    static const lm_errand_type adding = {.commit = commit_tally, .drop = drop_tally};
-    if (!tally.total || !save_for_undo(context, accumulator) ||
+    static const lm_errand_type adding = {prepare_tally, commit_tally, drop_tally};
+    if (!tally.total || (!accumulator->state && !save_for_undo(context, accumulator)) ||
         !open_columns(context, accumulator, &tally.total->view))
         return false;
     accumulator->references++;

@@ -235,7 +235,10 @@ static bool find_room(lm_context *context, lm_tensor *node, bool in_place, lm_wo
 
 bool lm_compute_whole(lm_context *context, lm_tensor *node, bool in_place) {
     const size_t mark = context->lent.count;
-    lm_work work = {.slabs = node->recipe.slabs, .threads = 1};
+    static const lm_work blank = {.threads = 1}; /* copying this is quicker than clearing */
+    lm_work work;
+    memcpy(&work, &blank, sizeof work);
+    work.slabs = node->recipe.slabs;
     uint64_t scalars[3];
     const bool ready =
         gather_operands(context, node, &work, scalars) && find_room(context, node, in_place, &work);

@@ -24,6 +24,7 @@ typedef struct lm_batch {
     bool finite; /* whether every total so far was */
     bool finishing;
     bool values_only; /* its tape will never be run backwards */
+    bool is_shared;   /* by several metrics */
 } lm_batch;
 
 typedef struct lm_context {

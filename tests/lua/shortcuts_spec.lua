@@ -73,7 +73,7 @@ describe("a check of a range", function()
   end)
 end)
 
-describe("a decision shared within a batch", function()
+describe("a decision shared within a collection's batch", function()
   local function run(body)
     local metric = support.load([[
       local lumet = require("lumet")
@@ -88,8 +88,9 @@ describe("a decision shared within a batch", function()
       end
       function Metric:result() return self.found end
       return Metric]])
-    metric:update({ 0, 1, 1 }, { 0.25, 0.5, 0.75 })
-    return metric:result():totable()
+    local both = lumet.collection({ "mae", found = metric })
+    both:update({ 0, 1, 1 }, { 0.25, 0.5, 0.75 })
+    return both:result().found:totable()
   end
 
   it("follows an option that changes", function()
@@ -121,16 +122,15 @@ describe("a decision shared within a batch", function()
       calls = calls + 1
       return x * 2
     end, 1)
-    lumet
-      .new(function(y_true)
-        local kept = doubled(y_true, nil, nil, {})
-        assert.is_true(rawequal(kept, doubled(y_true, nil, nil, {})) and calls == 1)
-        kept = nil -- luacheck: ignore 311
-        collectgarbage()
-        assert.are.equal(6, doubled(y_true, nil, nil, {}):sum())
-        return y_true
-      end)
-      :update({ 1, 2 })
+    local metric = lumet.new(function(y_true)
+      local kept = doubled(y_true, nil, nil, {})
+      assert.is_true(rawequal(kept, doubled(y_true, nil, nil, {})) and calls == 1)
+      kept = nil -- luacheck: ignore 311
+      collectgarbage()
+      assert.are.equal(6, doubled(y_true, nil, nil, {}):sum())
+      return y_true
+    end)
+    lumet.collection({ "mae", twice = metric }):update({ 1, 2 }, { 1, 2 })
     assert.are.equal(2, calls)
   end)
 end)

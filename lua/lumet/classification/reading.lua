@@ -6,6 +6,7 @@ local shapes = require("lumet.classification.shapes")
 
 local ops, expect = core.methods, shapes.expect
 local argmax, is_plainly_within = ops.argmax, core.is_plainly_within
+local plain_score_count = core.plain_score_count
 
 local INFINITY = math.huge
 local FLOATS = { float16 = true, bfloat16 = true, float32 = true, float64 = true }
@@ -127,7 +128,12 @@ local function arrange(y_true, y_pred, weight, options, takes_ids)
     settings.check_options({ task = options.task, threshold = options.threshold })
     checked_options[options] = true
   end
-  local task, axis, classes = options.task, options.axis, nil
+  local task, axis = options.task, options.axis
+  local is_plain = axis == -1 and (not task or task == "multiclass") and not options.ignore_index
+  local classes = is_plain and plain_score_count(y_true, y_pred) or nil
+  if classes then -- the usual small batch, which has nothing to move or leave out
+    return y_true, y_pred, nil, weight and core.line_up(weight, y_true), classes
+  end
   axis = axis == -1 and axis or axis_to_move(y_true, y_pred, weight, options, takes_ids)
   if task == "multilabel" then
     y_true, y_pred = align_labels(y_true, y_pred, axis)
@@ -195,11 +201,11 @@ end
 ---@return integer? classes How many there are, if y_pred has a score for each.
 function reading.decide(y_true, y_pred, weight, options)
   local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, true)
-  if classes then
-    expect_numbers(counted, scores)
+  if not classes then
+    return labels, decide_each(labels, scores, counted, options), kept, counted, nil
   end
-  local predicted = classes and argmax(scores, -1) or decide_each(labels, scores, counted, options)
-  return labels, predicted, kept, counted, classes
+  expect_numbers(counted, scores)
+  return labels, argmax(scores, -1), kept, counted, classes
 end
 -- The metrics of a collection mostly decide the same thing.
 reading.decide =

@@ -2,7 +2,7 @@
 local accumulators = require("lumet.accumulators")
 local core = require("lumet.core")
 
-local expect, further_axis = core.expect, core.further_axis
+local expect, score_count = core.expect, core.score_count
 
 local ROW_SUM_TOLERANCE = 0.01 -- one-hot rows in half precision, or smoothed and rounded
 
@@ -57,8 +57,8 @@ end
 ---@return lumet.Tensor y_pred
 ---@return integer? classes Where y_pred has one more axis, its length.
 function shapes.align(y_true, y_pred, axis)
-  local classes = axis == -1 and further_axis(y_true, y_pred) or nil
-  if classes and classes > 1 then
+  local classes = axis == -1 and score_count(y_true, y_pred) or nil
+  if classes then
     return y_true, y_pred, classes
   end
   y_true, y_pred = shapes.classes_last(y_true, y_pred, axis)

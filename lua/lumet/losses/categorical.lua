@@ -53,17 +53,18 @@ function categorical.class_ids(counted, ids, classes, option)
   return ops.where(sound, ids, 0)
 end
 
----Puts the classes last, and checks the labels. If `options` has `from_logits` and it is false,
----also checks that y_pred holds probabilities.
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Tensor?
 ---@param options lumet.CategoricalOptions
----@return lumet.Tensor labels Class ids that are safe to `pick`, or distributions.
+---@return lumet.Tensor labels
 ---@return lumet.Tensor scores
----@return lumet.Tensor? kept A mask without the labels that `ignore_index` names.
----@return lumet.Tensor? counted That mask, without what has weight 0.
-function categorical.classes(y_true, y_pred, weight, options)
+---@return lumet.Tensor? kept
+---@return lumet.Tensor? counted
+local function arrange(y_true, y_pred, weight, options)
+  if options.axis == -1 and not options.ignore_index and core.plain_score_count(y_true, y_pred) then
+    return y_true, y_pred, nil, weight and core.line_up(weight, y_true) -- the usual small batch
+  end
   checks.expect_both(y_true, y_pred)
   local labels, scores, classes = classification.align(y_true, y_pred, options.axis)
   if not classes and scores:ndim() < 2 then
@@ -84,6 +85,21 @@ function categorical.classes(y_true, y_pred, weight, options)
       "the classes of y_true add up to %s, not 1; if each element is its own yes-or-no label, use a binary loss such as binary_cross_entropy"
     )
   end
+  return labels, scores, kept, counted
+end
+
+---Puts the classes last, and checks the labels. If `options` has `from_logits` and it is false,
+---also checks that y_pred holds probabilities.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param options lumet.CategoricalOptions
+---@return lumet.Tensor labels Class ids that are safe to `pick`, or distributions.
+---@return lumet.Tensor scores
+---@return lumet.Tensor? kept A mask without the labels that `ignore_index` names.
+---@return lumet.Tensor? counted That mask, without what has weight 0.
+function categorical.classes(y_true, y_pred, weight, options)
+  local labels, scores, kept, counted = arrange(y_true, y_pred, weight, options)
   if options.log_input then
     checks.expect(
       counted,

@@ -83,7 +83,7 @@ function core.line_up(weight, values) end
 function core.batch_rows() end
 
 ---Wraps `fn(y_true, y_pred, weight, options)`, so that it is not called again for the same tensors
----in the same batch, with the same values of the options named.
+---in the same batch of a collection, with the same values of the options named.
 ---@generic F: function
 ---@param fn F
 ---@param results integer How many it gives.
@@ -106,11 +106,17 @@ function core.is_plainly_within(x, low, high, whole) end
 ---@return boolean
 function core.are_class_ids(x, classes) end
 
----The length of the last axis of `y`, if its others are the shape of `x`.
----@param x any
----@param y any
+---The length of the last axis of `scores`, if that is above 1 and the others are the labels' shape.
+---@param labels any
+---@param scores any
 ---@return integer?
-function core.further_axis(x, y) end
+function core.score_count(labels, scores) end
+
+---The same, but only if the labels are plainly class ids below it, as for `is_plainly_within`.
+---@param labels any
+---@param scores any
+---@return integer?
+function core.plain_score_count(labels, scores) end
 
 ---Stops or resumes the passing on of messages; with nothing, only asks.
 ---@param muted? boolean
