@@ -40,7 +40,7 @@ enum { GROUPS_AT_ONCE = 4 };
 
 LM_INLINE void load_groups(int64_t count, int64_t groups, const lane *in, vec *columns) {
     for (int64_t group = 0; group < groups; group++)
-        load_columns(LANES, count, in + group * LANES * count, columns + group * count);
+        load_columns(count, in + group * LANES * count, columns + group * count);
 }
 
 /* One copy serves every comparison. */

@@ -82,7 +82,7 @@ LM_INLINE void transpose_square(int64_t count, const lane *in, int64_t stride, l
         lm_prefetch((uintptr_t)in + (uintptr_t)3 * LM_CACHE_LINE);
         in += i + 1 < count ? stride : 0;
     }
-    v_transpose(square);
+    v_transpose(LANES, square);
 #pragma GCC unroll 16
     for (int run = 0; run < LANES; run++) {
         if (count == LANES)

@@ -18,48 +18,84 @@ typedef struct group {
     vec shifts;
 } group;
 
-/* Beside float32 exponentials, a logarithm within 3.5 units of float64's last place is plenty. */
-LM_INLINE void finish(int64_t rows, const group *found, double *out) {
-    double results[LANES];
-    for (int64_t part = 0; part < PARTS; part++) {
-        const wide result = SLEEF_WIDE(log, BY_SIZE(_u35, _u10))(found->sums[part]) +
-                            v_widen(found->shifts, (int)part);
-        memcpy(results + part * WIDE_LANES, &result, sizeof result);
-    }
-    if (rows == LANES)
-        memcpy(out, results, sizeof results);
-    else
-        memcpy(out, results, (size_t)rows * sizeof *out);
+typedef uint64_t wide_bits __attribute__((vector_size(VECTOR_BYTES)));
+
+/* For normal numbers. With x as 2^n m, and z = (m - 1) / (m + 1), log(m) is 2 (z + z^3/3 + ...). */
+LM_INLINE wide quick_wide_log(wide x) {
+    const uint64_t one = UINT64_C(1023) << 52, root_of_half = UINT64_C(0x3fe6a09e667f3bcd);
+    const wide_bits exponent = ((wide_bits)x + (one - root_of_half)) >> 52;
+    const wide rounder = 0x1p52 - (wide){0}, n = (wide)(exponent | (wide_bits)rounder) - (rounder + 1023);
+    const wide m = (wide)((wide_bits)x + one - (exponent << 52)), z = (m - 1) / (m + 1), square = z * z;
+    wide series = 2.0 / 19 - (wide){0};
+#pragma GCC unroll 9
+    for (int power = 17; power > 0; power -= 2)
+        series = v_multiply_add_wide(series, square, 2.0 / power - (wide){0});
+    return v_multiply_add_wide(n, M_LN2 - (wide){0}, z * series);
 }
 
-LM_INLINE void add_columns(int64_t count, const vec *columns, vec shifts, wide *sums,
-                           doubts *doubt) {
-    for (int part = 0; part < PARTS; part++)
-        sums[part] = (wide){0};
-    for (int64_t k = 0; k < count; k++) {
-        const vec terms = v_exp(columns[k] - shifts, doubt);
-        for (int part = 0; part < PARTS; part++)
-            sums[part] += v_widen(terms, part);
+/* Beside float32 exponentials, a logarithm within a few units of float64's last place is plenty.
+ * The sum of a finite row is at least 1; the others are 0, infinite or NaN. */
+LM_INLINE wide log_of_sums(wide sums) {
+    if (sizeof(lane) == sizeof(double))
+        return SLEEF_WIDE(log, _u10)(sums);
+    const mask usual = (mask)(sums >= 1) & (mask)(sums < INFINITY);
+    const wide quick = quick_wide_log(sums);
+    if (__builtin_expect(v_bits(~usual) == 0, 1))
+        return quick;
+    return (wide)v_select(usual, (vec)quick, (vec)SLEEF_WIDE(log, _u10)(sums));
+}
+
+LM_INLINE void finish(const group *found, double *out) {
+    for (int64_t part = 0; part < PARTS; part++) {
+        const wide result = log_of_sums(found->sums[part]) + v_widen(found->shifts, (int)part);
+        memcpy(out + part * WIDE_LANES, &result, sizeof result);
     }
+}
+
+/* Several groups go side by side, since each exponential is one long chain of steps. */
+LM_INLINE void add_columns(int groups, int64_t count, vec (*columns)[SHORT_ROW], group *found,
+                           doubts *doubt) {
+    wide sums[GROUPS][PARTS] = {{{0}}};
+    for (int64_t k = 0; k < count; k++) {
+#pragma GCC unroll 4
+        for (int i = 0; i < groups; i++) {
+            const vec terms = v_exp(columns[i][k] - found[i].shifts, doubt);
+            for (int part = 0; part < PARTS; part++)
+                sums[i][part] += v_widen(terms, part);
+        }
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < groups; i++)
+        for (int part = 0; part < PARTS; part++)
+            found[i].sums[part] = sums[i][part];
+}
+
+/* Spare lanes get zeros. */
+static void load_last_columns(int64_t rows, int64_t count, const lane *in, vec *columns) {
+    memset(columns, 0, (size_t)count * sizeof *columns);
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t k = 0; k < count; k++)
+            columns[k][row] = *in++;
 }
 
 static void take_short_rows(int64_t rows, int64_t count, const lane *in, group *found) {
-    vec room[GROUPS * SHORT_ROW];
-    for (int64_t row = 0; row < rows; row += LANES) {
-        vec *const columns = room + row / LANES * count, greatest = v_splat(LANE_LOWEST);
-        load_columns(lm_min(rows - row, LANES), count, in + row * count, columns);
-        for (int64_t k = 0; k < count; k++)
-            greatest = v_greater(columns[k], greatest);
-        found[row / LANES].shifts = shift_for(greatest);
+    vec columns[GROUPS][SHORT_ROW];
+    const int64_t groups = lm_divide_up(rows, LANES);
+    for (int64_t i = 0; i < groups; i++, rows -= LANES, in += LANES * count) {
+        if (rows >= LANES)
+            load_columns(count, in, columns[i]);
+        else
+            load_last_columns(rows, count, in, columns[i]);
+        vec greatest = columns[i][count - 1], other = greatest;
+        for (int64_t k = 0; k + 1 < count; k += 2)
+            greatest = v_greater(columns[i][k], greatest), other = v_greater(columns[i][k + 1], other);
+        found[i].shifts = shift_for(v_greater(greatest, other));
     }
-    for (const vec *columns = room; rows > 0; rows -= LANES, columns += count, found++) {
-        wide sums[PARTS];
-        doubts doubt = {{0}};
-        add_columns(count, columns, found->shifts, sums, &doubt);
-        if (has_doubts(doubt))
-            add_columns(count, columns, found->shifts, sums, NULL);
-        memcpy(found->sums, sums, sizeof sums);
-    }
+    doubts doubt = {{0}};
+    if (groups == GROUPS)
+        add_columns(GROUPS, count, columns, found, &doubt);
+    for (int64_t i = 0; (groups < GROUPS || has_doubts(doubt)) && i < groups; i++)
+        add_columns(1, count, columns + i, found + i, NULL);
 }
 
 LM_INLINE vec shift_of_row(int64_t count, const lane *row) {
@@ -131,7 +167,10 @@ void PER_BUILD(lm_logsumexp)(int64_t rows, int64_t count, const void *in, double
         taken = lm_min(rows - first, (int64_t)GROUPS * LANES);
         (count <= SHORT_ROW ? take_short_rows : take_long_rows)(
             taken, count, (const lane *)in + first * count, found);
+        double last[GROUPS * LANES], *const results = taken % LANES ? last : out + first;
         for (int64_t row = 0; row < taken; row += LANES)
-            finish(lm_min(taken - row, LANES), found + row / LANES, out + first + row);
+            finish(found + row / LANES, results + row);
+        if (results == last)
+            memcpy(out + first, last, (size_t)taken * sizeof *out);
     }
 }

@@ -156,26 +156,51 @@ LM_INLINE int64_t find_extreme(bool greatest, const lane *row, int64_t count) {
     }
 }
 
+/* The best so far of the row in each lane. */
+typedef struct leaders {
+    vec best, sum;
+    mask found;
+} leaders;
+
+/* A column may come again, since only a better value takes the lead. */
+LM_INLINE void challenge(leaders *lead, bool greatest, const vec *columns, int count,
+                         int64_t first) {
+#pragma GCC unroll 4
+    for (int k = 0; k < count; k++) {
+        const mask place = (mask){0} + (lane_bits)first + k;
+        lead->found = (mask)v_select(greatest ? columns[k] > lead->best : columns[k] < lead->best,
+                                     (vec)place, (vec)lead->found);
+        lead->best = v_better(greatest, columns[k], lead->best);
+#ifdef REAL_LANE
+        lead->sum += columns[k]; /* the cheapest way to notice a NaN */
+#endif
+    }
+}
+
+LM_INLINE leaders leaders_of(int64_t count, bool greatest, const lane *in) {
+    vec columns[LONGEST_TINY];
+    if (count <= LONGEST_TINY)
+        load_tiny_columns((int)count, LANES, in, columns);
+    else
+        load_some_columns(count, in, columns);
+    leaders lead = {columns[0], columns[0]};
+    challenge(&lead, greatest, columns + 1, (count <= LONGEST_TINY ? (int)count : PIECE_LANES) - 1, 1);
+    for (int64_t next = PIECE_LANES; count > LONGEST_TINY && next < count; next += PIECE_LANES) {
+        const int64_t first = lm_min(next, count - PIECE_LANES);
+        load_some_columns(count, in + first, columns);
+        challenge(&lead, greatest, columns, PIECE_LANES, first);
+    }
+    return lead;
+}
+
 /* With a row in each lane. It leaves the rows that do not fill a vector. */
 LM_INLINE void find_in_columns(int64_t count, int64_t rows, bool greatest, const lane *in,
                                int64_t *out) {
     for (; rows >= LANES; rows -= LANES, in += LANES * count, out += LANES) {
-        vec columns[LONGEST_IN_COLUMNS];
-        load_columns(LANES, count, in, columns);
-        vec best = columns[0], sum = best;
-        mask found = {0}, place = {0};
-        for (int k = 1; k < count; k++) {
-            place += 1;
-            found = (mask)v_select(greatest ? columns[k] > best : columns[k] < best, (vec)place,
-                                   (vec)found);
-            best = v_better(greatest, columns[k], best);
-#ifdef REAL_LANE
-            sum += columns[k]; /* the cheapest way to notice a NaN */
-#endif
-        }
+        const leaders lead = leaders_of(count, greatest, in);
         for (int row = 0; row < LANES; row++)
-            out[row] = found[row];
-        for (unsigned unsure = v_bits(v_isnan(sum)); unsure; unsure &= unsure - 1) {
+            out[row] = lead.found[row];
+        for (unsigned unsure = v_bits(v_isnan(lead.sum)); unsure; unsure &= unsure - 1) {
             const int row = __builtin_ctz(unsure);
             out[row] = scan_for_extreme(greatest, in + row * count, count, 1);
         }
@@ -211,9 +236,11 @@ LM_INLINE void find_extremes(bool greatest, lm_block block, const lane *in, int6
     /* NOLINTBEGIN(bugprone-branch-clone): a copy that knows the rows' length loses its loops */
     if (FOR_TINY_ROWS(block, find_in_columns, greatest, in, out))
         ;
-    else if (block.inner == 1 && block.extent > 0 && block.extent <= LONGEST_IN_COLUMNS)
+    else if (block.inner == 1 && block.extent > LONGEST_TINY && block.extent <= LONGEST_IN_COLUMNS)
         find_in_columns(block.extent, block.slabs, greatest, in, out);
-    else if (block.extent >= LANES && block.extent <= 2 * (int64_t)LANES)
+    else if (block.extent < LANES)
+        slab = 0;
+    else if (block.extent <= 2 * (int64_t)LANES)
         slab = find_in_short_rows(greatest, block, in, out);
     else
         slab = find_in_short_rows(greatest, block, in, out);

@@ -5,6 +5,8 @@
 
 #include "kernels/vector.h"
 
+enum { LONGEST_TINY = 4 };
+
 /* Calls function(extent, slabs, ...) if the block has such rows, and says whether it did. */
 #define FOR_TINY_ROWS(block, function, ...)                                                        \
     ((block).inner == 1 &&                                                                         \

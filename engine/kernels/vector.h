@@ -84,6 +84,18 @@ LM_INLINE void v_store(lane *to, vec v) {
     memcpy(to, &v, sizeof v);
 }
 
+/* Lanes move most cheaply within 16 bytes. This takes each such piece `stride` lanes on. */
+enum { PIECE_LANES = 16 / sizeof(lane) };
+
+LM_INLINE vec v_load_pieces(const lane *from, int64_t stride LM_UNUSED) {
+#define PIECE(i) _mm_loadu_ps((const float *)(from + (i)*stride))
+#define PIECES(i) _mm256_insertf128_ps(_mm256_castps128_ps256(PIECE(i)), PIECE((i) + 1), 1)
+    return (vec)BY_WIDTH(v_load(from), PIECES(0),
+                         _mm512_insertf32x8(_mm512_castps256_ps512(PIECES(0)), PIECES(2), 1));
+#undef PIECE
+#undef PIECES
+}
+
 /* For a loop that has reached lane `at`, and takes `stride` lanes at a time. */
 LM_INLINE void keep_fetching(lm_ahead *ahead, int64_t at, int64_t stride) {
     enum { LANES_PER_FETCH = LM_BYTES_PER_FETCH / sizeof(lane) };
