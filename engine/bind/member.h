@@ -14,6 +14,8 @@ enum {
     LM_MEMBER_VALUES = LM_MEMBER_LOG
 };
 
+enum { LM_MOST_STEADY = 6 };
+
 typedef struct lm_member {
     lm_accumulator *mean; /* the short form's result, which the owner keeps alive; or NULL */
     bool is_formula, is_loss, takes_weight;
@@ -25,11 +27,14 @@ typedef struct lm_member {
     int64_t logged; /* values in the log of this update, or -1 if there is no way back */
     bool walked;
     bool log_is_light; /* whether it holds nothing worth freeing before the next update */
+    bool is_steady;    /* whether the state was just these names and accumulators, as in the log */
+    int steady_entries;
+    const void *steady[LM_MOST_STEADY][2];
 } lm_member;
 
 /* These take the member's stack index, too. Before an update: logs the state, if it is small. False
  * if it will not be walked afterwards, so that nothing in it may point into the host's memory. */
-bool lm_log_state(lm_call *call, lm_member *member, int index);
+bool lm_log_state(lm_call *call, lm_member *member, int index, bool is_untouched);
 
 /* After the hook: has each tensor in the state computed, detached, and made to outlast the batch.
  */
@@ -45,7 +50,9 @@ void lm_empty_log(lm_call *call, int index);
  * that carries a gradient is left alone; a replacement is pushed, and the result is true. */
 bool lm_keep_value(lm_call *call, int index, bool detach);
 
-/* The stack holds a runner, which is a list of members; then y_true, y_pred, weight and extra. */
-void lm_update(lm_call *call);
+/* The stack holds a runner, which is a list of members; then y_true, y_pred, weight and extra.
+ * True if no script has run since the states were settled. If none runs before the runner's next
+ * update either, a host may say that they are untouched, which saves looking at them. */
+bool lm_update(lm_call *call, bool are_untouched);
 
 #endif

@@ -77,16 +77,18 @@ static int reduce(lm_call *call) {
 
 static int find_extreme(lm_call *call) {
     lm_tensor *x = lm_tensor_argument(call, 1);
-    const bool flat = lua_isnoneornil(call->L, 2), keepdims = keepdims_argument(call);
-    const int axis = flat ? 0 : lm_axis_argument(call, 2, x, 0);
-    lm_shape shape = {0};
-    for (int i = 0; i < x->view.rank; i++)
-        if (keepdims || (!flat && i != axis))
-            shape.sizes[shape.rank++] = flat || i == axis ? 1 : x->dims[i];
-    lm_tensor *found = lm_find_extreme(call->context, (lm_op)call->variant,
-                                       flat ? lm_reshape(call->context, x, 1, &x->count) : x, axis);
+    lm_context *context = call->context;
+    const lm_op op = (lm_op)call->variant;
+    const bool keepdims = keepdims_argument(call);
     call->given_scalar_tensor = false;
-    return lm_push_result(call, lm_reshape(call->context, found, shape.rank, shape.sizes));
+    if (!lua_isnoneornil(call->L, 2))
+        return lm_push_result(
+            call, lm_find_extreme(context, op, x, lm_axis_argument(call, 2, x, 0), keepdims));
+    lm_shape ones = {0};
+    while (keepdims && ones.rank < x->view.rank)
+        ones.sizes[ones.rank++] = 1;
+    lm_tensor *found = lm_find_extreme(context, op, lm_reshape(context, x, 1, &x->count), 0, false);
+    return lm_push_result(call, lm_reshape(context, found, ones.rank, ones.sizes));
 }
 
 #define EACH_ALONG(X)                                                                              \

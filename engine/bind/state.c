@@ -1,7 +1,8 @@
 /* Walks over a metric's `self`: to take it back after a failure, and to keep its tensors.
  *
  * Small state is logged before, and settled after, every update. Larger state is walked only as
- * often as updates have paid for it, which keeps a growing table from making them quadratic. */
+ * often as updates have paid for it, which keeps a growing table from making them quadratic. State
+ * that is just a few accumulators is *steady*: one log serves until it is seen to have changed. */
 #include "bind/member.h"
 
 #include "graph/batch.h"
@@ -77,6 +78,32 @@ static void visit_buffer(walk *visit, const lm_buffer *buffer, int index) {
     lua_pop(L, 1);
 }
 
+/* The log keeps these two alive, so nothing else can come to have their addresses. */
+static void note_steady(lua_State *L, lm_member *member, int key, bool is_accumulator) {
+    const void *name = lua_topointer(L, key);
+    member->is_steady &= is_accumulator && name && member->steady_entries < LM_MOST_STEADY;
+    if (!member->is_steady)
+        return;
+    member->steady[member->steady_entries][0] = name;
+    member->steady[member->steady_entries++][1] = lua_topointer(L, key + 1);
+}
+
+static bool is_still_steady(lua_State *L, lm_member *member, int index) {
+    if (!member->is_steady)
+        return false;
+    int same = 0;
+    lua_getiuservalue(L, index, LM_MEMBER_STATE);
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1), same++) {
+        if (same == member->steady_entries || lua_topointer(L, -2) != member->steady[same][0] ||
+            lua_topointer(L, -1) != member->steady[same][1]) {
+            lua_pop(L, 3);
+            return member->is_steady = false;
+        }
+    }
+    lua_pop(L, 1);
+    return member->is_steady = same == member->steady_entries;
+}
+
 /* The log is triples: a table with a key and value; a table three times, to empty it; or a buffer
  * with its copy twice. */
 static void visit_table(walk *visit, int table) {
@@ -90,9 +117,11 @@ static void visit_table(walk *visit, int table) {
             log_value(visit, index);
         const int type = lua_type(L, value), key_type = lua_type(L, key);
         const lm_class class = type == LUA_TUSERDATA ? lm_class_of(call, value) : LM_CLASS_COUNT;
-        visit->is_light &=
-            key_type == LUA_TSTRING && (type == LUA_TNUMBER || type == LUA_TBOOLEAN ||
-                                        class == LM_ACCUMULATOR || class == LM_COUNTS);
+        const bool is_accumulator = class == LM_ACCUMULATOR || class == LM_COUNTS;
+        visit->is_light &= key_type == LUA_TSTRING &&
+                           (type == LUA_TNUMBER || type == LUA_TBOOLEAN || is_accumulator);
+        if (visit->log)
+            note_steady(L, visit->member, key, is_accumulator && visit->is_light);
         if (type == LUA_TTABLE) {
             enqueue(visit, value);
         } else if (class == LM_BUFFER) {
@@ -131,11 +160,15 @@ static int64_t walk_state(lm_call *call, lm_member *member, int index, bool logg
     return visit.entries;
 }
 
-bool lm_log_state(lm_call *call, lm_member *member, int index) {
-    member->logged = 0;
+bool lm_log_state(lm_call *call, lm_member *member, int index, bool is_untouched) {
+    if (is_untouched ? member->is_steady : is_still_steady(call->L, member, index)) {
+        member->logged = 3 * (int64_t)member->steady_entries;
+        return true;
+    }
+    member->logged = member->steady_entries = 0;
     member->log_is_light = false;
     const int64_t budget = FREE_ENTRIES + member->credit;
-    member->walked = member->entries <= budget;
+    member->is_steady = member->walked = member->entries <= budget;
     if (member->walked && walk_state(call, member, index, true, budget) > budget) {
         lm_close_log(call, member, index, false);
         member->entries = 2 * budget; /* a guess, doubling until a walk gets through */
@@ -147,7 +180,9 @@ bool lm_log_state(lm_call *call, lm_member *member, int index) {
 
 void lm_settle_state(lm_call *call, lm_member *member, int index) {
     if (member->walked) {
-        member->entries = walk_state(call, member, index, false, INT64_MAX);
+        member->entries = is_still_steady(call->L, member, index)
+                              ? member->steady_entries
+                              : walk_state(call, member, index, false, INT64_MAX);
         member->credit = 0;
     }
     member->credit +=
@@ -198,6 +233,7 @@ void lm_close_log(lm_call *call, lm_member *member, int index, bool restore) {
     }
     lua_getiuservalue(L, index, LM_MEMBER_LOG);
     const int log = lua_gettop(L);
+    member->is_steady = false;
     if (restore) {
         lua_getiuservalue(L, index, LM_MEMBER_STATE);
         empty_table(L);

@@ -191,7 +191,7 @@ static void copy_out_of_host(lm_call *call) {
 }
 
 /* Readies each member, and starts the core's batch. */
-static void begin(lm_call *call, transaction *batch) {
+static void begin(lm_call *call, transaction *batch, bool are_untouched) {
     lua_State *L = call->L;
     bool all_walked = true, tracking = false;
     int64_t first_row = 0;
@@ -202,7 +202,7 @@ static void begin(lm_call *call, transaction *batch) {
             lua_call(L, 1, 0);
         }
         batch->has_state |= !member->is_formula;
-        all_walked &= member->is_formula || lm_log_state(call, member, AROUND + 1);
+        all_walked &= member->is_formula || lm_log_state(call, member, AROUND + 1, are_untouched);
         tracking |= member->is_loss;
         first_row = member->rows;
         lua_pop(L, 1);
@@ -262,15 +262,15 @@ static void succeed(lm_call *call, const transaction *batch) {
     }
 }
 
-void lm_update(lm_call *call) {
+bool lm_update(lm_call *call, bool are_untouched) {
     lua_State *L = call->L;
     lua_settop(L, AROUND);
     transaction batch = {call->binding, .members = (int)lua_rawlen(L, RUNNER)};
     read_inputs(call, &batch);
     if (batch.rows == 0)
-        return;
+        return false;
     lua_checkstack(L, 2 * LUA_MINSTACK);
-    begin(call, &batch);
+    begin(call, &batch, are_untouched);
     const bool was_in_loss = call->binding->in_loss;
 
     lm_push_script_caller(call, feed_all);
@@ -282,7 +282,9 @@ void lm_update(lm_call *call) {
 
     if (status != LUA_OK)
         fail(call, &batch);
+    const bool is_finite = call->context->batches[call->context->depth].finite;
     succeed(call, &batch);
+    return is_finite;
 }
 
 /* runner:update(y_true, y_pred, weight, extra), and core.update_around with one more argument. */
@@ -296,7 +298,7 @@ static int update(lm_call *call) {
             !lm_to_object(call, -1, LM_MEMBER))
             lm_raise(call, LUMET_EUSAGE,
                      "call update with a colon, as in metric:update(y_true, y_pred)");
-    lm_update(call);
+    lm_update(call, false);
     return 0;
 }
 

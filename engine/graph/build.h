@@ -69,8 +69,8 @@ lm_tensor *lm_softmax(lm_context *context, lm_tensor *x, int axis);
 lm_tensor *lm_log_softmax(lm_context *context, lm_tensor *x, int axis);
 /* The totals of lm_moments_kernel, down the first axis of one column. `y` may be NULL. */
 lm_tensor *lm_moments(lm_context *context, lm_tensor *x, lm_tensor *y, lm_tensor *centres);
-/* LM_OP_ARGMIN or LM_OP_ARGMAX; the axis stays, with length 1. */
-lm_tensor *lm_find_extreme(lm_context *context, lm_op op, lm_tensor *x, int axis);
+/* LM_OP_ARGMIN or LM_OP_ARGMAX. */
+lm_tensor *lm_find_extreme(lm_context *context, lm_op op, lm_tensor *x, int axis, bool keepdims);
 
 /* along.c */
 lm_tensor *lm_cumsum(lm_context *context, lm_tensor *x, int axis);

@@ -308,6 +308,32 @@ static void drop(lm_context *context, lm_errand *errand) {
     lm_free(&context->heap, task, sizeof *task);
 }
 
+/* The usual small batch has been tallied already, and has no key that is new. */
+static bool is_ready_to_add(const lm_context *context, const grid *state, const lm_tensor *tally) {
+    return tally && tally->view.data && tally->recipe.parameters.along.length == state->used[1] &&
+           tally->count - 1 == state->used[0] * state->used[1] &&
+           lm_read_real(context, tally, tally->count - 1) == 0;
+}
+
+static bool prepare_ready(lm_context *context, lm_errand *errand) {
+    return save_for_undo(context, errand->subject);
+}
+
+static lm_histogram cells_of(const lm_tensor *tally) {
+    const int64_t columns = tally->recipe.parameters.along.length;
+    return (lm_histogram){tally->view.data, (tally->count - 1) / columns, columns};
+}
+
+static void commit_ready(lm_context *context LM_UNUSED, lm_errand *errand) {
+    const lm_counts *counts = errand->subject;
+    const lm_histogram cells = cells_of(errand->needs[0]);
+    add_cells(counts->state.cells, cells, (int64_t[]){cells.rows, cells.columns});
+}
+
+static void drop_ready(lm_context *context, lm_errand *errand) {
+    lm_counts_release(context, errand->subject);
+}
+
 static bool take_rank(lm_context *context, lm_counts *counts, int rank) {
     if (counts->state.rank == rank)
         return true;
@@ -334,6 +360,11 @@ bool lm_counts_add(lm_context *context, lm_counts *counts, lm_tensor *keys, lm_t
     if (!take_rank(context, counts, partners ? 2 : 1) ||
         !plan_tally(context, &counts->state, (lm_tensor *[]){keys, partners, weight}, &tally))
         return false;
+    if (is_ready_to_add(context, &counts->state, tally)) {
+        static const lm_errand_type ready = {prepare_ready, commit_ready, drop_ready};
+        counts->references++;
+        return lm_batch_defer(context, (lm_errand){&ready, .needs = {tally}, .subject = counts});
+    }
     const bool is_sound =
         tally && tally->view.data && lm_read_real(context, tally, tally->count - 1) == 0;
     const char *place = is_sound ? "" : placer.find(placer.owner);

@@ -7,38 +7,7 @@
 #include <math.h>
 
 /* With more, a check is better fused with the other work on those values. */
-enum { MOST_LOOKED_AT = 1 << 14, PIECE = 512 };
-
-static bool all_pass(const lm_lane_kernels *kernels, lm_op test, int64_t count, const void *values,
-                     const void *others, int64_t others_per_slab) {
-    double passed = 0;
-    kernels->count[test](1, count, values, others, others_per_slab, &passed, &(lm_ahead){0});
-    return passed == (double)count;
-}
-
-static bool all_on_side(const lm_lane_kernels *kernels, lumet_dtype lane, lm_op test, int64_t count,
-                        const void *values, double bound) {
-    const float narrow = (float)bound;
-    const int64_t whole = (int64_t)bound;
-    if (lane == LUMET_FLOAT64)
-        return all_pass(kernels, test, count, values, &bound, 0);
-    if (lane == LUMET_FLOAT32)
-        return narrow == bound && all_pass(kernels, test, count, values, &narrow, 0);
-    return (double)whole == bound && all_pass(kernels, test, count, values, &whole, 0);
-}
-
-static bool all_whole(const lm_lane_kernels *kernels, lumet_dtype lane, int64_t count,
-                      const char *values) {
-    double floors[PIECE];
-    for (int64_t done = 0; done < count; done += PIECE) {
-        const int64_t taken = lm_min(count - done, PIECE);
-        const void *piece = values + done * lm_dtype_size(lane);
-        kernels->map[LM_OP_floor](taken, &piece, 0, floors, &(lm_ahead){0});
-        if (!all_pass(kernels, LM_OP_eq, taken, piece, floors, lm_max(taken, 2)))
-            return false;
-    }
-    return true;
-}
+enum { MOST_LOOKED_AT = 1 << 14 };
 
 static bool is_usable(double bound, double open_end) {
     return bound == open_end || fabs(bound) <= 0x1p62;
@@ -50,17 +19,7 @@ static bool looks_within(lm_context *context, lm_tensor *x, lm_range range) {
         !is_usable(range.low, -INFINITY) || !is_usable(range.high, INFINITY) ||
         !lm_readable(context, x) || !(x = lm_dense(context, x, lane)))
         return false;
-    const lm_lane_kernels *kernels = &context->kernels->lanes[lane];
-    const void *values = x->view.data;
-    const int64_t count = x->count;
-    if (range.low == -INFINITY && range.high == INFINITY && lm_is_float(lane) &&
-        !all_pass(kernels, LM_OP_eq, count, values, values, lm_max(count, 2)))
-        return false;
-    return (range.low == -INFINITY ||
-            all_on_side(kernels, lane, LM_OP_ge, count, values, range.low)) &&
-           (range.high == INFINITY ||
-            all_on_side(kernels, lane, LM_OP_le, count, values, range.high)) &&
-           (!range.whole || !lm_is_float(lane) || all_whole(kernels, lane, count, values));
+    return context->kernels->lanes[lane].within(x->count, x->view.data, range);
 }
 
 static bool is_known_within(const lm_tensor *x, lm_range range) {

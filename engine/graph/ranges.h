@@ -5,12 +5,6 @@
 
 #include "graph/tensor.h"
 
-/* The ends belong to it, and NaN never does. */
-typedef struct lm_range {
-    double low, high;
-    bool whole; /* whether only whole numbers do */
-} lm_range;
-
 /* This makes no nodes, and gives up on a large or an uncomputed tensor. */
 bool lm_is_plainly_within(lm_context *context, lm_tensor *x, lm_range range);
 

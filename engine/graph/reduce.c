@@ -167,7 +167,7 @@ lm_tensor *lm_log_softmax(lm_context *context, lm_tensor *x, int axis) {
 }
 
 /* Two streaming passes, for a line too long to hold in a block. */
-static lm_tensor *find_extreme_streaming(lm_context *context, lm_op op, lm_tensor *x, int axis) {
+static lm_tensor *find_extreme_streaming(lm_context *context, lm_op op, lm_tensor *x, int axis, bool keepdims) {
     x = lm_detach(context, x);
     lm_tensor *best =
         lm_reduce(context, op == LM_OP_ARGMAX ? LM_OP_MAX : LM_OP_MIN, x, 1U << axis, true);
@@ -177,10 +177,10 @@ static lm_tensor *find_extreme_streaming(lm_context *context, lm_op op, lm_tenso
         return NULL;
     lm_tensor *positions = LM_MAP(context, select, lm_iota(context, x->view.rank, x->dims, axis),
                                   lm_integer(context, INT64_MAX), hit);
-    return lm_reduce(context, LM_OP_MIN, positions, 1U << axis, true);
+    return lm_reduce(context, LM_OP_MIN, positions, 1U << axis, keepdims);
 }
 
-lm_tensor *lm_find_extreme(lm_context *context, lm_op op, lm_tensor *x, int axis) {
+lm_tensor *lm_find_extreme(lm_context *context, lm_op op, lm_tensor *x, int axis, bool keepdims) {
     if (!x)
         return NULL;
     if (x->dims[axis] == 0)
@@ -188,8 +188,9 @@ lm_tensor *lm_find_extreme(lm_context *context, lm_op op, lm_tensor *x, int axis
     const lumet_dtype lane = lm_lane(lm_held_as(x));
     const bool ready = x->view.data && x->view.dtype == lane && lm_is_dense(&x->view);
     if (!ready && lm_product(x->dims, axis, x->view.rank) > LM_WIDEST_ROW)
-        return find_extreme_streaming(context, op, x, axis);
+        return find_extreme_streaming(context, op, x, axis, keepdims);
     lm_recipe recipe = lm_recipe_along(op, x, axis, lane, LUMET_INT64);
     recipe.parameters.along.length = 1;
-    return lm_make_along(context, &recipe, LUMET_INT64);
+    const lm_shape shape = reduced_shape(x, 1U << axis, keepdims);
+    return lm_make(context, &recipe, LUMET_INT64, shape.rank, shape.sizes);
 }

@@ -118,6 +118,7 @@ lumet_status lm_protect(lumet_engine *engine, lm_action *action, void *argument)
     protected_call task = {engine, action, argument};
     const size_t mark = engine->binding->context.lent.count;
     engine->binding->raised = LUMET_ESCRIPT;
+    engine->just_updated = NULL;
     lua_pushcfunction(L, run_action);
     lua_pushlightuserdata(L, &task);
     const int status = lua_pcall(L, 1, 0, 0);

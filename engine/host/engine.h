@@ -21,6 +21,7 @@ struct lumet_engine {
     lua_State *L;
     int host; /* a registry reference to the module lumet.host */
     lm_binding *binding;
+    const lumet_metric *just_updated; /* or NULL, if anything else has run since */
     bool trusted;
     char *message;
 };

@@ -101,6 +101,7 @@ typedef struct request {
     lumet_metric *metric;
     lm_host_batch batch;
     const lumet_value **result;
+    bool was_last; /* whether the engine has done nothing since this metric's last update */
 } request;
 
 static void run_update(lm_call *call, void *argument) {
@@ -108,7 +109,8 @@ static void run_update(lm_call *call, void *argument) {
     if (task->metric->has_members) {
         lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
         lm_push_batch(call, &task->batch);
-        lm_update(call);
+        if (lm_update(call, task->was_last))
+            task->metric->engine->just_updated = task->metric;
     } else {
         lm_push_method(task->metric, "update");
         lm_push_batch(call, &task->batch);
@@ -117,7 +119,7 @@ static void run_update(lm_call *call, void *argument) {
 }
 
 lumet_status lumet_metric_update(lumet_metric *metric, const lumet_input *inputs, size_t count) {
-    request task = {metric, {inputs, count}};
+    request task = {metric, {inputs, count}, .was_last = metric->engine->just_updated == metric};
     return lm_with_batch(metric->engine, &task.batch, run_update, &task);
 }
 

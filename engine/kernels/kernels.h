@@ -35,6 +35,16 @@ typedef struct lm_reduce_kernels {
 typedef void lm_count_kernel(int64_t slabs, int64_t extent, const void *a, const void *b,
                              int64_t b_per_slab, double *totals, const lm_ahead *ahead);
 
+/* The ends belong to it, and NaN never does. */
+typedef struct lm_range {
+    double low, high;
+    bool whole; /* whether only whole numbers do */
+} lm_range;
+
+/* Whether all the values lie in the range, whose ends are open or within the lane type's. False,
+ * too, if that type would round an end. */
+typedef bool lm_within_kernel(int64_t count, const void *in, lm_range range);
+
 /* Given the place of the first value in out[0], finds those of the next while they ascend and lie
  * close together. Gives how many places are then known. */
 typedef int64_t lm_search_kernel(bool right, const void *sorted, int64_t extent, const void *values,
@@ -69,6 +79,7 @@ typedef struct lm_lane_kernels {
     const lm_reduce_kernels *reduce;
     lm_count_kernel *const *count; /* by lm_op */
     lm_search_kernel *search;
+    lm_within_kernel *within;
     const lm_linear_kernels *linear;
     lm_moments_kernel *add_moments;
     lm_logsumexp_kernel *logsumexp;
