@@ -8,47 +8,76 @@ enum { TENSORS = 3, OPTIONS = TENSORS + 1, MOST_OPTIONS = 6, MOST_RESULTS = 8 };
 /* The upvalues. The names of the options follow. */
 enum { MEMORY = 1, FUNCTION, RESULTS, FIRST_NAME };
 
+/* An option's value, in one word. */
 typedef struct noted {
-    uint64_t id; /* of a tensor; for anything else, its type */
-    double number;
-    const char *text; /* alive, since the results' table holds it */
+    int type;
+    union {
+        double number;
+        const void *text; /* alive, since the results' table holds it */
+        uint64_t bits;
+    };
 } noted;
+
+typedef struct key {
+    uint64_t tensors[TENSORS];
+    noted options[MOST_OPTIONS];
+} key;
 
 typedef struct memory {
     lm_binding *binding;
     int options, results;
     uint64_t batch;   /* 0 if there are no results */
     unsigned present; /* a bit for each result that was not nil */
-    noted key[TENSORS + MOST_OPTIONS];
+    key given;
 } memory;
 
-/* These two give false for a value that could change, or be taken for another. */
-static bool note_tensor(lm_call *call, int index, noted *note) {
-    const lm_tensor *x = lm_to_tensor(call, index);
-    *note = (noted){x ? x->id : 0};
-    return x || lua_isnil(call->L, index);
-}
-
+/* Pushes the option. These two give false for a value that could change, or be taken for another.
+ */
 static bool note_option(lua_State *L, int which, noted *note) {
     lua_pushvalue(L, lua_upvalueindex(FIRST_NAME + which));
-    const int type = lua_gettable(L, OPTIONS);
-    *note = (noted){(uint64_t)type};
-    switch (type) {
+    *note = (noted){lua_gettable(L, OPTIONS), {.bits = 0}};
+    switch (note->type) {
     case LUA_TNIL: return true;
-    case LUA_TBOOLEAN: note->number = lua_toboolean(L, -1); return true;
+    case LUA_TBOOLEAN: note->bits = (uint64_t)lua_toboolean(L, -1); return true;
     case LUA_TNUMBER: return fabs(note->number = lua_tonumber(L, -1)) < 0x1p53;
     case LUA_TSTRING: note->text = lua_tostring(L, -1); return true;
     default: return false;
     }
 }
 
+static bool note_arguments(lm_call *call, const memory *last, key *given, bool *same) {
+    uint64_t changes = 0;
+    for (int i = 0; i < TENSORS; i++) {
+        const lm_tensor *x = lm_to_tensor(call, i + 1);
+        if (!x && !lua_isnil(call->L, i + 1))
+            return false;
+        changes |= (given->tensors[i] = x ? x->id : 0) ^ last->given.tensors[i];
+    }
+    for (int i = 0; i < last->options; i++) {
+        noted *note = &given->options[i];
+        if (!note_option(call->L, i, note))
+            return false;
+        changes |= (note->bits ^ last->given.options[i].bits) |
+                   (uint64_t)(note->type ^ last->given.options[i].type);
+    }
+    *same = changes == 0;
+    return true;
+}
+
 /* False if the collector has taken one. */
 static bool push_results(lua_State *L, const memory *last) {
-    bool whole = true;
-    for (int i = 0; i < last->results; i++)
-        whole &= (lua_rawgeti(L, lua_upvalueindex(RESULTS), i + 1) != LUA_TNIL) ==
-                 (last->present >> i & 1);
-    return whole;
+    for (int i = 0; i < last->results; i++) {
+        if (!(last->present >> i & 1))
+            lua_pushnil(L);
+        else if (lua_rawgeti(L, lua_upvalueindex(RESULTS), i + 1) == LUA_TNIL)
+            return false;
+    }
+    return true;
+}
+
+static void keep(lua_State *L, int index, int position) {
+    lua_pushvalue(L, index);
+    lua_rawseti(L, lua_upvalueindex(RESULTS), position);
 }
 
 static void call_function(lua_State *L, const memory *last) {
@@ -63,37 +92,29 @@ static int call_or_recall(lua_State *L) {
     lm_call call = lm_begin_call(L, last->binding, NULL);
     const lm_batch *current = &call.context->batches[call.context->depth];
     const uint64_t batch = current->id;
-    lua_settop(L, OPTIONS);
-    if (!current->is_shared) {
+    if (lua_gettop(L) != OPTIONS)
+        lua_settop(L, OPTIONS);
+    key given;
+    bool same;
+    if (!current->is_shared || !lua_istable(L, OPTIONS) || !note_arguments(&call, last, &given, &same)) {
         call_function(L, last);
         return last->results;
     }
-    noted key[LM_LENGTH(last->key)];
-    const int count = TENSORS + last->options, top = OPTIONS + last->options;
-    bool can_keep = lua_istable(L, OPTIONS), same = last->batch == batch;
-    for (int i = 0; can_keep && i < count; i++) {
-        can_keep =
-            i < TENSORS ? note_tensor(&call, i + 1, &key[i]) : note_option(L, i - TENSORS, &key[i]);
-        same &= key[i].id == last->key[i].id && key[i].number == last->key[i].number &&
-                key[i].text == last->key[i].text;
-    }
-    if (can_keep && same && push_results(L, last))
+    if (same && last->batch == batch && push_results(L, last))
         return last->results;
 
+    const int top = OPTIONS + last->options;
     lua_settop(L, top);
     call_function(L, last);
-    last->batch = can_keep ? batch : 0, last->present = 0;
-    for (int i = 0; can_keep && i < count; i++) {
-        last->key[i] = key[i];
-        if (key[i].text) {
-            lua_pushvalue(L, i + 2);
-            lua_rawseti(L, lua_upvalueindex(RESULTS), MOST_RESULTS + 1 + i - TENSORS);
+    last->batch = batch, last->present = 0, last->given = given;
+    for (int i = 0; i < last->options; i++)
+        if (given.options[i].type == LUA_TSTRING)
+            keep(L, OPTIONS + 1 + i, MOST_RESULTS + 1 + i);
+    for (int i = 0; i < last->results; i++) {
+        if (!lua_isnil(L, top + 1 + i)) {
+            last->present |= 1U << i;
+            keep(L, top + 1 + i, i + 1);
         }
-    }
-    for (int i = 0; can_keep && i < last->results; i++) {
-        last->present |= (unsigned)!lua_isnil(L, top + 1 + i) << i;
-        lua_pushvalue(L, top + 1 + i);
-        lua_rawseti(L, lua_upvalueindex(RESULTS), i + 1);
     }
     return last->results;
 }

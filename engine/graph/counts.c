@@ -58,11 +58,6 @@ static bool allocate_cells(lm_context *context, lm_histogram *cells) {
 }
 
 static void add_cells(lm_histogram into, lm_histogram from, const int64_t *used) {
-    if (into.columns == used[1] && from.columns == used[1]) { /* one long loop is quicker */
-        for (int64_t cell = 0; cell < used[0] * used[1]; cell++)
-            into.counts[cell] += from.counts[cell];
-        return;
-    }
     for (int64_t row = 0; row < used[0]; row++)
         for (int64_t column = 0; column < used[1]; column++)
             into.counts[row * into.columns + column] += from.counts[row * from.columns + column];
@@ -219,8 +214,9 @@ static bool plan_tally(lm_context *context, const grid *state, lm_tensor *const 
                         .computed_as = LUMET_FLOAT64,
                         .parameters.along = {keys->count, columns, cells}};
     for (int i = KEYS; i <= WEIGHTS; i++) {
-        recipe.inputs[i] = inputs[i] ? lm_broadcast(context, inputs[i], keys->view.rank, keys->dims)
-                                     : lm_integer(context, 0);
+        recipe.inputs[i] = !inputs[i]    ? lm_integer(context, 0)
+                           : i < WEIGHTS ? inputs[i]
+                                         : lm_broadcast(context, inputs[i], keys->view.rank, keys->dims);
         recipe.reads_as[i] = inputs[i] && (i == WEIGHTS || lm_is_float(inputs[i]->view.dtype))
                                  ? LUMET_FLOAT64
                                  : LUMET_INT64;
@@ -229,17 +225,21 @@ static bool plan_tally(lm_context *context, const grid *state, lm_tensor *const 
     return (*node = lm_make(context, &recipe, LUMET_FLOAT64, 1, &cells)) != NULL;
 }
 
+static lm_histogram cells_of(const lm_tensor *tally) {
+    const int64_t columns = tally->recipe.parameters.along.length;
+    return (lm_histogram){tally->view.data, (tally->count - 1) / columns, columns};
+}
+
 /* Takes the tally, unless a key missed its cells. */
 static bool take_tally(addition *task, const lm_tensor *node) {
-    const int64_t columns = node->recipe.parameters.along.length;
-    const lm_histogram cells = {node->view.data, (node->count - 1) / columns, columns};
+    const lm_histogram cells = cells_of(node);
     if (cells.counts[node->count - 1] != 0)
         return false;
     task->tallied = cells;
     for (int64_t row = 0; row < cells.rows; row++) {
-        for (int64_t column = row < task->needed[0] ? task->needed[1] : 0; column < columns;
+        for (int64_t column = row < task->needed[0] ? task->needed[1] : 0; column < cells.columns;
              column++) {
-            if (cells.counts[row * columns + column] != 0) {
+            if (cells.counts[row * cells.columns + column] != 0) {
                 task->needed[0] = lm_max(task->needed[0], row + 1);
                 task->needed[1] = lm_max(task->needed[1], column + 1);
             }
@@ -319,15 +319,15 @@ static bool prepare_ready(lm_context *context, lm_errand *errand) {
     return save_for_undo(context, errand->subject);
 }
 
-static lm_histogram cells_of(const lm_tensor *tally) {
-    const int64_t columns = tally->recipe.parameters.along.length;
-    return (lm_histogram){tally->view.data, (tally->count - 1) / columns, columns};
-}
-
-static void commit_ready(lm_context *context LM_UNUSED, lm_errand *errand) {
-    const lm_counts *counts = errand->subject;
-    const lm_histogram cells = cells_of(errand->needs[0]);
-    add_cells(counts->state.cells, cells, (int64_t[]){cells.rows, cells.columns});
+static void commit_ready(lm_context *context, lm_errand *errand) {
+    const lm_histogram into = ((const lm_counts *)errand->subject)->state.cells,
+                       from = cells_of(errand->needs[0]);
+    if (into.columns == from.columns)
+        context->kernels->lanes[LUMET_FLOAT64].map[LM_OP_add](
+            from.rows * from.columns, (const void *[]){into.counts, from.counts}, 0, into.counts,
+            &(lm_ahead){0});
+    else
+        add_cells(into, from, (int64_t[]){from.rows, from.columns});
 }
 
 static void drop_ready(lm_context *context, lm_errand *errand) {

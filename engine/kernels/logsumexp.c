@@ -26,28 +26,31 @@ LM_INLINE wide quick_wide_log(wide x) {
     const wide_bits exponent = ((wide_bits)x + (one - root_of_half)) >> 52;
     const wide rounder = 0x1p52 - (wide){0}, n = (wide)(exponent | (wide_bits)rounder) - (rounder + 1023);
     const wide m = (wide)((wide_bits)x + one - (exponent << 52)), z = (m - 1) / (m + 1), square = z * z;
-    wide series = 2.0 / 19 - (wide){0};
-#pragma GCC unroll 9
-    for (int power = 17; power > 0; power -= 2)
-        series = v_multiply_add_wide(series, square, 2.0 / power - (wide){0});
-    return v_multiply_add_wide(n, M_LN2 - (wide){0}, z * series);
+    const wide fourth = square * square; /* two short chains finish sooner than one long one */
+    wide high = 2.0 / 19 - (wide){0}, low = 2.0 / 17 - (wide){0};
+#pragma GCC unroll 4
+    for (int power = 13; power > 0; power -= 4) {
+        high = v_multiply_add_wide(high, fourth, 2.0 / (power + 2) - (wide){0});
+        low = v_multiply_add_wide(low, fourth, 2.0 / power - (wide){0});
+    }
+    return v_multiply_add_wide(n, M_LN2 - (wide){0}, z * v_multiply_add_wide(high, square, low));
 }
 
 /* Beside float32 exponentials, a logarithm within a few units of float64's last place is plenty.
- * The sum of a finite row is at least 1; the others are 0, infinite or NaN. */
-LM_INLINE wide log_of_sums(wide sums) {
-    if (sizeof(lane) == sizeof(double))
-        return SLEEF_WIDE(log, _u10)(sums);
-    const mask usual = (mask)(sums >= 1) & (mask)(sums < INFINITY);
-    const wide quick = quick_wide_log(sums);
-    if (__builtin_expect(v_bits(~usual) == 0, 1))
-        return quick;
-    return (wide)v_select(usual, (vec)quick, (vec)SLEEF_WIDE(log, _u10)(sums));
-}
-
+ * The sum of a finite row is at least 1. The others are 0, infinite or NaN, and go to SLEEF. */
 LM_INLINE void finish(const group *found, double *out) {
+    wide logs[PARTS];
+    mask usual[PARTS], all_usual = (mask){0} - (sizeof(lane) == sizeof(float));
+    for (int part = 0; part < PARTS; part++) {
+        logs[part] = quick_wide_log(found->sums[part]);
+        usual[part] = all_usual & (mask)(found->sums[part] >= 1) & (mask)(found->sums[part] < INFINITY);
+    }
+    for (int part = 0; part < PARTS; part++)
+        all_usual &= usual[part];
+    for (int part = 0; v_bits(~all_usual) && part < PARTS; part++)
+        logs[part] = (wide)v_select(usual[part], (vec)logs[part], (vec)SLEEF_WIDE(log, _u10)(found->sums[part]));
     for (int64_t part = 0; part < PARTS; part++) {
-        const wide result = log_of_sums(found->sums[part]) + v_widen(found->shifts, (int)part);
+        const wide result = logs[part] + v_widen(found->shifts, (int)part);
         memcpy(out + part * WIDE_LANES, &result, sizeof result);
     }
 }

@@ -60,7 +60,7 @@ end
 ---@param counted lumet.Tensor?
 ---@param y_pred lumet.Tensor
 local function expect_numbers(counted, y_pred)
-  if not is_plainly_within(y_pred, -INFINITY, INFINITY) then
+  if not is_plainly_within(y_pred) then
     expect(counted, y_pred:eq(y_pred), NOT_A_NUMBER, y_pred)
   end
 end
@@ -129,11 +129,13 @@ local function arrange(y_true, y_pred, weight, options, takes_ids)
     checked_options[options] = true
   end
   local task, axis = options.task, options.axis
-  local is_plain = axis == -1 and (not task or task == "multiclass") and not options.ignore_index
-  local classes = is_plain and plain_score_count(y_true, y_pred) or nil
-  if classes then -- the usual small batch, which has nothing to move or leave out
-    return y_true, y_pred, nil, weight and core.line_up(weight, y_true), classes
+  if axis == -1 and not (YES_OR_NO[task] or options.ignore_index) then
+    local classes = plain_score_count(y_true, y_pred)
+    if classes then -- the usual small batch, which has nothing to move or leave out
+      return y_true, y_pred, nil, weight and core.line_up(weight, y_true), classes
+    end
   end
+  local classes
   axis = axis == -1 and axis or axis_to_move(y_true, y_pred, weight, options, takes_ids)
   if task == "multilabel" then
     y_true, y_pred = align_labels(y_true, y_pred, axis)

@@ -5,6 +5,7 @@ local classification = require("lumet.classification")
 local core = require("lumet.core")
 
 local ops = core.methods
+local ndim = ops.ndim
 
 local ROW_SUM_TOLERANCE = 0.05 -- many classes, each written with two decimals
 
@@ -160,9 +161,9 @@ end
 ---@return lumet.Tensor
 function categorical.expected_cost(labels, scores, options, cost, factors)
   local smoothing = options.label_smoothing or 0
-  if type(factors) == "number" then
+  if factors and type(factors) == "number" then
     return factors * categorical.expected_cost(labels, scores, options, cost)
-  elseif ops.ndim(labels) < ops.ndim(scores) and smoothing == 0 then
+  elseif ndim(labels) < ndim(scores) and smoothing == 0 then
     local costs = cost(log_probabilities(scores, options, labels))
     return factors and checks.scaled(categorical.of_true_class(labels, factors), costs) or costs
   end
