@@ -20,38 +20,55 @@ typedef struct group {
 
 typedef uint64_t wide_bits __attribute__((vector_size(VECTOR_BYTES)));
 
-/* For normal numbers. With x as 2^n m, and z = (m - 1) / (m + 1), log(m) is 2 (z + z^3/3 + ...). */
-LM_INLINE wide quick_wide_log(wide x) {
+/* A normal number x is 2^n m, and log(m) is 2 (z + z^3/3 + ...), where z = (m - 1) / (m + 1). */
+typedef struct log_parts {
+    wide n, z;
+} log_parts;
+
+LM_INLINE log_parts parts_of_log(wide x) {
     const uint64_t one = UINT64_C(1023) << 52, root_of_half = UINT64_C(0x3fe6a09e667f3bcd);
     const wide_bits exponent = ((wide_bits)x + (one - root_of_half)) >> 52;
-    const wide rounder = 0x1p52 - (wide){0}, n = (wide)(exponent | (wide_bits)rounder) - (rounder + 1023);
-    const wide m = (wide)((wide_bits)x + one - (exponent << 52)), z = (m - 1) / (m + 1), square = z * z;
-    const wide fourth = square * square; /* two short chains finish sooner than one long one */
+    const wide rounder = 0x1p52 - (wide){0}, m = (wide)((wide_bits)x + one - (exponent << 52));
+    return (log_parts){(wide)(exponent | (wide_bits)rounder) - (rounder + 1023), (m - 1) / (m + 1)};
+}
+
+LM_INLINE wide log_from(log_parts x) {
+    const wide square = x.z * x.z, fourth = square * square; /* for two short chains */
     wide high = 2.0 / 19 - (wide){0}, low = 2.0 / 17 - (wide){0};
 #pragma GCC unroll 4
     for (int power = 13; power > 0; power -= 4) {
         high = v_multiply_add_wide(high, fourth, 2.0 / (power + 2) - (wide){0});
         low = v_multiply_add_wide(low, fourth, 2.0 / power - (wide){0});
     }
-    return v_multiply_add_wide(n, M_LN2 - (wide){0}, z * v_multiply_add_wide(high, square, low));
+    return v_multiply_add_wide(x.n, M_LN2 - (wide){0}, x.z * v_multiply_add_wide(high, square, low));
 }
 
 /* Beside float32 exponentials, a logarithm within a few units of float64's last place is plenty.
  * The sum of a finite row is at least 1. The others are 0, infinite or NaN, and go to SLEEF. */
-LM_INLINE void finish(const group *found, double *out) {
-    wide logs[PARTS];
-    mask usual[PARTS], all_usual = (mask){0} - (sizeof(lane) == sizeof(float));
-    for (int part = 0; part < PARTS; part++) {
-        logs[part] = quick_wide_log(found->sums[part]);
-        usual[part] = all_usual & (mask)(found->sums[part] >= 1) & (mask)(found->sums[part] < INFINITY);
+LM_INLINE mask suits_series(wide sums) {
+    return BY_SIZE((mask)(sums >= 1) & (mask)(sums < INFINITY), (mask)sums & 0);
+}
+
+LM_INLINE void finish(int64_t groups, const group *found, double *out) {
+    log_parts parts[GROUPS][PARTS];
+    mask all_suit = ~(mask){0};
+#pragma GCC unroll 1
+    for (int64_t i = 0; i < groups; i++) {
+        for (int part = 0; part < PARTS; part++) {
+            parts[i][part] = parts_of_log(found[i].sums[part]);
+            all_suit &= suits_series(found[i].sums[part]);
+        }
     }
-    for (int part = 0; part < PARTS; part++)
-        all_usual &= usual[part];
-    for (int part = 0; v_bits(~all_usual) && part < PARTS; part++)
-        logs[part] = (wide)v_select(usual[part], (vec)logs[part], (vec)SLEEF_WIDE(log, _u10)(found->sums[part]));
-    for (int64_t part = 0; part < PARTS; part++) {
-        const wide result = logs[part] + v_widen(found->shifts, (int)part);
-        memcpy(out + part * WIDE_LANES, &result, sizeof result);
+#pragma GCC unroll 1
+    for (int64_t i = 0; i < groups; i++) {
+        for (int part = 0; part < PARTS; part++, out += WIDE_LANES) {
+            const wide sums = found[i].sums[part];
+            wide result = log_from(parts[i][part]);
+            if (v_bits(~all_suit))
+                result = (wide)v_select(suits_series(sums), (vec)result, (vec)SLEEF_WIDE(log, _u10)(sums));
+            result += v_widen(found[i].shifts, part);
+            memcpy(out, &result, sizeof result);
+        }
     }
 }
 
@@ -81,19 +98,36 @@ static void load_last_columns(int64_t rows, int64_t count, const lane *in, vec *
             columns[k][row] = *in++;
 }
 
+/* Gives the greatest value of each row. */
+LM_INLINE vec load_group(int64_t rows, int64_t count, const lane *in, vec *columns) {
+    vec greatest = v_splat(LANE_LOWEST);
+    if (rows < LANES || count <= LONGEST_TINY) {
+        if (rows < LANES)
+            load_last_columns(rows, count, in, columns);
+        else
+            load_columns(count, in, columns);
+        for (int64_t k = 0; k < count; k++)
+            greatest = v_greater(columns[k], greatest);
+        return greatest;
+    }
+    for (int64_t next = 0; next < count; next += PIECE_LANES) {
+        const int64_t first = lm_min(next, count - PIECE_LANES);
+        vec some[PIECE_LANES];
+        load_some_columns(count, in + first, some);
+#pragma GCC unroll 4
+        for (int k = 0; k < PIECE_LANES; k++)
+            greatest = v_greater(columns[first + k] = some[k], greatest);
+    }
+    return greatest;
+}
+
 static void take_short_rows(int64_t rows, int64_t count, const lane *in, group *found) {
     vec columns[GROUPS][SHORT_ROW];
     const int64_t groups = lm_divide_up(rows, LANES);
-    for (int64_t i = 0; i < groups; i++, rows -= LANES, in += LANES * count) {
-        if (rows >= LANES)
-            load_columns(count, in, columns[i]);
-        else
-            load_last_columns(rows, count, in, columns[i]);
-        vec greatest = columns[i][count - 1], other = greatest;
-        for (int64_t k = 0; k + 1 < count; k += 2)
-            greatest = v_greater(columns[i][k], greatest), other = v_greater(columns[i][k + 1], other);
-        found[i].shifts = shift_for(v_greater(greatest, other));
-    }
+    for (int64_t i = 0; i < groups; i++)
+        found[i].shifts = load_group(rows - i * LANES, count, in + i * LANES * count, columns[i]);
+    for (int64_t i = 0; i < groups; i++)
+        found[i].shifts = shift_for(found[i].shifts);
     doubts doubt = {{0}};
     if (groups == GROUPS)
         add_columns(GROUPS, count, columns, found, &doubt);
@@ -171,8 +205,7 @@ void PER_BUILD(lm_logsumexp)(int64_t rows, int64_t count, const void *in, double
         (count <= SHORT_ROW ? take_short_rows : take_long_rows)(
             taken, count, (const lane *)in + first * count, found);
         double last[GROUPS * LANES], *const results = taken % LANES ? last : out + first;
-        for (int64_t row = 0; row < taken; row += LANES)
-            finish(found + row / LANES, results + row);
+        finish(lm_divide_up(taken, LANES), found, results);
         if (results == last)
             memcpy(out + first, last, (size_t)taken * sizeof *out);
     }

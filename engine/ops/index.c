@@ -8,18 +8,17 @@ typedef void visitor(char *indexed, char *listed, int64_t count, int64_t size);
 LM_INLINE void visit(lm_block block, bool shared, int64_t size, visitor *each, char *indexed,
                      const int64_t *positions, char *listed) {
     const int64_t row = block.inner * size;
+    int64_t slab = 0;
     if (block.inner == 1 && block.length == 1 && !shared) { /* one from each row, as labels pick */
-#pragma GCC unroll 4
-        for (int64_t slab = 0; slab < block.slabs; slab++, indexed += block.extent * size) {
-            const int64_t at = positions[slab];
-            if (__builtin_expect_with_probability(at >= 0, 1, 1))
-                each(indexed + at * size, listed + slab * size, 1, size);
-            else
-                each(indexed + (at + block.extent) * size, listed + slab * size, 1, size);
+        for (; slab + 4 <= block.slabs; slab += 4) {
+            const int64_t at[] = {positions[slab], positions[slab + 1], positions[slab + 2], positions[slab + 3]};
+            if ((at[0] | at[1] | at[2] | at[3]) < 0)
+                break;
+            for (int k = 0; k < 4; k++, indexed += block.extent * size, listed += size)
+                each(indexed + at[k] * size, listed, 1, size);
         }
-        return;
     }
-    for (int64_t slab = 0; slab < block.slabs; slab++, indexed += block.extent * row) {
+    for (; slab < block.slabs; slab++, indexed += block.extent * row) {
         const int64_t *at = shared ? positions : positions + slab * block.length * block.inner;
         if (block.inner == 1) {
             for (int64_t k = 0; k < block.length; k++, listed += size)
