@@ -1,5 +1,7 @@
 #include "base/threads.h"
 
+#include "base/heap.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -11,12 +13,17 @@
  * yields (some tens of microseconds) for the next job. */
 enum { PATIENCE = 200 };
 
+/* Neighbouring tasks go to one thread, so that each finds what the last has fetched ahead. */
+typedef struct share {
+    _Alignas(LM_CACHE_LINE) _Atomic int64_t next;
+    int64_t past;
+} share;
+
 typedef struct job {
     lm_task *task;
     void *argument;
-    int64_t count;
     int seats, seated; /* how many threads may work on it, and have joined */
-    _Atomic int64_t next;
+    share *shares;     /* one for each seat */
 } job;
 
 static struct {
@@ -31,9 +38,13 @@ static struct {
           .posted = PTHREAD_COND_INITIALIZER,
           .finished = PTHREAD_COND_INITIALIZER};
 
+/* A thread that has done its own share helps with the others'. */
 static void work_on(job *work, int worker) {
-    for (int64_t index; (index = atomic_fetch_add(&work->next, 1)) < work->count;)
-        work->task(work->argument, index, worker);
+    for (int i = 0; i < work->seats; i++) {
+        share *tasks = &work->shares[(worker + i) % work->seats];
+        for (int64_t index; tasks->next < tasks->past && (index = tasks->next++) < tasks->past;)
+            work->task(work->argument, index, worker);
+    }
 }
 
 static void *help(void *unused LM_UNUSED) {
@@ -115,11 +126,12 @@ static void wait_for_helpers(void) {
 }
 
 void lm_parallel_for(int threads, int64_t count, lm_task *task, void *argument) {
-    job work = {.task = task,
-                .argument = argument,
-                .count = count,
-                .seats = (int)lm_min(threads, count),
-                .seated = 1};
+    share shares[LM_MAX_THREADS];
+    job work = {task, argument, (int)lm_min(lm_max(threads, 1), count), .seated = 1, .shares = shares};
+    for (int i = 0; i < work.seats; i++) {
+        atomic_init(&shares[i].next, count * i / work.seats);
+        shares[i].past = count * (i + 1) / work.seats;
+    }
     const bool shared = work.seats > 1 && post(&work);
     work_on(&work, 0);
     if (shared)
