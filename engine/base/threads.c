@@ -127,7 +127,8 @@ static void wait_for_helpers(void) {
 
 void lm_parallel_for(int threads, int64_t count, lm_task *task, void *argument) {
     share shares[LM_MAX_THREADS];
-    job work = {task, argument, (int)lm_min(lm_max(threads, 1), count), .seated = 1, .shares = shares};
+    job work = {task, argument, (int)lm_min(lm_max(threads, 1), count), .seated = 1,
+                .shares = shares};
     for (int i = 0; i < work.seats; i++) {
         atomic_init(&shares[i].next, count * i / work.seats);
         shares[i].past = count * (i + 1) / work.seats;

@@ -19,10 +19,9 @@ static int expect(lm_call *call) {
 static int is_plainly_within(lm_call *call) {
     lua_State *L = call->L;
     lm_tensor *x = lm_to_tensor(call, 1);
-    const lm_range range =
-        lua_gettop(L) == 1
-            ? (lm_range){-INFINITY, INFINITY}
-            : (lm_range){lua_tonumber(L, 2), lua_tonumber(L, 3), lua_toboolean(L, 4)};
+    const lm_range range = lua_gettop(L) == 1 ? (lm_range){-INFINITY, INFINITY}
+                                              : (lm_range){lua_tonumber(L, 2), lua_tonumber(L, 3),
+                                                           lua_toboolean(L, 4)};
     lua_pushboolean(L, x && lm_is_plainly_within(call->context, x, range));
     return 1;
 }

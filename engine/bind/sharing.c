@@ -96,7 +96,8 @@ static int call_or_recall(lua_State *L) {
         lua_settop(L, OPTIONS);
     key given;
     bool same;
-    if (!current->is_shared || !lua_istable(L, OPTIONS) || !note_arguments(&call, last, &given, &same)) {
+    if (!current->is_shared || !lua_istable(L, OPTIONS) ||
+        !note_arguments(&call, last, &given, &same)) {
         call_function(L, last);
         return last->results;
     }

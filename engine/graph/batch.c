@@ -151,8 +151,8 @@ static bool check_expectation(lm_context *context, lm_errand *errand) {
     if (is_known_to_hold(context, errand))
         return true;
     lm_tensor *condition = errand->holds[0], *shown = errand->holds[1];
-    lm_tensor *first = lm_find_extreme(context, LM_OP_ARGMIN,
-                                       lm_reshape(context, condition, 1, &condition->count), 0, false);
+    lm_tensor *first = lm_find_extreme(
+        context, LM_OP_ARGMIN, lm_reshape(context, condition, 1, &condition->count), 0, false);
     if (!lm_compute(context, first) || (shown && !lm_compute(context, shown)))
         return false;
     const int64_t position = (int64_t)lm_read_real(context, first, 0);

@@ -76,9 +76,8 @@ void lm_spread_fetching(lm_program *program) {
                           share = lm_divide_up(tile_bytes * shares, fetches);
             step->ahead.at[i] =
                 (uintptr_t)streams[stream] + (uintptr_t)(lead + tile_bytes * done / fetches);
-            step->ahead.step[i] = (uintptr_t)(!chain       ? lm_min(share, LM_CACHE_LINE)
-                                              : streams[i] ? share
-                                                           : 0);
+            step->ahead.step[i] =
+                streams[i] ? (uintptr_t)(chain ? share : lm_min(share, LM_CACHE_LINE)) : 0;
             step->ahead_per_row[i] = (uintptr_t)row_bytes[stream];
         }
     }

@@ -167,7 +167,8 @@ lm_tensor *lm_log_softmax(lm_context *context, lm_tensor *x, int axis) {
 }
 
 /* Two streaming passes, for a line too long to hold in a block. */
-static lm_tensor *find_extreme_streaming(lm_context *context, lm_op op, lm_tensor *x, int axis, bool keepdims) {
+static lm_tensor *find_extreme_streaming(lm_context *context, lm_op op, lm_tensor *x, int axis,
+                                         bool keepdims) {
     x = lm_detach(context, x);
     lm_tensor *best =
         lm_reduce(context, op == LM_OP_ARGMAX ? LM_OP_MAX : LM_OP_MIN, x, 1U << axis, true);

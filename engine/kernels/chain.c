@@ -53,19 +53,19 @@ static void link_stream(LINK_PARAMETERS) {
     GO_ON;
 }
 
-LM_INLINE void fetch(lm_ahead *ahead, uintptr_t times) {
+LM_INLINE void fetch(lm_cache cache, lm_ahead *ahead, uintptr_t times) {
     for (int i = 0; i < LM_STREAMS && ahead->step[i]; i++) {
         const uintptr_t at = ahead->at[i],
                         gap = ahead->step[i] * LM_CACHE_LINE / LM_BYTES_PER_FETCH;
         for (uintptr_t line = 0; line < times * LM_BYTES_PER_FETCH / LM_CACHE_LINE; line++)
-            lm_prefetch(at + line * gap);
+            lm_prefetch_to(cache, at + line * gap);
         ahead->at[i] += ahead->step[i] * times;
     }
 }
 
 static void link_fetch(LINK_PARAMETERS) {
     TAKE_HELD;
-    fetch(ahead, 1);
+    fetch(LM_FIRST_CACHE, ahead, 1);
     GO_ON;
 }
 
@@ -227,9 +227,9 @@ LM_INLINE void send_rest(const lm_links *links, lane **at, lane *room, int64_t r
 
 LM_INLINE void fetch_for_strip(const lm_links *links, lm_ahead *ahead) {
     if (links->spreads_fetching)
-        fetch(ahead, 1);
+        fetch(LM_FIRST_CACHE, ahead, 1);
     else
-        fetch(ahead, FETCHES);
+        fetch(LM_SECOND_CACHE, ahead, FETCHES); /* a short chain waits on memory */
 }
 
 static void run(const lm_links *links, int64_t count, void *const *data, char *bytes,

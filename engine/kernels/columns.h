@@ -7,7 +7,8 @@
 /* Longer rows are quicker to search or count as they lie. */
 enum { LONGEST_IN_COLUMNS = 4 * PIECE_LANES };
 
-/* Within each run of `size` lanes, of `size` vectors. A round sorts by one bit of a lane's number. */
+/* Within each run of `size` lanes, of `size` vectors. A round sorts by one bit of a lane's number.
+ */
 LM_INLINE void v_transpose(int size, vec *square) {
 #pragma GCC unroll 4
     for (int span = 1; span < size; span *= 2) {

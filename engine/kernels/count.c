@@ -19,7 +19,7 @@ LM_INLINE int64_t count_row(test *holds, pairing with, int64_t count, const lane
                       sizeof(lane)); /* a load across two lines costs double */
         mask others = {0}, hits = v_tally(others, holds_at(holds, with, a, b, 0)) & lanes_before(i);
         for (; i + STRIDE <= count; i += STRIDE) {
-            keep_fetching(ahead, 0, STRIDE);
+            keep_fetching(LM_SECOND_CACHE, ahead, 0, STRIDE);
             for (int64_t at = i; at < i + STRIDE; at += 2 * (int64_t)LANES) {
                 hits = v_tally(hits, holds_at(holds, with, a, b, at));
                 others = v_tally(others, holds_at(holds, with, a, b, at + LANES));

@@ -8,7 +8,7 @@
     extern const lm_reduce_kernels lm_reduce_##isa##_##lane;                                       \
     extern lm_count_kernel *const lm_count_##isa##_##lane[];                                       \
     extern lm_search_kernel lm_search_##isa##_##lane;                                              \
-    extern lm_within_kernel lm_within_##isa##_##lane; \
+    extern lm_within_kernel lm_within_##isa##_##lane;                                              \
     extern const lm_linear_kernels lm_linear_##isa##_##lane;                                       \
     extern const lm_chain_kernels lm_chain_##isa##_##lane;                                         \
     extern lm_logsumexp_kernel lm_logsumexp_##isa##_##lane;                                        \

@@ -40,7 +40,8 @@ LM_INLINE wide log_from(log_parts x) {
         high = v_multiply_add_wide(high, fourth, 2.0 / (power + 2) - (wide){0});
         low = v_multiply_add_wide(low, fourth, 2.0 / power - (wide){0});
     }
-    return v_multiply_add_wide(x.n, M_LN2 - (wide){0}, x.z * v_multiply_add_wide(high, square, low));
+    return v_multiply_add_wide(x.n, M_LN2 - (wide){0},
+                               x.z * v_multiply_add_wide(high, square, low));
 }
 
 /* Beside float32 exponentials, a logarithm within a few units of float64's last place is plenty.
@@ -65,7 +66,8 @@ LM_INLINE void finish(int64_t groups, const group *found, double *out) {
             const wide sums = found[i].sums[part];
             wide result = log_from(parts[i][part]);
             if (v_bits(~all_suit))
-                result = (wide)v_select(suits_series(sums), (vec)result, (vec)SLEEF_WIDE(log, _u10)(sums));
+                result = (wide)v_select(suits_series(sums), (vec)result,
+                                        (vec)SLEEF_WIDE(log, _u10)(sums));
             result += v_widen(found[i].shifts, part);
             memcpy(out, &result, sizeof result);
         }
@@ -162,7 +164,7 @@ LM_INLINE double sum_of_row(int64_t count, const lane *row, vec shift, doubts *d
     wide sums[RUNNING_SUMS] = {{0}};
     int64_t i = 0;
     for (; i + STRIDE <= count; i += STRIDE) {
-        keep_fetching(ahead, i, STRIDE);
+        keep_fetching(LM_FIRST_CACHE, ahead, i, STRIDE);
 #pragma GCC unroll 4
         for (int64_t k = 0; k < 4; k++)
             add_vector(v_exp(v_load(row + i + k * LANES) - shift, doubt), k, sums);
@@ -188,8 +190,7 @@ static void take_long_rows(int64_t rows, int64_t count, const lane *row, group *
         group *const its = found + i / LANES;
         const vec shift = i < rows ? shift_of_row(count, row) : ZERO;
         const uintptr_t next = (uintptr_t)(row + count);
-        lm_ahead ahead = {{next, next + LM_CACHE_LINE, next},
-                          {LM_BYTES_PER_FETCH, LM_BYTES_PER_FETCH}};
+        lm_ahead ahead = {{next, next + LM_CACHE_LINE}, {LM_BYTES_PER_FETCH, LM_BYTES_PER_FETCH}};
         doubts doubt = {{0}};
         const double sum = i < rows ? sum_of_row(count, row, shift, &doubt, &ahead) : 1;
         its->sums[i % LANES / WIDE_LANES][i % WIDE_LANES] =

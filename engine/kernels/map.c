@@ -25,7 +25,7 @@ LM_INLINE void apply(formula *value, int arity, int64_t count, const void *const
     operand b = arity > 1 ? open_operand(in[1], uniform & 2, copies[1]) : a;
     operand c = arity > 2 ? open_operand(in[2], uniform & 4, copies[2]) : a;
     for (; count >= STRIDE; count -= STRIDE, out += STRIDE) {
-        lm_fetch_some(&ahead);
+        lm_fetch_some(LM_FIRST_CACHE, &ahead);
 #pragma GCC unroll 4
         for (int i = 0; i < STRIDE; i += LANES)
             v_store(out + i, value(v_load(a.at + i), v_load(b.at + i), v_load(c.at + i), NULL));

@@ -35,7 +35,7 @@ LM_INLINE lane row_extreme(bool greatest, const lane *row, int64_t count, lm_ahe
     mask nan = v_isnan(best);
     int64_t i = 0;
     for (; i + 4 * (int64_t)LANES <= count; i += 4 * (int64_t)LANES) {
-        keep_fetching(ahead, i, 4 * (int64_t)LANES);
+        keep_fetching(LM_FIRST_CACHE, ahead, i, 4 * (int64_t)LANES);
         const vec c = v_load(row + i + 2 * (int64_t)LANES),
                   d = v_load(row + i + 3 * (int64_t)LANES);
         const vec a = v_load(row + i), b = v_load(row + i + LANES);
@@ -140,10 +140,8 @@ LM_INLINE int64_t scan_for_extreme(bool greatest, const lane *line, int64_t coun
 }
 
 LM_INLINE int64_t find_extreme(bool greatest, const lane *row, int64_t count) {
-    const lane best =
-        row_extreme(greatest, row, count,
-                    &(lm_ahead){{(uintptr_t)(row + count), (uintptr_t)row, (uintptr_t)row},
-                                {LM_BYTES_PER_FETCH}});
+    const lane best = row_extreme(greatest, row, count,
+                                  &(lm_ahead){{(uintptr_t)(row + count)}, {LM_BYTES_PER_FETCH}});
     if (is_nan(best))
         return scan_for_extreme(greatest, row, count, 1);
     const int64_t last = count - LANES;
@@ -184,7 +182,8 @@ LM_INLINE leaders leaders_of(int64_t count, bool greatest, const lane *in) {
     else
         load_some_columns(count, in, columns);
     leaders lead = {columns[0], columns[0]};
-    challenge(&lead, greatest, columns + 1, (count <= LONGEST_TINY ? (int)count : PIECE_LANES) - 1, 1);
+    challenge(&lead, greatest, columns + 1, (count <= LONGEST_TINY ? (int)count : PIECE_LANES) - 1,
+              1);
     for (int64_t next = PIECE_LANES; count > LONGEST_TINY && next < count; next += PIECE_LANES) {
         const int64_t first = lm_min(next, count - PIECE_LANES);
         load_some_columns(count, in + first, columns);
@@ -296,7 +295,7 @@ LM_INLINE double row_sum(const lane *row, int64_t count, lm_ahead *ahead) {
     int64_t i = 0;
 #pragma GCC unroll 2
     for (; i + STRIDE <= count; i += STRIDE) {
-        keep_fetching(ahead, i, STRIDE);
+        keep_fetching(LM_FIRST_CACHE, ahead, i, STRIDE);
         for (int64_t k = 0; k < RUNNING_SUMS; k++)
             sums[k] += v_load_wide(row + i + k * WIDE_LANES);
     }

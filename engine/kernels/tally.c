@@ -34,7 +34,7 @@ LM_INLINE double weight_of(placed keys, int64_t i, bool weighted) {
 LM_INLINE void add_each(double *counts, placed keys, bool weighted, lm_ahead *ahead) {
     int64_t i = 0;
     for (; i + KEYS_PER_FETCH <= keys.count; i += KEYS_PER_FETCH) {
-        lm_fetch_some(ahead);
+        lm_fetch_some(LM_SECOND_CACHE, ahead);
 #pragma GCC unroll 16
         for (int64_t k = i; k < i + KEYS_PER_FETCH; k++)
             counts[keys.at[k]] += weight_of(keys, k, weighted);
@@ -48,12 +48,12 @@ LM_INLINE int64_t find_runs(placed keys, uint16_t *starts, lm_ahead *ahead) {
     int64_t runs = 1, i = 1;
     starts[0] = 0;
     for (; i + KEYS_PER_FETCH <= keys.count; i += KEYS_PER_FETCH) {
-        lm_fetch_some(ahead);
+        lm_fetch_some(LM_SECOND_CACHE, ahead);
 #pragma GCC unroll 16
         for (int64_t k = i; k < i + KEYS_PER_FETCH; k++)
             starts[runs] = (uint16_t)k, runs += keys.at[k] != keys.at[k - 1];
     }
-    for (lm_fetch_some(ahead); i < keys.count; i++)
+    for (lm_fetch_some(LM_SECOND_CACHE, ahead); i < keys.count; i++)
         starts[runs] = (uint16_t)i, runs += keys.at[i] != keys.at[i - 1];
     starts[runs] = (uint16_t)keys.count;
     return runs;
@@ -97,7 +97,7 @@ LM_INLINE bool tally_bits(lm_histogram cells, lm_keyed_block piece, lm_ahead *ah
     if (bits > 1)
         return false;
     for (int64_t i = 0; ahead->step[0] && i < piece.count; i += KEYS_PER_FETCH)
-        lm_fetch_some(ahead);
+        lm_fetch_some(LM_SECOND_CACHE, ahead);
     cells.counts[0] += (double)((uint64_t)piece.count - in_row - in_column + in_both);
     cells.counts[1] += (double)(in_column - in_both);
     cells.counts[cells.columns] += (double)(in_row - in_both);

@@ -97,11 +97,11 @@ LM_INLINE vec v_load_pieces(const lane *from, int64_t stride LM_UNUSED) {
 }
 
 /* For a loop that has reached lane `at`, and takes `stride` lanes at a time. */
-LM_INLINE void keep_fetching(lm_ahead *ahead, int64_t at, int64_t stride) {
+LM_INLINE void keep_fetching(lm_cache cache, lm_ahead *ahead, int64_t at, int64_t stride) {
     enum { LANES_PER_FETCH = LM_BYTES_PER_FETCH / sizeof(lane) };
     if (at % LANES_PER_FETCH == 0)
         for (int64_t i = 0; i < stride; i += LANES_PER_FETCH)
-            lm_fetch_some(ahead);
+            lm_fetch_some(cache, ahead);
 }
 
 /* The first `count` lanes; loading fills the others with zero. */

@@ -9,8 +9,9 @@ LM_INLINE verdict is_between(vec values, vec low, vec high) {
 
 LM_INLINE bool all_pass(trial *passes, int64_t count, const lane *in, lane low, lane high) {
     const vec lows = v_splat(low), highs = v_splat(high),
-              last = count >= LANES ? v_load(in + count - LANES) /* twice does no harm */
-                                    : v_select(lanes_before(count), v_load_some(in, count), v_splat(*in));
+              last = count >= LANES
+                         ? v_load(in + count - LANES) /* twice does no harm */
+                         : v_select(lanes_before(count), v_load_some(in, count), v_splat(*in));
     verdict passed = passes(last, lows, highs);
 #pragma GCC unroll 4
     for (int64_t i = 0; i + LANES < count; i += LANES)

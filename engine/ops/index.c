@@ -11,7 +11,8 @@ LM_INLINE void visit(lm_block block, bool shared, int64_t size, visitor *each, c
     int64_t slab = 0;
     if (block.inner == 1 && block.length == 1 && !shared) { /* one from each row, as labels pick */
         for (; slab + 4 <= block.slabs; slab += 4) {
-            const int64_t at[] = {positions[slab], positions[slab + 1], positions[slab + 2], positions[slab + 3]};
+            const int64_t at[] = {positions[slab], positions[slab + 1], positions[slab + 2],
+                                  positions[slab + 3]};
             if ((at[0] | at[1] | at[2] | at[3]) < 0)
                 break;
             for (int k = 0; k < 4; k++, indexed += block.extent * size, listed += size)

@@ -105,13 +105,13 @@ typedef struct lm_ahead {
 LM_INLINE lm_ahead lm_copy_ahead(const lm_ahead *given) {
     const volatile lm_ahead *from = given;
     const uintptr_t nearby = from->at[0] ? 0 : (uintptr_t)given;
-    return (lm_ahead){{from->at[0] + nearby, from->at[1] + nearby, from->at[2] + nearby},
+    return (lm_ahead){{from->at[0] + nearby, from->at[1], from->at[2]},
                       {from->step[0], from->step[1], from->step[2]}};
 }
 
-LM_INLINE void lm_fetch_some(lm_ahead *ahead) {
-    for (int i = 0; i < LM_STREAMS; i++) {
-        lm_prefetch(ahead->at[i]);
+LM_INLINE void lm_fetch_some(lm_cache cache, lm_ahead *ahead) {
+    for (int i = 0; i < LM_STREAMS && (i == 0 || ahead->step[i]); i++) {
+        lm_prefetch_to(cache, ahead->at[i]);
         ahead->at[i] += ahead->step[i];
     }
 }
