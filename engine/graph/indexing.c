@@ -159,9 +159,7 @@ lm_tensor *lm_pick(lm_context *context, lm_tensor *x, lm_tensor *labels, int axi
                          LM_SHAPE_TEXT(x->view),
                          lm_describe_shape(dropped.rank, dropped.sizes).text,
                          LM_SHAPE_TEXT(labels->view));
-    labels =
-        lm_reshape(context, check_labels(context, labels, x->dims[axis]), kept.rank, kept.sizes);
-    const lm_recipe recipe = gathering(x, labels, axis, 1);
+    const lm_recipe recipe = gathering(x, check_labels(context, labels, x->dims[axis]), axis, 1);
     return lm_make(context, &recipe, x->view.dtype, dropped.rank, dropped.sizes);
 }
 

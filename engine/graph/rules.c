@@ -238,13 +238,20 @@ static lm_tensor *add_to_window(lm_context *context, lm_tensor *Y, lm_tensor *G,
     return lm_add_window(context, or_zeros(context, so_far, A), G, *window);
 }
 
+/* The labels of `pick` may lack its axis. */
+static lm_tensor *positions_of(lm_context *context, lm_tensor *Y) {
+    lm_shape shape = lm_shape_of(&A->view);
+    shape.sizes[AXIS] = Y->recipe.parameters.along.length;
+    return lm_reshape(context, B, shape.rank, shape.sizes);
+}
+
 /* An operation that picks some elements adds to just those, so picking n times costs n, not n^2. */
 lm_tensor *lm_apply_rule(lm_context *context, lm_tensor *Y, int input, lm_tensor *G,
                          lm_tensor *so_far) {
     switch (Y->recipe.op) {
     case LM_OP_WINDOW: return add_to_window(context, Y, G, so_far);
     case LM_OP_TAKE: return lm_add_taken(context, or_zeros(context, so_far, A), G, B, AXIS);
-    case LM_OP_GATHER: return lm_add_gathered(context, or_zeros(context, so_far, A), G, B, AXIS);
+    case LM_OP_GATHER: return lm_add_gathered(context, or_zeros(context, so_far, A), G, positions_of(context, Y), AXIS);
     default:
         return plus(context, so_far, rules[Y->recipe.op](context, Y, G, input),
                     Y->recipe.inputs[input]);

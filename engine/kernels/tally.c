@@ -12,6 +12,19 @@ typedef struct placed {
     const double *weights;
 } placed;
 
+/* Quicker than the function below, but it gives false if there is a misfit. */
+LM_INLINE bool find_fitting_cells(lm_histogram cells, lm_keyed_block piece, bool paired,
+                                  uint32_t *restrict at) {
+    uint64_t signs = 0;
+    for (int64_t i = 0; i < piece.count; i++) {
+        const uint64_t row = (uint64_t)piece.rows[i],
+                       column = paired ? (uint64_t)piece.columns[i] : 0;
+        signs |= row | column | ((uint64_t)cells.rows - 1 - row) | ((uint64_t)cells.columns - 1 - column);
+        at[i] = (uint32_t)row * (uint32_t)cells.columns + (uint32_t)column;
+    }
+    return signs >> 63 == 0;
+}
+
 /* A misfit goes to the number after the last cell. */
 LM_INLINE void find_cells(lm_histogram cells, lm_keyed_block piece, bool paired, bool weighted,
                           uint32_t *restrict at) {
@@ -75,7 +88,8 @@ LM_INLINE void add_runs(double *counts, placed keys, bool weighted, lm_ahead *ah
 LM_INLINE void tally(lm_histogram cells, lm_keyed_block piece, bool paired, bool weighted,
                      lm_ahead *ahead) {
     uint32_t at[PIECE], repeats = 0;
-    find_cells(cells, piece, paired, weighted, at);
+    if (weighted || !find_fitting_cells(cells, piece, paired, at))
+        find_cells(cells, piece, paired, weighted, at);
     for (int64_t i = 1; i < piece.count; i++)
         repeats += at[i] == at[i - 1];
     const placed keys = {piece.count, at, piece.weights};
