@@ -74,19 +74,19 @@ LM_INLINE void finish(int64_t groups, const group *found, double *out) {
     }
 }
 
-/* Several groups go side by side, since each exponential is one long chain of steps. */
+/* Several groups go side by side, since each exponential is one long chain of steps. Terms are
+ * widened from memory, which is quicker than from half of a register. */
 LM_INLINE void add_columns(int groups, int64_t count, vec (*columns)[SHORT_ROW], group *found,
                            doubts *doubt) {
+    lane terms[SHORT_ROW][GROUPS][LANES];
+    for (int64_t k = 0; k < count; k++)
+        for (int i = 0; i < groups; i++)
+            v_store(terms[k][i], v_exp(columns[i][k] - found[i].shifts, doubt));
     wide sums[GROUPS][PARTS] = {{{0}}};
-    for (int64_t k = 0; k < count; k++) {
-#pragma GCC unroll 4
-        for (int i = 0; i < groups; i++) {
-            const vec terms = v_exp(columns[i][k] - found[i].shifts, doubt);
-            for (int part = 0; part < PARTS; part++)
-                sums[i][part] += v_widen(terms, part);
-        }
-    }
-#pragma GCC unroll 4
+    for (int64_t k = 0; k < count; k++)
+        for (int i = 0; i < groups; i++)
+            for (int64_t part = 0; part < PARTS; part++)
+                sums[i][part] += v_load_wide(terms[k][i] + part * WIDE_LANES);
     for (int i = 0; i < groups; i++)
         for (int part = 0; part < PARTS; part++)
             found[i].sums[part] = sums[i][part];
