@@ -251,7 +251,9 @@ lm_tensor *lm_apply_rule(lm_context *context, lm_tensor *Y, int input, lm_tensor
     switch (Y->recipe.op) {
     case LM_OP_WINDOW: return add_to_window(context, Y, G, so_far);
     case LM_OP_TAKE: return lm_add_taken(context, or_zeros(context, so_far, A), G, B, AXIS);
-    case LM_OP_GATHER: return lm_add_gathered(context, or_zeros(context, so_far, A), G, positions_of(context, Y), AXIS);
+    case LM_OP_GATHER:
+        return lm_add_gathered(context, or_zeros(context, so_far, A), G, positions_of(context, Y),
+                               AXIS);
     default:
         return plus(context, so_far, rules[Y->recipe.op](context, Y, G, input),
                     Y->recipe.inputs[input]);

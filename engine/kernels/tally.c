@@ -19,7 +19,8 @@ LM_INLINE bool find_fitting_cells(lm_histogram cells, lm_keyed_block piece, bool
     for (int64_t i = 0; i < piece.count; i++) {
         const uint64_t row = (uint64_t)piece.rows[i],
                        column = paired ? (uint64_t)piece.columns[i] : 0;
-        signs |= row | column | ((uint64_t)cells.rows - 1 - row) | ((uint64_t)cells.columns - 1 - column);
+        signs |= row | column | ((uint64_t)cells.rows - 1 - row) |
+                 ((uint64_t)cells.columns - 1 - column);
         at[i] = (uint32_t)row * (uint32_t)cells.columns + (uint32_t)column;
     }
     return signs >> 63 == 0;

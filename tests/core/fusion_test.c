@@ -25,7 +25,8 @@ static lm_tensor *expression(lm_context *context, int which, lm_tensor *a, lm_te
     case 2: return lm_mean(context, error, 2, false);
     case 3: return lm_logsumexp(context, error, 3, false);
     case 4:
-        return lm_find_extreme(context, LM_OP_ARGMAX, lm_reshape(context, error, 1, &a->count), 0, true);
+        return lm_find_extreme(context, LM_OP_ARGMAX, lm_reshape(context, error, 1, &a->count), 0,
+                               true);
     case 5: /* the mean of each column goes back into every row */
         error = LM_MAP(context, subtract, error, lm_mean(context, error, 1, true));
         return lm_mean(context, LM_MAP(context, abs, error), 3, false);

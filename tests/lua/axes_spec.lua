@@ -27,7 +27,7 @@ describe("operations along axes", function()
 
   it("fold rows of each length at which a kernel changes its method", function()
     math.randomseed(3)
-    for _, length in ipairs({ 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 32, 33, 63, 64, 65 }) do
+    for _, length in ipairs({ 2, 3, 4, 5, 6, 7, 8, 9, 10, 13, 15, 16, 17, 32, 33, 63, 64, 65 }) do
       for name in ("sum min max argmin argmax logsumexp"):gmatch("%S+") do
         for _, dtype in ipairs({ "float32", "float32", "float64", "int64", "uint64" }) do
           sweep(name, { length <= 4 and 150 or 35, length }, dtype, 1)

@@ -210,6 +210,15 @@ describe("logsumexp of a row", function()
     end
   end)
 
+  it("takes the logarithm in float64, though the values are float32", function()
+    for length = 1, 130 do
+      local found = lumet.zeros({ 37, length }):astype("float32"):logsumexp(1)
+      support.assert_close(lumet.full(37, math.log(length)), found, 1e-15)
+    end
+    local sure = lumet.tensor({ 0, -20 }, "float32"):logsumexp(0)
+    support.assert_close(1, sure / math.exp(-20), 1e-6)
+  end)
+
   it("has the same bits wherever the row is", function()
     for _, length in ipairs(LENGTHS) do
       local x = (lumet.random({ 70, length }, length) * 120):astype("float32")
@@ -231,7 +240,46 @@ describe("logsumexp of a row", function()
   end)
 end)
 
+describe("one element from each row", function()
+  it("may be counted from the end in any row", function()
+    local x = lumet.arange(33):reshape(11, 3)
+    for odd = 0, 10 do
+      local positions, expected = {}, {}
+      for row = 0, 10 do
+        positions[row + 1] = { row == odd and -1 or row % 2 }
+        expected[row + 1] = { 3 * row + (row == odd and 2 or row % 2) }
+      end
+      support.assert_close(expected, x:take_along_axis(positions, 1))
+    end
+  end)
+end)
+
 describe("counts of pairs", function()
+  it("of small batches grow, and are undone, whether or not a key is new", function()
+    local metric = support.load([[
+      local lumet = require("lumet")
+      local Metric = lumet.metric()
+      function Metric:reset() self.counts = lumet.Counts() end
+      function Metric:update(y_true, y_pred)
+        self.counts:add_pairs(y_true, y_true)
+        self.counts:add_pairs(y_true, y_pred)
+        assert(#y_true ~= 7 or self.counts:value():sum() < 0, "seven")
+      end
+      function Metric:result() return self.counts:value() end
+      return Metric]])
+    local keys = { 0, 1, 0, 1, 0, 1 }
+    metric:update(keys, keys)
+    metric:update(keys, keys)
+    metric:update(keys, { 0, 1, 0, 1, 0, 2 })
+    metric:update(keys, { 3, 1, 0, 1, 0, 1 })
+    metric:update(keys, { 4, 1, 0, 1, 0, 1 }) -- which leaves spare columns
+    metric:update(keys, keys)
+    support.assert_fails(function()
+      metric:update(lumet.zeros(7), lumet.zeros(7))
+    end, "seven")
+    support.assert_close({ { 34, 0, 0, 1, 1 }, { 0, 35, 1, 0, 0 } }, metric:result())
+  end)
+
   it("are right where long runs of 0 and 1 give way to other keys", function()
     local rows = 70000
     local at = lumet.arange(rows)
@@ -250,6 +298,52 @@ describe("counts of pairs", function()
 end)
 
 describe("the log that can undo an update", function()
+  -- `change` is run by an update whose y_true is 4. An update fails unless y_pred is 0.
+  local function after(change)
+    local metric = support.load(([[
+      local lumet = require("lumet")
+      local Metric = lumet.metric()
+      local function change(self) %s end
+      function Metric:reset() self.a, self.b = lumet.Sum(), lumet.Sum() end
+      function Metric:update(y_true, y_pred)
+        for _, sum in pairs(self) do sum:add(y_true) end
+        if y_true[0] == 4 then change(self) end
+        assert(y_pred[0] == 0, "refused")
+      end
+      function Metric:result()
+        local sums = {}
+        for name, sum in pairs(self) do sums[name] = sum:value() end
+        return sums
+      end
+      return Metric]]):format(change))
+    metric:update({ 1 }, { 0 })
+    metric:update({ 2 }, { 0 })
+    return metric
+  end
+
+  local function refuse(metric, value)
+    support.assert_fails(function()
+      metric:update({ value }, { 1 })
+    end, "refused")
+  end
+
+  for change, changed in pairs({
+    ["self.a = lumet.Sum()"] = { a = 0, b = 7 },
+    ["self.b = nil"] = { a = 7 },
+    ["self.c = lumet.Sum()"] = { a = 7, b = 7, c = 0 },
+    ["self.c, self.b = self.b, nil"] = { a = 7, c = 7 },
+  }) do
+    it(("follows `%s` in state that has been steady"):format(change), function()
+      local metric = after(change)
+      refuse(metric, 4)
+      assert.are.same({ a = 3, b = 3 }, metric:result())
+      metric:update({ 0 }, { 0 })
+      metric:update({ 4 }, { 0 })
+      refuse(metric, 8)
+      assert.are.same(changed, metric:result())
+    end)
+  end
+
   it("does not keep the old state alive after a reset", function()
     local metric = support.load([[
       local lumet = require("lumet")

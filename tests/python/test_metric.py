@@ -266,3 +266,41 @@ def test_groups_with_the_largest_ids_stay_apart():
     assert {int(key): value for key, value in found.items()} == dict(
         zip(ids.tolist(), [1, 2, 3], strict=True)
     )
+
+
+SWAPPING = """local lumet = require("lumet")
+local Metric = lumet.metric()
+function Metric:reset() self.total = lumet.Sum() end
+function Metric:update(y_true, y_pred)
+  self.total:add(y_true)
+  if y_pred[0] == 1 then self.kept = y_true end
+  assert(y_pred[0] < 2, "refused")
+end
+function Metric:result()
+  local total = self.total:value()
+  self.total = lumet.Sum()
+  return { total = total, kept = self.kept }
+end
+return Metric"""
+
+
+def test_a_failed_update_goes_back_to_the_state_that_result_left():
+    metric = lumet.Metric(source=SWAPPING)
+    for value in (1, 2, 4):
+        metric.update([value], [0])
+    assert metric.result() == {"total": 7}
+    with pytest.raises(lumet.Error, match="refused"):
+        metric.update([8], [2])
+    for value in (16, 32):
+        metric.update([value], [0])
+    with pytest.raises(lumet.Error, match="refused"):
+        metric.update([64], [2])
+    assert metric.result() == {"total": 48}
+
+
+def test_a_tensor_put_in_state_that_had_none_outlasts_its_batch():
+    metric, values = lumet.Metric(source=SWAPPING), np.ones(2)
+    for keeps in (0, 0, 1):
+        metric.update(values, [keeps, keeps])
+    values[:] = 5
+    assert metric.result()["kept"].tolist() == [1, 1]

@@ -91,10 +91,11 @@ function core.batch_rows() end
 ---@return F
 function core.shared(fn, results, ...) end
 
----Whether every value is from `low` to `high`. It is false, too, where that is not cheap to see.
+---Whether every value is from `low` to `high`, or without those, is not NaN. It is false, too,
+---where that is not cheap to see.
 ---@param x any
----@param low number
----@param high number
+---@param low? number
+---@param high? number
 ---@param whole? boolean Whether they must also be whole numbers.
 ---@return boolean
 function core.is_plainly_within(x, low, high, whole) end
