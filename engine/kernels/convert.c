@@ -1,5 +1,5 @@
 /* A conversion from every dtype to every other, as plain loops for the compiler to vectorise. */
-#include "kernels/kernels.h"
+#include "kernels/vector.h"
 #include "tensor/half.h"
 
 /* Vector units before AVX-512 cannot convert 64-bit integers. So each half goes into the low bits
@@ -69,10 +69,22 @@ LM_INLINE double double_of_other(double x) {
     X(FLOAT64, double, DOUBLE, __VA_ARGS__)
 /* clang-format on */
 
+/* Where the processor can widen float16 itself, this does all but the last few. Gives how many. */
+LM_INLINE int64_t widen_float16(int64_t count LM_UNUSED, const uint16_t *in LM_UNUSED,
+                                float *out LM_UNUSED) {
+    int64_t done = 0;
+#ifdef WIDENS_FLOAT16
+    for (; done + LANES <= count; done += LANES)
+        v_store(out + done, v_load_float16(in + done));
+#endif
+    return done;
+}
+
 #define DEFINE_KERNEL(to, to_type, write, from, from_type, read)                                   \
     static void convert_##from##_##to(int64_t count, const void *restrict in,                      \
                                       void *restrict out) {                                        \
-        for (int64_t i = 0; i < count; i++)                                                        \
+        const bool widens = LUMET_##from == LUMET_FLOAT16 && LUMET_##to == LUMET_FLOAT32;          \
+        for (int64_t i = widens ? widen_float16(count, in, out) : 0; i < count; i++)               \
             ((to_type *)out)[i] = (to_type)write(read(((const from_type *)in)[i]));                \
     }
 #define DEFINE_ROW(from, from_type, read) EACH_TARGET(DEFINE_KERNEL, from, from_type, read)

@@ -51,6 +51,21 @@ __attribute__((noinline)) static void split_rows(int64_t groups, int64_t count, 
         load_groups(count, groups, in, columns);
 }
 
+/* Adds each lane, which is small, to a total of its own. */
+LM_INLINE void add_counts(mask counts, double *totals) {
+    for (int part = 0; part < LANES / WIDE_LANES; part++, totals += WIDE_LANES) {
+        wide sums;
+        memcpy(&sums, totals, sizeof sums);
+#ifdef LM_LANE_f32
+        sums += v_widen(__builtin_convertvector(counts, vec), part);
+#else
+        const wide rounder = 0x1p52 - (wide){0}; /* its low bits count in ones */
+        sums += (wide)(counts | (mask)rounder) - rounder;
+#endif
+        memcpy(totals, &sums, sizeof sums);
+    }
+}
+
 /* With a row in each lane. It takes whole vectors of rows, and gives how many rows that was. */
 LM_INLINE int64_t count_short_rows(test *holds, lm_block block, const lane *a, const lane *b,
                                    int64_t b_per_slab, double *restrict totals) {
@@ -64,11 +79,7 @@ LM_INLINE int64_t count_short_rows(test *holds, lm_block block, const lane *a, c
             mask hits = {0};
             for (int64_t k = 0; k < block.extent; k++)
                 hits = v_tally(hits, holds(columns[group * block.extent + k], other));
-            lane_bits counts[LANES];
-            memcpy(counts, &hits, sizeof counts);
-#pragma GCC unroll 1 /* as a loop, it is done in vectors */
-            for (int k = 0; k < LANES; k++)
-                totals[done + k] += (double)counts[k];
+            add_counts(hits, totals + done);
         }
     }
     return done;

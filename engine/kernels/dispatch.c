@@ -52,6 +52,7 @@ const lm_kernels *lm_choose_kernels(void) {
     if (wanted && strcmp(wanted, baseline.name) == 0)
         return &baseline;
 #ifdef __x86_64__
+    /* Every processor with these two has F16C, which not every compiler can ask about. */
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
         return &baseline;
     const bool has_avx512 = __builtin_cpu_supports("avx512dq") &&

@@ -68,6 +68,10 @@ typedef lane_bits mask __attribute__((vector_size(VECTOR_BYTES))); /* lanes of a
 
 enum { LANES = VECTOR_BYTES / sizeof(lane) };
 
+/* Totals are kept in vectors of float64. */
+typedef double wide __attribute__((vector_size(VECTOR_BYTES)));
+enum { WIDE_LANES = VECTOR_BYTES / sizeof(double) };
+
 #define ZERO ((vec){0})
 
 LM_INLINE vec v_splat(lane value) {
@@ -83,6 +87,15 @@ LM_INLINE vec v_load(const lane *from) {
 LM_INLINE void v_store(lane *to, vec v) {
     memcpy(to, &v, sizeof v);
 }
+
+#if defined(LM_LANE_f32) && (VECTOR_BYTES > 16 || defined(__aarch64__))
+#define WIDENS_FLOAT16
+LM_INLINE vec v_load_float16(const uint16_t *from) {
+    return BY_WIDTH(vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from))),
+                    _mm256_cvtph_ps(_mm_loadu_si128((const void *)from)),
+                    _mm512_cvtph_ps(_mm256_loadu_si256((const void *)from)));
+}
+#endif
 
 /* Lanes move most cheaply within 16 bytes. This takes each such piece `stride` lanes on. */
 enum { PIECE_LANES = 16 / sizeof(lane) };
@@ -354,10 +367,6 @@ LM_INLINE void v_end_streaming(void) {
     _mm_sfence();
 #endif
 }
-
-/* Totals are kept in vectors of float64. */
-typedef double wide __attribute__((vector_size(VECTOR_BYTES)));
-enum { WIDE_LANES = VECTOR_BYTES / sizeof(double) };
 
 LM_INLINE wide v_multiply_add_wide(wide a, wide b, wide c) {
 #ifdef __AVX2__
