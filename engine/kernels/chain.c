@@ -171,6 +171,7 @@ LM_INLINE bool is_in_doubt(formula *value, int position, const vec *held, const 
             careful_##name##_##position(link, at, valid, ahead, v0, v1, v2, v3, v4, v5, v6, v7);   \
             return;                                                                                \
         }                                                                                          \
+        load_others(&with, link, at, uniform); /* again, since there are no registers for them */  \
         compute(name, position, held, &with, &(doubts){{0}});                                      \
         GO_ON;                                                                                     \
     }

@@ -348,8 +348,12 @@ LM_INLINE vec v_times(vec a, vec b) {
 LM_INLINE vec v_if_greater(vec v, vec a, vec b) {
     return (vec)(as_bits(a > b) & (mask)v);
 }
-LM_INLINE unsigned v_undecided(unsigned so_far, vec a, vec b) {
-    return so_far | v_bits(~((a < b) | (a > b)));
+LM_INLINE mask v_undecided(mask so_far, vec a, vec b) {
+#if VECTOR_BYTES == 32
+    return so_far | (mask)INTRINSIC(cmp)(a, b, _CMP_EQ_UQ);
+#else
+    return so_far | ~((a < b) | (a > b));
+#endif
 }
 #endif
 

@@ -129,7 +129,11 @@ LM_INLINE vec v_sign(vec v) {
 /* g times the slope of maximum(a, b) in a: 1 ahead, 0 behind, and the midpoint at a tie. */
 LM_INLINE vec v_steer(vec g, vec a, vec b, doubts *doubt) {
     if (doubt) { /* ties and NaN are rare */
+#ifdef __AVX512F__
         doubt->bits = v_undecided(doubt->bits, a, b);
+#else
+        doubt->lanes = v_undecided(doubt->lanes, a, b), doubt->has_lanes = true;
+#endif
         return v_if_greater(g, a, b);
     }
     const vec share = (vec)((mask)(g * (lane)0.5) | ~(a == b));
