@@ -214,15 +214,15 @@ static bool plan_tally(lm_context *context, const grid *state, lm_tensor *const 
                         .computed_as = LUMET_FLOAT64,
                         .parameters.along = {keys->count, columns, cells}};
     for (int i = KEYS; i <= WEIGHTS; i++) {
-        recipe.inputs[i] = !inputs[i] ? lm_integer(context, 0)
-                           : i < WEIGHTS
-                               ? inputs[i]
-                               : lm_broadcast(context, inputs[i], keys->view.rank, keys->dims);
+        recipe.inputs[i] = inputs[i] ? inputs[i] : lm_integer(context, 0);
         recipe.reads_as[i] = inputs[i] && (i == WEIGHTS || lm_is_float(inputs[i]->view.dtype))
                                  ? LUMET_FLOAT64
                                  : LUMET_INT64;
         recipe.whole |= (uint8_t)(!inputs[i] << i);
     }
+    if (inputs[WEIGHTS])
+        recipe.inputs[WEIGHTS] =
+            lm_broadcast(context, inputs[WEIGHTS], keys->view.rank, keys->dims);
     return (*node = lm_make(context, &recipe, LUMET_FLOAT64, 1, &cells)) != NULL;
 }
 

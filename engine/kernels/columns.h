@@ -7,8 +7,7 @@
 /* Longer rows are quicker to search or count as they lie. */
 enum { LONGEST_IN_COLUMNS = 4 * PIECE_LANES };
 
-/* Within each run of `size` lanes, of `size` vectors. A round sorts by one bit of a lane's number.
- */
+/* Of each `size` lanes of `size` vectors. A round sorts the lanes by one bit of their number. */
 LM_INLINE void v_transpose(int size, vec *square) {
 #pragma GCC unroll 4
     for (int span = 1; span < size; span *= 2) {
@@ -48,7 +47,7 @@ LM_INLINE void load_columns(int64_t count, const lane *in, vec *columns) {
     if (count <= 1 || FOR_TINY_ROWS(block, load_tiny_columns, in, columns))
         return;
     for (int64_t next = 0; next < count; next += PIECE_LANES) {
-        const int64_t first = lm_min(next, count - PIECE_LANES); /* the last overlap */
+        const int64_t first = lm_min(next, count - PIECE_LANES); /* the last may overlap */
         vec some[PIECE_LANES];
         load_some_columns(count, in + first, some);
 #pragma GCC unroll 4

@@ -163,7 +163,9 @@ function categorical.expected_cost(labels, scores, options, cost, factors)
   local smoothing = options.label_smoothing or 0
   if factors and type(factors) == "number" then
     return factors * categorical.expected_cost(labels, scores, options, cost)
-  elseif ndim(labels) < ndim(scores) and smoothing == 0 then
+  end
+  ---@cast factors lumet.Tensor?
+  if ndim(labels) < ndim(scores) and smoothing == 0 then
     local costs = cost(log_probabilities(scores, options, labels))
     return factors and checks.scaled(categorical.of_true_class(labels, factors), costs) or costs
   end
