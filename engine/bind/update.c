@@ -243,7 +243,8 @@ _Noreturn static void fail(lm_call *call, const transaction *batch) {
     __builtin_unreachable();
 }
 
-static void succeed(lm_call *call, const transaction *batch) {
+/* False if a total was not finite, and so scripts were run again to explain it. */
+static bool succeed(lm_call *call, const transaction *batch) {
     lua_State *L = call->L;
     const int top = lua_gettop(L);
     const lm_batch ended = call->context->batches[call->context->depth];
@@ -260,6 +261,7 @@ static void succeed(lm_call *call, const transaction *batch) {
         lua_pushinteger(L, ended.first_row);
         lua_call(L, EXTRA + 1, 0);
     }
+    return ended.finite;
 }
 
 bool lm_update(lm_call *call, bool are_untouched) {
@@ -282,9 +284,7 @@ bool lm_update(lm_call *call, bool are_untouched) {
 
     if (status != LUA_OK)
         fail(call, &batch);
-    const bool is_finite = call->context->batches[call->context->depth].finite;
-    succeed(call, &batch);
-    return is_finite;
+    return succeed(call, &batch);
 }
 
 /* runner:update(y_true, y_pred, weight, extra), and core.update_around with one more argument. */

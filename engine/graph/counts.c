@@ -309,11 +309,10 @@ static void drop(lm_context *context, lm_errand *errand) {
     lm_free(&context->heap, task, sizeof *task);
 }
 
-/* The usual small batch has been tallied already, and has no key that is new. */
-static bool is_ready_to_add(const lm_context *context, const grid *state, const lm_tensor *tally) {
-    return tally && tally->view.data && tally->recipe.parameters.along.length == state->used[1] &&
-           tally->count - 1 == state->used[0] * state->used[1] &&
-           lm_read_real(context, tally, tally->count - 1) == 0;
+/* The usual small batch has no key that is new, so its tally is ready to be added. */
+static bool has_same_cells(const grid *state, const lm_tensor *tally) {
+    return tally->recipe.parameters.along.length == state->used[1] &&
+           tally->count - 1 == state->used[0] * state->used[1];
 }
 
 static bool prepare_ready(lm_context *context, lm_errand *errand) {
@@ -361,13 +360,13 @@ bool lm_counts_add(lm_context *context, lm_counts *counts, lm_tensor *keys, lm_t
     if (!take_rank(context, counts, partners ? 2 : 1) ||
         !plan_tally(context, &counts->state, (lm_tensor *[]){keys, partners, weight}, &tally))
         return false;
-    if (is_ready_to_add(context, &counts->state, tally)) {
+    const bool is_sound =
+        tally && tally->view.data && lm_read_real(context, tally, tally->count - 1) == 0;
+    if (is_sound && has_same_cells(&counts->state, tally)) {
         static const lm_errand_type ready = {prepare_ready, commit_ready, drop_ready};
         counts->references++;
         return lm_batch_defer(context, (lm_errand){&ready, .needs = {tally}, .subject = counts});
     }
-    const bool is_sound =
-        tally && tally->view.data && lm_read_real(context, tally, tally->count - 1) == 0;
     const char *place = is_sound ? "" : placer.find(placer.owner);
     addition *task = lm_allocate(&context->heap, sizeof *task);
     if (!task)
