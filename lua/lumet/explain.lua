@@ -95,6 +95,24 @@ local ADVICE = {
   { "a nil value %((%a+) '([%w_]+)'%)", advise_on_nil },
 }
 
+---@param message string
+---@return string? advice from the first rule that matches and has some
+local function advice_on(message)
+  for _, rule in ipairs(ADVICE) do
+    local pattern, advice = rule[1], rule[2]
+    local first, second = message:match(pattern)
+    if first then
+      if type(advice) == "string" then
+        return advice
+      end
+      local worded = advice(first, second)
+      if worded then
+        return worded
+      end
+    end
+  end
+end
+
 ---@param failure any
 ---@return string
 local function explained(failure)
@@ -104,17 +122,8 @@ local function explained(failure)
   elseif message:find("\n  fix: ", 1, true) then
     return message
   end
-  for _, rule in ipairs(ADVICE) do
-    local first, second = message:match(rule[1])
-    local advice = first and rule[2]
-    if type(advice) == "function" then
-      advice = advice(first, second)
-    end
-    if advice then
-      return ("%s\n  fix: %s"):format(message, advice)
-    end
-  end
-  return message
+  local advice = advice_on(message)
+  return advice and ("%s\n  fix: %s"):format(message, advice) or message
 end
 
 core.set_helper("explain_error", function(failure)
