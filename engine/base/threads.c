@@ -33,7 +33,7 @@ static struct {
     bool busy;   /* a job has the pool, open or not */
     int started; /* helper threads */
     atomic_uint jobs_posted;
-    atomic_int working;
+    atomic_int working, callers_processor;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
           .posted = PTHREAD_COND_INITIALIZER,
           .finished = PTHREAD_COND_INITIALIZER};
@@ -47,13 +47,44 @@ static void work_on(job *work, int worker) {
     }
 }
 
+static int this_processor(void) {
+#ifdef CPU_COUNT
+    return sched_getcpu();
+#else
+    return -1;
+#endif
+}
+
+/* If the other processors look busy, as they do just after another library's parallel loop, Linux
+ * wakes a helper on the caller's own, and may leave the two to take turns there. */
+static void leave_processor(int taken LM_UNUSED) {
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (taken < 0 || taken != this_processor() || sched_getaffinity(0, sizeof allowed, &allowed))
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR((size_t)taken, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+#endif
+}
+
+static void wait_for_job(unsigned seen) {
+    for (int i = 0; i < PATIENCE && pool.jobs_posted == seen; i++)
+        sched_yield();
+    if (pool.jobs_posted != seen)
+        return;
+    pthread_mutex_lock(&pool.lock);
+    while (pool.jobs_posted == seen)
+        pthread_cond_wait(&pool.posted, &pool.lock);
+    pthread_mutex_unlock(&pool.lock);
+}
+
 static void *help(void *unused LM_UNUSED) {
     for (unsigned seen = 0;;) {
-        for (int i = 0; i < PATIENCE && pool.jobs_posted == seen; i++)
-            sched_yield();
+        wait_for_job(seen);
+        leave_processor(pool.callers_processor);
         pthread_mutex_lock(&pool.lock);
-        while (pool.jobs_posted == seen)
-            pthread_cond_wait(&pool.posted, &pool.lock);
         seen = pool.jobs_posted;
         job *work = pool.open;
         if (work && work->seated < work->seats) {
@@ -107,6 +138,7 @@ static bool post(job *work) {
             start_helpers(work->seats - 1);
         pool.busy = true;
         pool.open = work;
+        pool.callers_processor = this_processor();
         pool.jobs_posted++;
         pthread_cond_broadcast(&pool.posted);
     }

@@ -80,10 +80,46 @@ static void both_sides_of_a_fork_have_threads(void **state LM_UNUSED) {
     assert_int_equal(status, 0);
 }
 
+typedef struct meeting {
+    cpu_set_t allowed;
+    atomic_int arrived, helpers_processor;
+    atomic_bool confined;
+} meeting;
+
+static void compare_processors(void *job, int64_t index, int worker) {
+    meeting *seen = job;
+    wait_for_all(&seen->arrived, index, worker);
+    if (worker == 0)
+        return;
+    cpu_set_t own;
+    if (sched_getaffinity(0, sizeof own, &own) != 0 || !CPU_EQUAL(&own, &seen->allowed))
+        seen->confined = true;
+    seen->helpers_processor = sched_getcpu();
+}
+
+/* The caller follows the helpers from processor to processor, so that they have to move. */
+static void helpers_keep_every_allowed_processor(void **state LM_UNUSED) {
+    meeting seen = {0};
+    assert_int_equal(sched_getaffinity(0, sizeof seen.allowed, &seen.allowed), 0);
+    alarm(SECONDS_BEFORE_GIVING_UP);
+    for (int i = 0; i < 50; i++) {
+        seen.arrived = 0;
+        lm_parallel_for(THREADS, THREADS, compare_processors, &seen);
+        cpu_set_t followed;
+        CPU_ZERO(&followed);
+        CPU_SET((size_t)seen.helpers_processor, &followed);
+        sched_setaffinity(0, sizeof followed, &followed);
+    }
+    alarm(0);
+    assert_int_equal(sched_setaffinity(0, sizeof seen.allowed, &seen.allowed), 0);
+    assert_false(seen.confined);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_runs_once_on_a_worker_of_its_own),
         cmocka_unit_test(two_callers_share_the_pool),
+        cmocka_unit_test(helpers_keep_every_allowed_processor),
         cmocka_unit_test(both_sides_of_a_fork_have_threads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
