@@ -40,8 +40,6 @@ LM_INLINE void lm_prefetch(uintptr_t address) {
     __builtin_prefetch((const void *)address); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-/* For a kernel that waits on memory, or whose tile leaves no room in the first cache, the second is
- * the better one: more lines can be on their way to it at once. */
 typedef enum lm_cache { LM_FIRST_CACHE, LM_SECOND_CACHE } lm_cache;
 
 LM_INLINE void lm_prefetch_to(lm_cache cache, uintptr_t address) {

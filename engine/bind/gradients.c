@@ -44,6 +44,12 @@ static int times(lm_call *call) {
     return lm_push_tensor(call, LM_MAP(call->context, times, a, b));
 }
 
+/* core.confine(x, bound): a tensor of floats, clipped to a positive number and its negative. */
+static int confine(lm_call *call) {
+    lm_tensor *x = lm_tensor_argument(call, 1), *bound = lm_tensor_argument(call, 2);
+    return lm_push_result(call, LM_MAP(call->context, confine, x, bound));
+}
+
 /* core.backward(output, seed, again, source...): a gradient or nil for each source. */
 static int backward(lm_call *call) {
     call->name = NULL;
@@ -144,6 +150,7 @@ const lm_function lm_gradient_functions[] = {
     {"watch", watch},
     {"is_tracked", is_tracked},
     {"times", times},
+    {"confine", confine},
     {"backward", backward},
     {"jacobian_diagonal", jacobian_diagonal},
     {"deliver", deliver},

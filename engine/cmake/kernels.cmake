@@ -1,8 +1,8 @@
 # Compiles the kernel sources once for each instruction set and lane type, into lumet_core.
 function(lumet_add_kernels isa lane)
   set(target lumet_kernels_${isa}_${lane})
-  add_library(${target} OBJECT kernels/map.c kernels/reduce.c kernels/count.c kernels/search.c
-                                kernels/within.c)
+  add_library(${target} OBJECT kernels/map.c kernels/reduce.c kernels/census.c kernels/count.c
+                                kernels/search.c kernels/within.c)
   if(lane MATCHES "^f")
     target_sources(${target} PRIVATE kernels/linear.c kernels/moments.c kernels/logsumexp.c
                                      kernels/chain.c)

@@ -14,6 +14,8 @@ lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_
 #define LM_MAP_PADDED(context, op, a, b, c, ...) lm_map(context, op, a, b, c)
 #define LM_MAP(context, name, ...)                                                                 \
     LM_MAP_PADDED(context, LM_OP_##name, __VA_ARGS__, NULL, NULL, NULL)
+/* Whether it is one number throughout, neither 0 nor infinite, that no host or gradient moves. */
+bool lm_is_ordinary_constant(const lm_context *context, const lm_tensor *x);
 lumet_dtype lm_arithmetic_dtype(const lm_context *context, const lm_tensor *a, const lm_tensor *b);
 lumet_dtype lm_comparing_dtype(const lm_context *context, const lm_tensor *a, const lm_tensor *b);
 /* Whether one is uint64 and the other signed, so that no dtype compares them exactly. */

@@ -13,7 +13,7 @@ typedef struct chain_key {
 } chain_key;
 
 static bool can_chain(const lm_program *program, const lm_step *step, chain_key *key) {
-    if (step->kind != LM_STEP_COMPUTE && step->kind != LM_STEP_FOLD)
+    if ((step->kind != LM_STEP_COMPUTE && step->kind != LM_STEP_FOLD) || step->in_census)
         return false;
     const lm_recipe *recipe = &step->node->recipe;
     *key = (chain_key){recipe->reads_as[0], step->width, step->run};
@@ -65,7 +65,7 @@ static int by_level(const void *a, const void *b) {
     return x->level != y->level ? x->level - y->level : (int)(x - y);
 }
 
-static bool sort_steps(lm_program *program) {
+bool lm_sort_steps(lm_program *program) {
     lm_heap *heap = &program->context->heap;
     const size_t count = program->steps.count, order_bytes = count * sizeof(lm_step *);
     lm_step *const steps = program->steps.items,
@@ -124,7 +124,7 @@ bool lm_find_chains(lm_program *program) {
     /* A profile must time each step by itself. */
     if (program->context->seconds_by_line || !assign_levels(program))
         return true;
-    if (!sort_steps(program))
+    if (!lm_sort_steps(program))
         return false;
     const lm_step *steps = program->steps.items;
     for (int first = 0, past = 0; first < (int)program->steps.count; first = past) {

@@ -160,7 +160,7 @@ static lm_tensor *compare(lm_context *context, lm_op op, lm_tensor *const *opera
                   LM_MAP(context, lt, operands[signed_one], zero));
 }
 
-static bool is_ordinary_constant(const lm_context *context, const lm_tensor *x) {
+bool lm_is_ordinary_constant(const lm_context *context, const lm_tensor *x) {
     if (!x->view.data || x->count == 0 || !lm_is_uniform(&x->view) || x->from_loan || x->tape)
         return false;
     const double value = lm_read_real(context, x, 0);
@@ -182,7 +182,8 @@ lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_
     if (op == LM_OP_power && b->weak &&
         expand_power(context, a, lm_read_real(context, b, 0), &result))
         return result;
-    if (op == LM_OP_times && (is_ordinary_constant(context, a) || is_ordinary_constant(context, b)))
+    if (op == LM_OP_times &&
+        (lm_is_ordinary_constant(context, a) || lm_is_ordinary_constant(context, b)))
         op = LM_OP_multiply; /* no zero can meet an infinity */
     lumet_dtype dtype;
     switch (info->kind) {

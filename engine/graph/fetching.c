@@ -8,12 +8,22 @@ static int64_t lead_of_lone(const lm_chain *chain) {
     return lm_max(LEAST_BYTES, (int64_t)chain->kernels->fetches * STRIPS * LM_BYTES_PER_FETCH);
 }
 
+/* In bytes. What a census fetches should still be in the first cache when it gets there. */
+enum { LONGEST_CENSUS_LEAD = 16 << 10 };
+
 /* How often a step's kernel fetches ahead in a tile. */
 static int64_t fetches_of(const lm_program *program, const lm_step *step) {
     const lm_recipe *recipe = &step->node->recipe;
     const int64_t bytes = program->tile_rows * lm_dtype_size(recipe->reads_as[0]);
+    if (step->lender)
+        return 0;
     if (step->kernel)
         return bytes * step->width / LM_BYTES_PER_FETCH;
+    if (step->in_census)
+        return step->census_size
+                   ? LM_CENSUS_FETCHES * bytes * program->steps.items[step->inputs[0]].width /
+                         LM_BYTES_PER_FETCH
+                   : 0;
     if (recipe->op == LM_OP_HISTOGRAM && step->kind == LM_STEP_FOLD)
         return LM_TALLY_FETCHES * bytes * program->steps.items[step->inputs[0]].width /
                LM_BYTES_PER_FETCH;
@@ -47,19 +57,38 @@ static bool is_stream(const lm_program *program, const lm_step *step) {
     return layout->strides[0] == 1 && layout->sizes[1] == 1;
 }
 
+/* Labels beside wide rows would take as many instructions to fetch as the rows do. */
+static int64_t least_stream_bytes(const lm_program *program) {
+    enum { WIDEST_OVER_NARROWEST = 64 };
+    int64_t widest = 0;
+    for (size_t i = 0; i < program->steps.count; i++) {
+        const lm_step *step = &program->steps.items[i];
+        if (is_stream(program, step))
+            widest = lm_max(widest, step->width * lm_dtype_size(step->dtype));
+    }
+    return widest / WIDEST_OVER_NARROWEST;
+}
+
+static bool needs_no_fetching(const lm_program *program) {
+    return program->rows <= program->tile_rows ||
+           (lm_is_one_chain(program) && !program->chains.items[0].links.spreads_fetching &&
+            lm_streams_best_unaided());
+}
+
 void lm_spread_fetching(lm_program *program) {
-    if (program->rows <= program->tile_rows)
+    if (needs_no_fetching(program))
         return;
     lm_step *const steps = program->steps.items, *const end = steps + program->steps.count;
     int64_t fetches = 0, row_bytes[LM_STREAMS] = {0};
     const char *streams[LM_STREAMS] = {0};
+    const int64_t least_bytes = least_stream_bytes(program);
     for (const lm_step *step = steps; step < end; step++) {
         fetches += load_of(program, step);
         int narrowest = 0;
         for (int i = 1; i < LM_STREAMS; i++)
             narrowest = row_bytes[i] < row_bytes[narrowest] ? i : narrowest;
         if (is_stream(program, step) &&
-            step->width * lm_dtype_size(step->dtype) > row_bytes[narrowest]) {
+            step->width * lm_dtype_size(step->dtype) > lm_max(row_bytes[narrowest], least_bytes)) {
             row_bytes[narrowest] = step->width * lm_dtype_size(step->dtype);
             streams[narrowest] = step->data;
         }
@@ -68,11 +97,14 @@ void lm_spread_fetching(lm_program *program) {
     for (lm_step *step = steps; fetches > 0 && step < end; done += load_of(program, step++)) {
         const lm_chain *chain = step->chain >= 0 ? &program->chains.items[step->chain] : NULL;
         const int64_t shares = chain ? chain->past - chain->first : weight_of(step);
-        const bool is_alone = chain && shares * fetches_of(program, step) == fetches;
+        const bool is_alone = chain && shares * fetches_of(program, step) == fetches,
+                   is_main_census = step->in_census && 8 * load_of(program, step) > 7 * fetches;
         for (int i = 0; i < LM_STREAMS; i++) {
             const int stream = streams[i] ? i : 0;
             const int64_t tile_bytes = program->tile_rows * row_bytes[stream],
-                          lead = is_alone ? lead_of_lone(chain) : tile_bytes,
+                          lead = is_alone         ? lead_of_lone(chain)
+                                 : is_main_census ? lm_min(tile_bytes, LONGEST_CENSUS_LEAD)
+                                                  : tile_bytes,
                           share = lm_divide_up(tile_bytes * shares, fetches);
             step->ahead.at[i] =
                 (uintptr_t)streams[stream] + (uintptr_t)(lead + tile_bytes * done / fetches);

@@ -2,16 +2,25 @@
 
 #include "graph/blame.h"
 #include "graph/build.h"
+#include "graph/scaled.h"
 
 #include <string.h>
 
 static const uint32_t waiting = UINT32_MAX; /* in `tape_slot`, while its inputs are listed */
 
+/* What is listed first is differentiated last. A pick can then add its few terms to the gradient
+ * that the others have made, and needs no zeros of its own. */
 static lm_tensor *unlisted_input(const lm_tensor *node) {
-    for (int i = 0; i < 3; i++)
-        if (lm_flows_to(node, i) && node->recipe.inputs[i]->tape_slot == 0)
-            return node->recipe.inputs[i];
-    return NULL;
+    lm_tensor *first = NULL;
+    for (int i = 0; i < 3; i++) {
+        lm_tensor *input = node->recipe.inputs[i];
+        if (!lm_flows_to(node, i) || input->tape_slot != 0)
+            continue;
+        if (input->recipe.op == LM_OP_GATHER)
+            return input;
+        first = first ? first : input;
+    }
+    return first;
 }
 
 /* A tape may be millions of nodes deep, so the path is kept on the heap. */
@@ -43,25 +52,25 @@ void lm_forget_tape(lm_context *context, lm_tensor_list *nodes) {
 }
 
 /* Loans end at once, so that a total held only here can be added to in place. */
-static bool pass_on(lm_context *context, lm_tensor *node, lm_tensor **totals) {
-    lm_tensor *gradient = totals[node->tape_slot - 1];
+static bool pass_on(lm_context *context, lm_tensor *node, lm_scaled *totals) {
+    const lm_scaled gradient = totals[node->tape_slot - 1];
     for (int i = 0; i < 3; i++) {
         if (!lm_flows_to(node, i))
             continue;
         const lm_tensor *input = node->recipe.inputs[i];
-        lm_tensor **total = &totals[input->tape_slot - 1];
+        lm_scaled *total = &totals[input->tape_slot - 1];
         const size_t mark = context->lent.count;
-        lm_tensor *sum = *total;
+        lm_scaled sum = *total;
         if (node->count > 0 && input->count > 0)
-            sum = lm_apply_rule(context, node, i, gradient, sum);
-        else if (!sum)
-            sum = lm_full(context, lm_real_dtype(input->view.dtype), input->view.rank, input->dims,
-                          0);
-        lm_retain(sum);
-        lm_release(context, *total);
+            sum = lm_apply_scaled_rule(context, node, i, gradient, sum);
+        else if (!sum.terms)
+            sum = lm_unscaled(lm_full(context, lm_real_dtype(input->view.dtype), input->view.rank,
+                                      input->dims, 0));
+        lm_retain(sum.terms);
+        lm_release(context, total->terms);
         *total = sum;
         lm_drain(context, mark);
-        if (!sum)
+        if (!sum.terms)
             return false;
     }
     return true;
@@ -74,7 +83,7 @@ static bool is_among(const lm_tensor *node, size_t count, lm_tensor *const *sour
     return false;
 }
 
-static bool propagate(lm_context *context, const lm_tensor_list *nodes, lm_tensor **totals,
+static bool propagate(lm_context *context, const lm_tensor_list *nodes, lm_scaled *totals,
                       size_t count, lm_tensor *const *sources) {
     for (size_t i = nodes->count; i-- > 0;) {
         lm_tensor *node = nodes->items[i];
@@ -83,8 +92,8 @@ static bool propagate(lm_context *context, const lm_tensor_list *nodes, lm_tenso
         if (!pass_on(context, node, totals))
             return false;
         if (!is_among(node, count, sources)) {
-            lm_release(context, totals[i]);
-            totals[i] = NULL;
+            lm_release(context, totals[i].terms);
+            totals[i].terms = NULL;
         }
     }
     return true;
@@ -100,20 +109,25 @@ bool lm_backward(lm_context *context, lm_tensor *output, lm_tensor *seed, bool a
     context->tape = again ? output->tape : 0;
     lm_tensor_list nodes = {0};
     bool ok = lm_list_tape(context, output, &nodes);
-    const size_t bytes = nodes.count * sizeof(lm_tensor *);
-    lm_tensor **totals = ok ? lm_allocate(&context->heap, bytes) : NULL;
+    const size_t bytes = nodes.count * sizeof(lm_scaled);
+    lm_scaled *totals = ok ? lm_allocate(&context->heap, bytes) : NULL;
     if (totals) {
-        memset((void *)totals, 0, bytes);
+        memset(totals, 0, bytes);
         totals[nodes.count - 1] =
-            lm_retain(lm_cast(context, seed, lm_real_dtype(output->view.dtype)));
+            lm_unscaled(lm_retain(lm_cast(context, seed, lm_real_dtype(output->view.dtype))));
     }
-    ok = totals && totals[nodes.count - 1] && propagate(context, &nodes, totals, count, sources);
-    for (size_t i = 0; ok && i < count; i++)
-        if (sources[i]->tape_slot)
-            ok = (gradients[i] = lm_lend(context, totals[sources[i]->tape_slot - 1])) != NULL;
+    ok = totals && totals[nodes.count - 1].terms &&
+         propagate(context, &nodes, totals, count, sources);
+    for (size_t i = 0; ok && i < count; i++) {
+        if (!sources[i]->tape_slot)
+            continue;
+        gradients[i] =
+            lm_lend(context, lm_multiply_out(context, totals[sources[i]->tape_slot - 1]));
+        ok = gradients[i] != NULL;
+    }
     for (size_t i = 0; totals && i < nodes.count; i++)
-        lm_release(context, totals[i]);
-    lm_free(&context->heap, (void *)totals, bytes);
+        lm_release(context, totals[i].terms);
+    lm_free(&context->heap, totals, bytes);
     lm_forget_tape(context, &nodes);
     context->tape = tape;
     context->site = site;

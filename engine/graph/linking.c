@@ -91,12 +91,13 @@ static void link_fold(linker *state, int index) {
             ->places[1] = place_of(state, index, LM_PLACE_COUNT);
 }
 
-/* The processor can wait for only a dozen cache lines, and stands still if asked for more. So a
- * long chain asks for a few at a time. */
+/* A processor stands still if its first cache is asked for more lines than it can wait for. Where
+ * those are few, a long chain asks for a few at a time. */
 static void spread_fetching(lm_links *links, const lm_chain_kernels *kernels) {
     enum { LEAST_LINKS = 12 };
     const int count = links->count;
-    links->spreads_fetching = count >= LEAST_LINKS;
+    links->cache = lm_cache_for_streams();
+    links->spreads_fetching = count >= LEAST_LINKS && links->cache != LM_FIRST_CACHE;
     for (int fetch = kernels->fetches - 1; links->spreads_fetching && fetch > 0; fetch--) {
         lm_link *const at = &links->items[count * fetch / kernels->fetches];
         memmove(at + 1, at, (size_t)(links->items + links->count++ - at) * sizeof *at);

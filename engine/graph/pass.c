@@ -14,6 +14,8 @@ enum {
     LEAST_TILE_ROWS = 16,
     LARGEST_TILE = 8192,
     LEAST_CHUNK = 1 << 15, /* elements; less is not worth another thread's while */
+    LONG_CHUNK = 1 << 18,  /* elements; by now, starting it costs little */
+    AMPLE_CHUNKS = 64,
     MOST_CHUNKS = 256,
     TILES_BETWEEN_LOOKS = 64,
     TILES_BETWEEN_TIMINGS = 16,
@@ -158,6 +160,16 @@ static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, 
             }
             continue;
         }
+        if (step->in_census) {
+            values[index] = step->kind == LM_STEP_FOLD ? totals_of(step, chunk, 0) : out;
+            if (step->census_size) {
+                const size_t first = index + 1 - (size_t)step->census_size;
+                set_operands(&work, step, values, row);
+                lm_run_census(kernels, &program->steps.items[first], step->census_size, rows,
+                              values + first, &work);
+            }
+            continue;
+        }
         switch (step->kind) {
         case LM_STEP_FIXED: out = step->data; break;
         case LM_STEP_SCALAR: out = (void *)&step->scalar; break;
@@ -191,6 +203,8 @@ static void run_tile(const pass *run, int64_t chunk, int64_t row, int64_t rows, 
                     count, values[step->inputs[0]]);
             break;
         case LM_STEP_FOLD: {
+            if (step->lender)
+                break;
             const int64_t width = program->steps.items[step->inputs[0]].width;
             set_operands(&work, step, values, row);
             fold_tile(kernels, step, chunk, row * width, rows * width, &work);
@@ -227,12 +241,18 @@ static void run_chunk(void *job, int64_t chunk, int worker) {
     }
 }
 
+/* Once there are ample chunks to share, they grow longer before they grow in number. */
+static int64_t count_chunks(int64_t elements) {
+    const int64_t most = lm_max(AMPLE_CHUNKS, lm_min(elements / LONG_CHUNK, MOST_CHUNKS));
+    return lm_max(1, lm_min(elements / LEAST_CHUNK, most));
+}
+
 static void cut_into_chunks(pass *run, lm_sink *const *sinks, size_t count, lm_tiling tiling) {
     /* With wide rows, the steps on one value for each row would take most of the time. */
     const int64_t width = lm_max(1, lm_row_width(tiling));
     int64_t tile_rows =
         lm_max(lm_max(1, TILE / width), lm_min(LEAST_TILE_ROWS, LARGEST_TILE / width));
-    int64_t chunks = lm_max(1, lm_min(tiling.widest / LEAST_CHUNK, MOST_CHUNKS));
+    int64_t chunks = count_chunks(tiling.widest);
     for (size_t i = 0; i < count; i++) {
         const lm_tensor *node = sinks[i]->node;
         if (sinks[i]->kind == LM_SINK_STREAM)
@@ -280,8 +300,10 @@ static void combine_chunks(const pass *run, const lm_step *step) {
     for (int64_t chunk = 0; total > 0 && chunk < run->chunks; chunk++) {
         const int64_t first = chunk * chunk_size / (total / all.slabs);
         const int64_t last = (lm_min((chunk + 1) * chunk_size, total) - 1) / (total / all.slabs);
+        const char *partial = totals_of(step->lender ? step->lender : step, chunk, first) +
+                              step->first_borrowed * lm_dtype_size(step->dtype);
         lm_fold_kernel_of(kernels, node->recipe.op, step->dtype)
-            ->add(1, 1, (last - first + 1) * all.inner, totals_of(step, chunk, first),
+            ->add(1, 1, (last - first + 1) * all.inner, partial,
                   totals_of(step, run->chunks, all.slabs + first), &(lm_ahead){0});
     }
     kernels->convert[step->dtype][node->view.dtype](

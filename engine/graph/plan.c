@@ -124,15 +124,39 @@ static bool add_request(planner *plan, lm_request request) {
     return true;
 }
 
-/* What nothing waits for is left to the last stage, where it can share a pass. */
+/* Of the streaming sinks whose stage is settled, the largest, and of those the latest; or NULL. */
+static const lm_sink *main_stream(const planner *plan, int last) {
+    const lm_sink *found = NULL;
+    for (size_t i = 0; i < plan->entries.count; i++) {
+        const lm_sink *sink = &plan->entries.items[i].sink;
+        if (sink->kind == LM_SINK_STREAM &&
+            (plan->entries.items[i].awaited || sink->stage == last) &&
+            (!found || sink->tiling.widest > found->tiling.widest ||
+             (sink->tiling.widest == found->tiling.widest && sink->stage > found->stage)))
+            found = sink;
+    }
+    return found;
+}
+
+/* What nothing waits for goes where it can share a pass: with the main stream, or else last. */
+static int stage_of(const entry *stored, const lm_sink *stream, int last) {
+    const lm_sink *sink = &stored->sink;
+    if (stored->awaited)
+        return sink->stage;
+    const bool joins = stream && sink->kind == LM_SINK_STREAM && sink->stage <= stream->stage &&
+                       sink->tiling.widest == stream->tiling.widest;
+    return joins ? stream->stage : last;
+}
+
 static bool list_sinks(planner *plan, lm_sink_list *sinks) {
     int last = 0;
     for (size_t i = 0; i < plan->entries.count; i++)
         last = (int)lm_max(last, plan->entries.items[i].sink.stage);
+    const lm_sink *stream = last > 0 ? main_stream(plan, last) : NULL;
     for (int stage = 0; stage <= last; stage++) {
         for (size_t i = 0; i < plan->entries.count; i++) {
             const entry *candidate = &plan->entries.items[i];
-            if (!candidate->stored || (candidate->awaited ? candidate->sink.stage : last) != stage)
+            if (!candidate->stored || stage_of(candidate, stream, last) != stage)
                 continue;
             if (!LM_LIST_ROOM(&plan->context->heap, *sinks))
                 return false;

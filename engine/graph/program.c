@@ -237,8 +237,9 @@ bool lm_program_compile(lm_program *program, lm_sink *const *sinks, size_t count
             return false;
     lm_follow_memory(program);
     share_sinks(program);
-    if (!lm_find_chains(program))
+    if (!lm_find_censuses(program) || !lm_find_chains(program))
         return false;
+    lm_share_moments(program);
     lm_assign_registers(program);
     return true;
 }

@@ -37,10 +37,14 @@ typedef struct lm_step {
     lm_ahead ahead; /* for the first tile; `at` moves on by `ahead_per_row` */
     uintptr_t ahead_per_row[LM_STREAMS];
     int layout;
-    int sink;         /* that it writes, or -1 */
-    int level, chain; /* see chaining.c; the chain that runs it, or -1 */
-    bool streams;     /* to its sink, past the caches */
-    bool held;        /* its value never leaves that chain */
+    int sink;                     /* that it writes, or -1 */
+    int level, chain;             /* for sorting; the chain that runs it, or -1 */
+    bool streams;                 /* to its sink, past the caches */
+    bool held;                    /* its value never leaves that chain */
+    bool in_census;               /* whether one runs it; see census.c */
+    int census_size;              /* in steps, if it is the last of one */
+    const struct lm_step *lender; /* of its totals, if it takes none itself; see sharing.c */
+    int first_borrowed;           /* of those totals */
 } lm_step;
 
 /* Neighbouring steps that run as one loop; see kernels/chain.h. */
@@ -82,14 +86,33 @@ static inline bool lm_reads_by_run(const lm_step *step, int which) {
 
 void lm_follow_memory(lm_program *program);
 
-/* This may put the steps in another order. */
+/* By level, and otherwise as they stand. */
+bool lm_sort_steps(lm_program *program);
+
+/* These two may put the steps in another order. */
+bool lm_find_censuses(lm_program *program);
 bool lm_find_chains(lm_program *program);
+
+/* `outputs` has each member's counts for the tile, or for a fold, its total. */
+void lm_run_census(const lm_kernels *kernels, const lm_step *members, int size, int64_t rows,
+                   void *const *outputs, lm_work *work);
 void lm_link_chain(lm_program *program, lm_chain *chain);
+
+/* To be called once the steps are in their last order. */
+void lm_share_moments(lm_program *program);
 
 /* This may change the size of the tiles. */
 void lm_assign_registers(lm_program *program);
 
 /* To be called once the steps that write sinks have their memory. */
 void lm_spread_fetching(lm_program *program);
+
+/* Whether a single chain does all the work, on data that it reads where it lies. */
+static inline bool lm_is_one_chain(const lm_program *program) {
+    for (size_t i = 0; i < program->steps.count; i++)
+        if (program->steps.items[i].kind > LM_STEP_POINT && program->steps.items[i].chain != 0)
+            return false;
+    return program->chains.count == 1;
+}
 
 #endif

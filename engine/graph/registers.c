@@ -2,7 +2,7 @@
 #include "graph/program.h"
 
 /* The first cache must also hold this tile of the inputs, and the next. */
-enum { MOST_REGISTER_BYTES = 12 << 10, LEAST_NARROW_TILE = 512, LARGEST_CHAINED_TILE = 8192 };
+enum { MOST_REGISTER_BYTES = 12 << 10, LEAST_NARROW_TILE = 512 };
 
 enum { LEAST_WIDE_ROWS = 4, LEAST_WIDE_TILE = 3072 };
 
@@ -105,6 +105,14 @@ static bool can_halve(const lm_program *program, int64_t least_rows) {
            (least_rows == 0 && half >= LEAST_WIDE_ROWS && half * widest >= LEAST_WIDE_TILE);
 }
 
+/* In elements. Each new tile breaks the processor's stride. One chain reads its inputs only once,
+ * so its tile need fit no cache, and may be all that a thread takes at a time. */
+static int64_t largest_chained_tile(const lm_program *program, int64_t elements) {
+    enum { SHARED = 1 << 15, ALONE = 1 << 18, LEAST_TILES = 32 };
+    return lm_is_one_chain(program) ? lm_max(SHARED, lm_min(elements / LEAST_TILES, ALONE))
+                                    : SHARED;
+}
+
 void lm_assign_registers(lm_program *program) {
     const int64_t least_rows = rows_for_transposing(program);
     program->tile_rows = lm_max(program->tile_rows, least_rows);
@@ -112,10 +120,14 @@ void lm_assign_registers(lm_program *program) {
     int64_t widest = 0;
     for (size_t i = 0; i < program->chains.count; i++)
         widest = lm_max(widest, program->chains.items[i].width);
-    while (widest > 0 && 2 * widest * program->tile_rows <= LARGEST_CHAINED_TILE &&
+    for (size_t i = 0; i < program->steps.count; i++)
+        if (program->steps.items[i].census_size)
+            widest = lm_max(widest, program->steps.items[program->steps.items[i].inputs[0]].width);
+    const int64_t largest = largest_chained_tile(program, widest * program->rows);
+    while (widest > 0 && 2 * widest * program->tile_rows <= largest &&
            2 * program->register_bytes <= MOST_REGISTER_BYTES &&
            program->tile_rows < program->rows) {
-        program->tile_rows *= 2; /* a chain is slow to start, and needs few registers */
+        program->tile_rows *= 2; /* chains and censuses are slow to start, and need few registers */
         assign_registers(program);
     }
     while (program->register_bytes > MOST_REGISTER_BYTES && can_halve(program, least_rows)) {

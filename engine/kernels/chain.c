@@ -26,7 +26,7 @@ typedef void link_code(LINK_PARAMETERS);
 static void link_load(LINK_PARAMETERS) {
     TAKE_HELD;
     EACH_HELD(k) {
-        held[k] = v_load(PLACE(0) + k * LANES);
+        held[k] = v_in_turn(v_load(PLACE(0) + k * LANES));
     }
     GO_ON;
 }
@@ -131,24 +131,27 @@ LM_INLINE void load_others(others *to, const lm_link *link, lane *const *at, int
     }
 }
 
+LM_INLINE vec apply(formula *value, int position, const vec *held, const others *with, int64_t k,
+                    doubts *doubt) {
+    const vec first = with->firsts[k], second = with->seconds[k];
+    return position == 0   ? value(held[k], first, second, doubt)
+           : position == 1 ? value(first, held[k], second, doubt)
+                           : value(first, second, held[k], doubt);
+}
+
 LM_INLINE void compute(formula *value, int position, vec *held, const others *with, doubts *doubt) {
     EACH_HELD(k) {
-        const vec first = with->firsts[k], second = with->seconds[k];
-        held[k] = position == 0   ? value(held[k], first, second, doubt)
-                  : position == 1 ? value(first, held[k], second, doubt)
-                                  : value(first, second, held[k], doubt);
+        held[k] = v_in_turn(apply(value, position, held, with, k, doubt));
     }
 }
 
 /* The compiler drops the values here, and the doubts from the real run. Its barrier keeps that run
  * after the branch, where it needs no copy of what is held. */
 LM_INLINE bool is_in_doubt(formula *value, int position, const vec *held, const others *with) {
-    vec trial[HELD];
-    EACH_HELD(k) {
-        trial[k] = held[k];
-    }
     doubts doubt = {{0}};
-    compute(value, position, trial, with, &doubt);
+    EACH_HELD(k) {
+        (void)apply(value, position, held, with, k, &doubt);
+    }
     lm_keep_order();
     return has_doubts(doubt);
 }
@@ -195,7 +198,7 @@ LM_INLINE bool is_in_doubt(formula *value, int position, const vec *held, const 
 LM_INLINE void send_strip(const lm_link *link, lane *const *at, int64_t valid, lm_ahead *ahead) {
     vec held[HELD];
     EACH_HELD(k) {
-        held[k] = v_load(PLACE(0) + k * LANES);
+        held[k] = v_in_turn(v_load(PLACE(0) + k * LANES));
     }
     GO_ON;
 }
@@ -229,8 +232,10 @@ LM_INLINE void send_rest(const lm_links *links, lane **at, lane *room, int64_t r
 LM_INLINE void fetch_for_strip(const lm_links *links, lm_ahead *ahead) {
     if (links->spreads_fetching)
         fetch(LM_FIRST_CACHE, ahead, 1);
+    else if (links->cache == LM_FIRST_CACHE)
+        fetch(LM_FIRST_CACHE, ahead, FETCHES);
     else
-        fetch(LM_SECOND_CACHE, ahead, FETCHES); /* a short chain waits on memory */
+        fetch(LM_SECOND_CACHE, ahead, FETCHES);
 }
 
 static void run(const lm_links *links, int64_t count, void *const *data, char *bytes,

@@ -34,6 +34,7 @@ typedef struct lm_links {
     int count, place_count;
     bool streams;          /* whether any link does */
     bool spreads_fetching; /* whether links do all of a strip's fetches but the first */
+    lm_cache cache;        /* to fetch to, if they do not */
     uint8_t place_kinds[LM_MOST_PLACES];
     lm_link items[LM_MOST_LINKS];
 } lm_links;

@@ -7,6 +7,7 @@
     extern lm_map_kernel *const lm_map_##isa##_##lane[];                                           \
     extern const lm_reduce_kernels lm_reduce_##isa##_##lane;                                       \
     extern lm_count_kernel *const lm_count_##isa##_##lane[];                                       \
+    extern lm_census_kernel lm_census_##isa##_##lane;                                              \
     extern lm_search_kernel lm_search_##isa##_##lane;                                              \
     extern lm_within_kernel lm_within_##isa##_##lane;                                              \
     extern const lm_linear_kernels lm_linear_##isa##_##lane;                                       \
@@ -16,7 +17,7 @@
 
 #define FOR_ANY_LANE(isa, lane)                                                                    \
     lm_map_##isa##_##lane, &lm_reduce_##isa##_##lane, lm_count_##isa##_##lane,                     \
-        lm_search_##isa##_##lane, lm_within_##isa##_##lane
+        lm_census_##isa##_##lane, lm_search_##isa##_##lane, lm_within_##isa##_##lane
 
 #define FOR_REAL_LANE(isa, lane)                                                                   \
     FOR_ANY_LANE(isa, lane), &lm_linear_##isa##_##lane, lm_add_moments_##isa##_##lane,             \

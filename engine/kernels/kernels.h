@@ -35,6 +35,21 @@ typedef struct lm_reduce_kernels {
 typedef void lm_count_kernel(int64_t slabs, int64_t extent, const void *a, const void *b,
                              int64_t b_per_slab, double *totals, const lm_ahead *ahead);
 
+/* How many of a row's values are less than its pivot, equal to it, greater, and NaN. The first
+ * three are 0 if the pivot is NaN. */
+typedef struct lm_census {
+    int64_t below, equal, above, nans;
+} lm_census;
+
+enum {
+    LM_SHORTEST_CENSUS = 17, /* longer than any vector */
+    LM_CENSUS_FETCHES = 2    /* for each LM_BYTES_PER_FETCH */
+};
+
+/* Of each of `rows` rows of `count` values, with a pivot for each. It moves `ahead` on. */
+typedef void lm_census_kernel(int64_t rows, int64_t count, const void *values, const void *pivots,
+                              lm_census *out, lm_ahead *ahead);
+
 /* The ends belong to it, and NaN never does. */
 typedef struct lm_range {
     double low, high;
@@ -78,6 +93,7 @@ typedef struct lm_lane_kernels {
     lm_map_kernel *const *map; /* by lm_op */
     const lm_reduce_kernels *reduce;
     lm_count_kernel *const *count; /* by lm_op */
+    lm_census_kernel *census;
     lm_search_kernel *search;
     lm_within_kernel *within;
     const lm_linear_kernels *linear;
@@ -98,6 +114,28 @@ static inline lm_transposer *lm_transposer_for(const lm_kernels *kernels, int64_
     return element_size < 4 ? NULL
                             : kernels->lanes[element_size == 4 ? LUMET_FLOAT32 : LUMET_FLOAT64]
                                   .linear->transpose;
+}
+
+/* Where a kernel that waits on memory should fetch to. Most processors can have only a dozen or two
+ * lines on their way to the first cache, and more to the second. From Zen 5 on, the first takes
+ * over a hundred, and a stop in the second only costs time. */
+LM_INLINE lm_cache lm_cache_for_streams(void) {
+#ifdef __x86_64__
+    if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512vp2intersect"))
+        return LM_FIRST_CACHE;
+#endif
+    return LM_SECOND_CACHE;
+}
+
+/* Zen 4 follows a steady stream faster by itself, and stops doing so once it is told what to fetch.
+ */
+LM_INLINE bool lm_streams_best_unaided(void) {
+#ifdef __x86_64__
+    return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f") &&
+           lm_cache_for_streams() == LM_SECOND_CACHE;
+#else
+    return false;
+#endif
 }
 
 /* The best table that this processor runs, or the one that LUMET_ISA names if it runs that. */

@@ -27,10 +27,11 @@ LM_INLINE void add_all(bool paired, int64_t count, const lane *x, const lane *y,
                        const double *centres, double *totals, lm_ahead ahead) {
     enum { STRIDE = LM_BYTES_PER_FETCH / sizeof(lane) };
     const double x_centre = centres[0], y_centre = centres[paired];
+    const lm_cache cache = lm_cache_for_streams();
     sums even = {{0}}, odd = {{0}};
     int64_t i = 0;
     for (; i + STRIDE <= count; i += STRIDE) {
-        lm_fetch_some(LM_FIRST_CACHE, &ahead);
+        lm_fetch_some(cache, &ahead);
 #pragma GCC unroll 8
         for (int64_t at = i; at < i + STRIDE; at += 2 * (int64_t)WIDE_LANES) {
             add_terms(&even, paired, v_load_wide(x + at) - x_centre,

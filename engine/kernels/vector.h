@@ -84,6 +84,17 @@ LM_INLINE vec v_load(const lane *from) {
     return v;
 }
 
+/* The compiler works these values out in the order written. Left alone it shuffles a run of loads,
+ * and the processor then fails to see a stream in them. */
+LM_INLINE vec v_in_turn(vec v) {
+#ifdef __x86_64__
+    __asm__ volatile("" : "+v"(v));
+#elif defined(__aarch64__)
+    __asm__ volatile("" : "+w"(v));
+#endif
+    return v;
+}
+
 LM_INLINE void v_store(lane *to, vec v) {
     memcpy(to, &v, sizeof v);
 }
@@ -338,8 +349,7 @@ LM_INLINE vec v_if_greater(vec v, vec a, vec b) {
     return INTRINSIC(maskz_mov)(COMPARE(a, b, _CMP_GT_OQ), v);
 }
 LM_INLINE unsigned v_undecided(unsigned so_far, vec a, vec b) {
-    typedef BY_SIZE(__mmask16, __mmask8) bits;
-    return (bits)~COMPARE_WITHIN((bits)~so_far, a, b, _CMP_NEQ_OQ);
+    return _kor_mask16((__mmask16)so_far, COMPARE(a, b, _CMP_EQ_UQ));
 }
 #else
 LM_INLINE vec v_times(vec a, vec b) {

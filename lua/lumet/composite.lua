@@ -19,6 +19,17 @@ local function checked_axis(x, axis, added)
   return math.floor(axis % rank)
 end
 
+---Whether clipping only limits the size of floats, which takes one step, as does its gradient.
+---@param x lumet.Operand
+---@param low? lumet.Operand
+---@param high? lumet.Operand
+---@return boolean
+local function is_size_limit(x, low, high)
+  local is_symmetric = type(high) == "number" and high > 0 and low == -high
+  local is_tensor = type(x) == "userdata"
+  return is_symmetric and is_tensor and ops.dtype(x):find("float") ~= nil
+end
+
 ---Keeps values from `low` to `high`. Either may be nil.
 ---@param x lumet.Operand
 ---@param low? lumet.Operand
@@ -27,6 +38,10 @@ end
 function composite.clip(x, low, high)
   if low == nil and high == nil then
     core.fail("give a lower bound, an upper bound, or both")
+  elseif is_size_limit(x, low, high) then
+    ---@cast x lumet.Tensor
+    ---@cast high number
+    return core.confine(x, high)
   end
   if low ~= nil then
     x = ops.maximum(x, low)

@@ -118,6 +118,14 @@ describe("elementwise operations", function()
     end
   end)
 
+  it("clip agrees with its reference between a number and its negative", function()
+    for _, dtype in ipairs(dtypes.names) do
+      for _, bound in ipairs({ 0.1, 2, 1e-300, 1e300, math.huge, 0, -1 }) do
+        naive.check("clip", EXACT, samples.wild({ 600 }, dtype), -bound, bound)
+      end
+    end
+  end)
+
   it("astype converts every dtype to every other", function()
     for _, from in ipairs(dtypes.names) do
       for _, to in ipairs(dtypes.names) do

@@ -70,6 +70,17 @@ def test_a_large_array_is_not_copied():
     assert metric.result() == 1 << 21
 
 
+@pytest.mark.parametrize("rows", [3, 7, 100_003])
+def test_a_batch_of_millions_counts_each_element_once_and_in_its_own_row(rows):
+    errors = np.random.default_rng(rows).integers(1, 9, (rows, 1, 9_000_000 // rows + 1, 1))
+    y_pred, squares = errors.astype(np.float32), errors.reshape(rows, -1) ** 2
+    expected = {"mse": squares.mean(), "psnr": -10 * np.log10(squares.mean(1)).mean()}
+    for name, value in expected.items():
+        metric = lumet.Metric(name)
+        metric.update(np.zeros_like(y_pred), y_pred)
+        assert metric.result() == approx(value, rel=1e-12)
+
+
 @pytest.mark.parametrize(
     ("labels", "advice"),
     [

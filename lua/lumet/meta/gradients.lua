@@ -24,6 +24,12 @@ function core.hear_reading(on) end
 ---@return lumet.Tensor
 function core.times(a, b) end
 
+---`x:clip(-bound, bound)` in one step, with a gradient of one step.
+---@param x lumet.Tensor Of floats.
+---@param bound number Above 0.
+---@return lumet.Value
+function core.confine(x, bound) end
+
 ---A gradient for each source, or nil where the output does not depend on it.
 ---@param output lumet.Operand
 ---@param seed lumet.Operand Shaped like the output.
