@@ -26,8 +26,11 @@ local lumet = require("lumet")
 
 local losses = lumet.losses
 
+---@class lumet.CrossEntropyOptions: lumet.CategoricalOptions
+---@field class_weight? number[]
+
 ---@class lumet.CrossEntropy: lumet.Loss
----@field options lumet.CategoricalOptions
+---@field options lumet.CrossEntropyOptions
 local CrossEntropy = lumet.loss({
   options = {
     from_logits = false,
@@ -50,12 +53,13 @@ end
 ---@return lumet.Tensor values
 ---@return lumet.Tensor? factor
 function CrossEntropy:update(y_true, y_pred, weight)
-  local labels, scores, kept = losses.classes(y_true, y_pred, weight, self.options)
-  local class_weight = losses.by_column(self.options, "class_weight", scores)
-  local values = losses.expected_cost(labels, scores, self.options, lumet.negative, class_weight)
-  if not class_weight then
-    return values, kept
+  local options = self.options
+  local labels, scores, kept = losses.classes(y_true, y_pred, weight, options)
+  if not options.class_weight then
+    return losses.expected_cost(labels, scores, options, lumet.negative), kept
   end
+  local class_weight = losses.by_column(options, "class_weight", scores)
+  local values = losses.expected_cost(labels, scores, options, lumet.negative, class_weight)
   local own_weight = losses.of_true_class(labels, class_weight)
   return values / own_weight, kept and kept * own_weight or own_weight
 end

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from lumet._errors import InputError
 
 _NUMERIC = (int, float, np.number, np.bool_, list, np.ndarray)
+_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
 def _from_torch(tensor: Any) -> tuple[NDArray[Any], bool]:
@@ -43,6 +44,8 @@ def _is_masked(value: Any) -> bool:
 
 def to_array(value: Any, name: str) -> tuple[NDArray[Any] | list[str], bool]:
     """Gives text or an array that the extension can read, and whether that holds bfloat16."""
+    if type(value) is np.ndarray and value.dtype in _FLOATS and value.flags.aligned:
+        return value, False
     if isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ())):
         return _from_torch(value)
     if _is_masked(value):

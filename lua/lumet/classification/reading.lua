@@ -202,6 +202,12 @@ end
 ---@return lumet.Tensor? counted The weights times that mask.
 ---@return integer? classes How many there are, if y_pred has a score for each.
 function reading.decide(y_true, y_pred, weight, options)
+  if options.axis == -1 and not (weight or options.ignore_index or YES_OR_NO[options.task]) then
+    local classes = checked_options[options] and plain_score_count(y_true, y_pred)
+    if classes and is_plainly_within(y_pred) then -- a small batch with valid ids and no NaN
+      return y_true, argmax(y_pred, -1), nil, nil, classes
+    end
+  end
   local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, true)
   if not classes then
     return labels, decide_each(labels, scores, counted, options), kept, counted, nil

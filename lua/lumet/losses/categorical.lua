@@ -5,7 +5,8 @@ local classification = require("lumet.classification")
 local core = require("lumet.core")
 
 local ops = core.methods
-local ndim = ops.ndim
+local logsumexp, ndim, negative, pick = ops.logsumexp, ops.ndim, ops.negative, ops.pick
+local plain_score_count = core.plain_score_count
 
 local ROW_SUM_TOLERANCE = 0.05 -- many classes, each written with two decimals
 
@@ -63,9 +64,6 @@ end
 ---@return lumet.Tensor? kept
 ---@return lumet.Tensor? counted
 local function arrange(y_true, y_pred, weight, options)
-  if options.axis == -1 and not options.ignore_index and core.plain_score_count(y_true, y_pred) then
-    return y_true, y_pred, nil, weight and core.line_up(weight, y_true) -- the usual small batch
-  end
   checks.expect_both(y_true, y_pred)
   local labels, scores, classes = classification.align(y_true, y_pred, options.axis)
   if not classes and scores:ndim() < 2 then
@@ -100,7 +98,12 @@ end
 ---@return lumet.Tensor? kept A mask without the labels that `ignore_index` names.
 ---@return lumet.Tensor? counted That mask, without what has weight 0.
 function categorical.classes(y_true, y_pred, weight, options)
-  local labels, scores, kept, counted = arrange(y_true, y_pred, weight, options)
+  local labels, scores, kept, counted = y_true, y_pred, nil, nil
+  if options.axis ~= -1 or options.ignore_index or not plain_score_count(labels, scores) then
+    labels, scores, kept, counted = arrange(y_true, y_pred, weight, options)
+  elseif weight then -- the usual small batch has nothing to move or leave out
+    counted = core.line_up(weight, labels)
+  end
   if options.log_input then
     checks.expect(
       counted,
@@ -143,9 +146,9 @@ end
 ---@param ids lumet.Tensor? To take the logarithm of these classes alone.
 ---@return lumet.Tensor
 local function log_probabilities(scores, options, ids)
-  local chosen = ids and ops.pick(scores, ids) or scores
+  local chosen = ids and pick(scores, ids) or scores
   if options.from_logits then
-    return ids and chosen - ops.logsumexp(scores, -1) or scores:log_softmax(-1)
+    return ids and chosen - logsumexp(scores, -1) or scores:log_softmax(-1)
   elseif options.log_input then
     return chosen
   end
@@ -166,7 +169,9 @@ function categorical.expected_cost(labels, scores, options, cost, factors)
   end
   ---@cast factors lumet.Tensor?
   if ndim(labels) < ndim(scores) and smoothing == 0 then
-    local costs = cost(log_probabilities(scores, options, labels))
+    local is_difference = cost == negative and options.from_logits -- -(a - b) is b - a
+    local costs = is_difference and logsumexp(scores, -1) - pick(scores, labels)
+      or cost(log_probabilities(scores, options, labels))
     return factors and checks.scaled(categorical.of_true_class(labels, factors), costs) or costs
   end
   local targets = categorical.distributions(labels, scores)
