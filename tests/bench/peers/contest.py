@@ -11,7 +11,8 @@ import numpy as np
 import torch
 
 READING = "reading the input"
-ROUNDS, SPELL, SETTLING = 5, 0.1, 0.02  # the last two in seconds
+ROUNDS, FINAL_ROUNDS, FINALISTS = 5, 15, 3
+SPELL, SETTLING = 0.1, 0.02  # in seconds
 
 
 @dataclass
@@ -75,10 +76,10 @@ def read_words(first, second):
     return seen
 
 
-def least_seconds(calls):
+def least_seconds(calls, rounds=ROUNDS):
     """Round after round, so that a noisy spell falls on all of them."""
     least = dict.fromkeys(calls, np.inf)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, call in calls.items():
             time.sleep(SETTLING)  # the last one's threads are still spinning
             end = time.perf_counter() + SPELL
@@ -106,4 +107,9 @@ def run(contest, only=None):
     if contest.against_reading:
         calls[READING] = partial(read_words, *(x.ravel().view(np.int64) for x in contest.inputs))
         calls[READING]()
-    return least_seconds(calls)
+    seconds = least_seconds(calls)
+    peers = sorted(calls.keys() - {"lumet", READING}, key=seconds.get)
+    finalists = {name: calls[name] for name in calls if name not in peers[FINALISTS:]}
+    for name, least in least_seconds(finalists, FINAL_ROUNDS).items():
+        seconds[name] = min(seconds[name], least)
+    return seconds
