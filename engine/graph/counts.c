@@ -3,6 +3,7 @@
 #include "graph/batch.h"
 #include "graph/build.h"
 #include "graph/make.h"
+#include "graph/ranges.h"
 #include "graph/read.h"
 #include "ops/histogram.h"
 
@@ -231,10 +232,14 @@ static lm_histogram cells_of(const lm_tensor *tally) {
     return (lm_histogram){tally->view.data, (tally->count - 1) / columns, columns};
 }
 
+static bool has_misfits(const lm_tensor *tally) {
+    return ((const double *)tally->view.data)[tally->count - 1] != 0;
+}
+
 /* Takes the tally, unless a key missed its cells. */
 static bool take_tally(addition *task, const lm_tensor *node) {
     const lm_histogram cells = cells_of(node);
-    if (cells.counts[node->count - 1] != 0)
+    if (has_misfits(node))
         return false;
     task->tallied = cells;
     for (int64_t row = 0; row < cells.rows; row++) {
@@ -334,6 +339,34 @@ static void drop_ready(lm_context *context, lm_errand *errand) {
     lm_counts_release(context, errand->subject);
 }
 
+/* Whether there is plainly a cell in use for each key. A batch with too few for a tally is then
+ * ready to be added, too. */
+static bool are_known(lm_context *context, const grid *state, lm_tensor *const *inputs) {
+    bool known = state->used[KEYS] > 0;
+    for (int i = KEYS; known && i <= PARTNERS && inputs[i]; i++)
+        known = inputs[i]->view.data &&
+                lm_is_plainly_within(context, inputs[i],
+                                     (lm_range){0, (double)state->used[i] - 1, true});
+    return known;
+}
+
+static void commit_known(lm_context *context LM_UNUSED, lm_errand *errand) {
+    const lm_tensor *keys = errand->needs[KEYS], *partners = errand->needs[PARTNERS];
+    lm_histogram_add(
+        ((const lm_counts *)errand->subject)->state.cells,
+        (lm_keyed_block){keys->count, keys->view.data, partners ? partners->view.data : NULL});
+}
+
+static bool add_known(lm_context *context, lm_counts *counts, lm_tensor *const *inputs) {
+    static const lm_errand_type known = {prepare_ready, commit_known, drop_ready};
+    lm_errand errand = {&known, .subject = counts};
+    for (int i = KEYS; i <= PARTNERS && inputs[i]; i++)
+        if (!(errand.needs[i] = lm_dense(context, inputs[i], LUMET_INT64)))
+            return false;
+    counts->references++;
+    return lm_batch_defer(context, errand);
+}
+
 static bool take_rank(lm_context *context, lm_counts *counts, int rank) {
     if (counts->state.rank == rank)
         return true;
@@ -356,13 +389,15 @@ bool lm_counts_add(lm_context *context, lm_counts *counts, lm_tensor *keys, lm_t
         return LM_FAIL(&context->error, LUMET_ESHAPE,
                        "shapes %s and %s do not pair up: they must be the same",
                        LM_SHAPE_TEXT(keys->view), LM_SHAPE_TEXT(partners->view));
-    lm_tensor *tally = NULL;
+    lm_tensor *tally = NULL, *const inputs[] = {keys, partners, weight};
     if (!take_rank(context, counts, partners ? 2 : 1) ||
-        !plan_tally(context, &counts->state, (lm_tensor *[]){keys, partners, weight}, &tally))
+        !plan_tally(context, &counts->state, inputs, &tally))
         return false;
-    const bool is_sound =
-        tally && tally->view.data && lm_read_real(context, tally, tally->count - 1) == 0;
-    if (is_sound && has_same_cells(&counts->state, tally)) {
+    const bool is_sound = tally ? tally->view.data && !has_misfits(tally)
+                                : are_known(context, &counts->state, inputs);
+    if (is_sound && !tally && !weight)
+        return add_known(context, counts, inputs);
+    if (is_sound && tally && has_same_cells(&counts->state, tally)) {
         static const lm_errand_type ready = {prepare_ready, commit_ready, drop_ready};
         counts->references++;
         return lm_batch_defer(context, (lm_errand){&ready, .needs = {tally}, .subject = counts});
