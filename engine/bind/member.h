@@ -43,6 +43,13 @@ void lm_settle_state(lm_call *call, lm_member *member, int index);
 /* After the batch: forgets the log, having first put the state back if `restore`. */
 void lm_close_log(lm_call *call, lm_member *member, int index, bool restore);
 
+/* The same without `restore`, if that is no work for Lua; otherwise false. */
+static inline bool lm_forget_light_log(lm_member *member) {
+    if (member->logged > 0 && member->log_is_light)
+        member->logged = 0;
+    return member->logged <= 0;
+}
+
 /* When the state is replaced, since a light log still holds its accumulators. */
 void lm_empty_log(lm_call *call, int index);
 

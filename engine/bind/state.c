@@ -225,12 +225,8 @@ static void replay(lm_call *call, int log, int64_t logged) {
 
 void lm_close_log(lm_call *call, lm_member *member, int index, bool restore) {
     lua_State *L = call->L;
-    if (member->logged < 0 || (member->logged == 0 && !restore))
+    if (restore ? member->logged < 0 : lm_forget_light_log(member))
         return;
-    if (member->log_is_light && !restore) {
-        member->logged = 0;
-        return;
-    }
     lua_getiuservalue(L, index, LM_MEMBER_LOG);
     const int log = lua_gettop(L);
     member->is_steady = false;

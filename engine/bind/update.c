@@ -10,17 +10,28 @@
 /* The stack of an update. AROUND, if it is not nil, is called in place of the hook. */
 enum { RUNNER = 1, Y_TRUE, Y_PRED, WEIGHT, EXTRA, AROUND, TRANSACTION };
 
+enum { MOST_NOTED = 16 };
+
 typedef struct transaction {
     lm_binding *binding;
     lm_tensor *inputs[3];
     int64_t rows;
     int members, fed;
-    bool has_state; /* whether any member has a `self` */
+    bool has_state;               /* whether any member has a `self` */
+    lm_member *noted[MOST_NOTED]; /* the first members, which saves asking Lua for them again */
 } transaction;
 
 static lm_member *push_member(lua_State *L, int runner, int position) {
     lua_rawgeti(L, runner, position);
     return lm_object_of(lua_touserdata(L, -1));
+}
+
+static lm_member *member_at(lua_State *L, const transaction *batch, int position) {
+    if (position <= MOST_NOTED)
+        return batch->noted[position - 1];
+    lm_member *member = push_member(L, RUNNER, position);
+    lua_pop(L, 1);
+    return member;
 }
 
 /* Pushes a method of the member's owner, and the owner. */
@@ -127,14 +138,17 @@ static int feed_all(lua_State *L) {
     while (batch->fed < batch->members) {
         if (batch->fed > 0)
             lm_restart_clock(call.binding);
-        feed(&call, batch, push_member(L, RUNNER, ++batch->fed), TRANSACTION + 1, around);
+        lua_rawgeti(L, RUNNER, ++batch->fed);
+        feed(&call, batch, member_at(L, batch, batch->fed), TRANSACTION + 1, around);
         lm_refuse_if_stopped(&call);
         lua_settop(L, TRANSACTION);
     }
     for (int i = 1; batch->has_state && i <= batch->members; i++) {
-        lm_member *member = push_member(L, RUNNER, i);
-        if (!member->is_formula)
-            lm_settle_state(&call, member, TRANSACTION + 1);
+        lm_member *member = member_at(L, batch, i);
+        if (member->is_formula)
+            continue;
+        lua_rawgeti(L, RUNNER, i);
+        lm_settle_state(&call, member, TRANSACTION + 1);
         lua_pop(L, 1);
     }
     lm_check(&call, lm_batch_finish(call.context));
@@ -197,6 +211,8 @@ static void begin(lm_call *call, transaction *batch, bool are_untouched) {
     int64_t first_row = 0;
     for (int i = batch->members; i > 0; i--) {
         lm_member *member = push_member(L, RUNNER, i);
+        if (i <= MOST_NOTED)
+            batch->noted[i - 1] = member;
         if (member->broken) {
             push_method(L, AROUND + 1, "refuse");
             lua_call(L, 1, 0);
@@ -250,8 +266,11 @@ static bool succeed(lm_call *call, const transaction *batch) {
     const lm_batch ended = call->context->batches[call->context->depth];
     lm_batch_commit(call->context);
     for (int i = 1; i <= batch->members; i++) {
-        lm_member *member = push_member(L, RUNNER, i);
+        lm_member *member = member_at(L, batch, i);
         member->rows += batch->rows;
+        if (lm_forget_light_log(member))
+            continue;
+        lua_rawgeti(L, RUNNER, i);
         lm_close_log(call, member, top + 1, false);
         lua_pop(L, 1);
     }
