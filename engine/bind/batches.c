@@ -37,14 +37,11 @@ static int are_class_ids(lm_call *call) {
 static int score_count(lm_call *call) {
     lm_tensor *labels = lm_to_tensor(call, 1);
     const lm_tensor *scores = lm_to_tensor(call, 2);
-    if (!labels || !scores || scores->view.rank != labels->view.rank + 1)
+    if (!labels || !scores)
         return 0;
-    const int64_t classes = scores->dims[labels->view.rank];
-    const lm_range ids = {0, (double)classes - 1, true};
-    if (classes < 2 ||
-        !lm_same_shape(&labels->view,
-                       &(lumet_view){.rank = labels->view.rank, .shape = scores->dims}) ||
-        (call->variant && !lm_is_plainly_within(call->context, labels, ids)))
+    const int64_t classes = call->variant ? lm_plain_score_count(call->context, labels, scores)
+                                          : lm_score_count(labels, scores);
+    if (classes == 0)
         return 0;
     lua_pushinteger(call->L, classes);
     return 1;

@@ -76,7 +76,7 @@ extern const lm_function lm_making_functions[], lm_looking_functions[], lm_tenso
     lm_accumulator_functions[], lm_accumulator_methods[], lm_counts_methods[], lm_batch_functions[],
     lm_message_functions[], lm_file_functions[], lm_update_functions[], lm_gradient_functions[],
     lm_saving_functions[], lm_limit_functions[], lm_wrapping_functions[], lm_profile_functions[],
-    lm_sharing_functions[];
+    lm_sharing_functions[], lm_deciding_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);
@@ -108,6 +108,9 @@ void lm_note_site(lm_call *call);
 
 /* profile.c. Adds the time so far to the last line, and moves on to the present one. */
 void lm_charge_line(lua_State *L, lm_binding *binding);
+
+/* sharing.c. A table of weak values with room for `length`, so that filling it cannot fail. */
+void lm_push_weak_list(lua_State *L, int length);
 
 /* boxes.c. The first two give NULL for a value of another class. */
 void *lm_to_object(const lm_call *call, int index, lm_class class);

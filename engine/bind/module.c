@@ -142,6 +142,7 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_limit_functions);
     add_functions(L, binding, lm_profile_functions);
     add_functions(L, binding, lm_sharing_functions);
+    add_functions(L, binding, lm_deciding_functions);
     if (LM_LUAJIT)
         add_functions(L, binding, lm_wrapping_functions);
 

@@ -120,16 +120,20 @@ static int call_or_recall(lua_State *L) {
     return last->results;
 }
 
+void lm_push_weak_list(lua_State *L, int length) {
+    lua_createtable(L, length, 0);
+    lua_newtable(L);
+    lua_pushliteral(L, "v");
+    lua_setfield(L, -2, "__mode");
+    lua_setmetatable(L, -2);
+}
+
 /* core.shared(fn, results, option, ...) */
 static int shared(lm_call *call) {
     lua_State *L = call->L;
     const int options = lua_gettop(L) - 2, results = (int)lua_tointeger(L, 2);
     luaL_argcheck(L, options <= MOST_OPTIONS && results <= MOST_RESULTS, 2, "too many");
-    lua_createtable(L, MOST_RESULTS + MOST_OPTIONS, 0); /* so that filling it cannot fail */
-    lua_newtable(L);
-    lua_pushliteral(L, "v");
-    lua_setfield(L, -2, "__mode");
-    lua_setmetatable(L, -2);
+    lm_push_weak_list(L, MOST_RESULTS + MOST_OPTIONS);
     lua_replace(L, 2);
     *(memory *)lua_newuserdata(L, sizeof(memory)) = (memory){call->binding, options, results};
     lua_insert(L, MEMORY);

@@ -61,3 +61,17 @@ bool lm_are_class_ids(lm_context *context, lm_tensor *x, int64_t classes) {
     return lm_is_plainly_within(context, x, ids) ||
            (x->count > MOST_LOOKED_AT && remember(x, ids, pass_finds_ids(context, x, classes)));
 }
+
+int64_t lm_score_count(const lm_tensor *labels, const lm_tensor *scores) {
+    const int rank = labels->view.rank;
+    const bool pair_up =
+        scores->view.rank == rank + 1 && scores->dims[rank] > 1 &&
+        lm_same_shape(&labels->view, &(lumet_view){.rank = rank, .shape = scores->dims});
+    return pair_up ? scores->dims[rank] : 0;
+}
+
+int64_t lm_plain_score_count(lm_context *context, lm_tensor *labels, const lm_tensor *scores) {
+    const int64_t classes = lm_score_count(labels, scores);
+    const lm_range ids = {0, (double)classes - 1, true};
+    return classes > 0 && lm_is_plainly_within(context, labels, ids) ? classes : 0;
+}

@@ -12,4 +12,9 @@ bool lm_is_plainly_within(lm_context *context, lm_tensor *x, lm_range range);
  * a tensor remembers that it has passed. */
 bool lm_are_class_ids(lm_context *context, lm_tensor *x, int64_t classes);
 
+/* The length of the scores' last axis, if that is above 1 and the others are the labels' shape; or
+ * else 0. The second also needs the labels to be plainly class ids below it. */
+int64_t lm_score_count(const lm_tensor *labels, const lm_tensor *scores);
+int64_t lm_plain_score_count(lm_context *context, lm_tensor *labels, const lm_tensor *scores);
+
 #endif

@@ -10,6 +10,7 @@ local shapes = require("lumet.classification.shapes")
 local suggest = require("lumet.suggest")
 
 local ops, undefined = core.methods, package.loaded["lumet.init"].undefined
+local decide = reading.decide
 
 ---Weighted counts: each a number, or a tensor with one for each class or sample.
 ---@alias lumet.OutcomeCounts { tp: any, fp: any, fn: any, tn: any }
@@ -18,6 +19,7 @@ local ops, undefined = core.methods, package.loaded["lumet.init"].undefined
 ---@alias lumet.Ratio fun(counts: lumet.OutcomeCounts, options: table<string, any>): any, any
 
 local AVERAGES = { "binary", "micro", "macro", "weighted", "samples", "none" }
+local IS_ONE_NUMBER = { micro = true, macro = true, weighted = true }
 local CHOOSE_AN_AVERAGE = "set average to macro, micro, weighted or none"
 
 ---Up to this many, a confusion matrix is the quickest count. With more, its size would tell.
@@ -139,11 +141,14 @@ end
 ---@param weight lumet.Tensor?
 ---@param ratio? lumet.Ratio Needed only for `average=samples`.
 function outcomes.add(self, y_true, y_pred, weight, ratio)
-  local labels, predicted, kept, counted, classes =
-    reading.decide(y_true, y_pred, weight, self.options)
+  local options = self.options
+  local labels, predicted, kept, counted, classes = decide(y_true, y_pred, weight, options)
   local few_classes = self.few_classes
   if few_classes and classes and classes <= FEW_CLASSES then
     few_classes:add_pairs(labels, predicted, counted)
+    if IS_ONE_NUMBER[options.average] then
+      return -- it has no `columns`, and a missing field is slow to look for
+    end
   elseif self.by_label then
     local correct = predicted:eq(labels)
     self.by_label:add_pairs(labels, correct, counted)

@@ -202,12 +202,6 @@ end
 ---@return lumet.Tensor? counted The weights times that mask.
 ---@return integer? classes How many there are, if y_pred has a score for each.
 function reading.decide(y_true, y_pred, weight, options)
-  if options.axis == -1 and not (weight or options.ignore_index or YES_OR_NO[options.task]) then
-    local classes = checked_options[options] and plain_score_count(y_true, y_pred)
-    if classes and is_plainly_within(y_pred) then -- a small batch with valid ids and no NaN
-      return y_true, argmax(y_pred, -1), nil, nil, classes
-    end
-  end
   local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, true)
   if not classes then
     return labels, decide_each(labels, scores, counted, options), kept, counted, nil
@@ -218,6 +212,7 @@ end
 -- The metrics of a collection mostly decide the same thing.
 reading.decide =
   core.shared(reading.decide, 5, "task", "axis", "threshold", "ignore_index", "from_logits")
+reading.decide = core.quick_to_decide(reading.decide)
 
 ---With `task=multilabel`, whether something holds for all of a sample's labels that are kept.
 ---@param mask lumet.Tensor

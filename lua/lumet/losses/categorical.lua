@@ -6,7 +6,7 @@ local core = require("lumet.core")
 
 local ops = core.methods
 local logsumexp, ndim, negative, pick = ops.logsumexp, ops.ndim, ops.negative, ops.pick
-local plain_score_count = core.plain_score_count
+local plain_score_count, score_count = core.plain_score_count, core.score_count
 
 local ROW_SUM_TOLERANCE = 0.05 -- many classes, each written with two decimals
 
@@ -168,7 +168,7 @@ function categorical.expected_cost(labels, scores, options, cost, factors)
     return factors * categorical.expected_cost(labels, scores, options, cost)
   end
   ---@cast factors lumet.Tensor?
-  if ndim(labels) < ndim(scores) and smoothing == 0 then
+  if smoothing == 0 and (score_count(labels, scores) or ndim(labels) < ndim(scores)) then
     local is_difference = cost == negative and options.from_logits -- -(a - b) is b - a
     local costs = is_difference and logsumexp(scores, -1) - pick(scores, labels)
       or cost(log_probabilities(scores, options, labels))

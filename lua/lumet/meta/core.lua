@@ -91,6 +91,12 @@ function core.batch_rows() end
 ---@return F
 function core.shared(fn, results, ...) end
 
+---Wraps `classification.decide`, so that the usual small batch is decided in C.
+---@generic F: function
+---@param general F For all other batches.
+---@return F
+function core.quick_to_decide(general) end
+
 ---Whether every value is from `low` to `high`, or without those, is not NaN. It is false, too,
 ---where that is not cheap to see.
 ---@param x any

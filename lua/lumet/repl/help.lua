@@ -68,8 +68,8 @@ end
 ---@return string?
 local function about_function(fn, name)
   local wrapped_name, inner = select(2, debug.getupvalue(fn, 1)), select(2, debug.getupvalue(fn, 2))
-  if debug.getinfo(fn, "S").what == "C" and type(inner) == "function" then -- by core.public or core.shared
-    fn, name = inner, name or type(wrapped_name) == "string" and wrapped_name or nil
+  if debug.getinfo(fn, "S").what == "C" and type(inner) == "function" then -- one of core's wrappers
+    return about_function(inner, name or type(wrapped_name) == "string" and wrapped_name or nil)
   end
   local info = debug.getinfo(fn, "S")
   local source = core.library_source(info.source:match("^=%[lumet%] (.*)") or "")
