@@ -168,6 +168,7 @@ function categorical.expected_cost(labels, scores, options, cost, factors)
     return factors * categorical.expected_cost(labels, scores, options, cost)
   end
   ---@cast factors lumet.Tensor?
+  -- `score_count` answers for the usual batch in one call, where the ranks take two.
   if smoothing == 0 and (score_count(labels, scores) or ndim(labels) < ndim(scores)) then
     local is_difference = cost == negative and options.from_logits -- -(a - b) is b - a
     local costs = is_difference and logsumexp(scores, -1) - pick(scores, labels)
