@@ -1,5 +1,6 @@
 ---The methods of a runner that differentiate a loss. Each also counts the batch, exactly once.
 local Pass = require("lumet.gradients.pass")
+local batches = require("lumet.gradients.batches")
 local blame = require("lumet.blame")
 local core = require("lumet.core")
 local explain = require("lumet.explain")
@@ -10,24 +11,25 @@ local SETTINGS = { gradient = true, hessian = true, inputs = true, into = true, 
 ---@field hessian? boolean Whether to give the diagonal of the Hessian with respect to y_pred.
 ---@field gradient? boolean With false, only the loss is found.
 ---@field sum? boolean Whether to take the weighted sum of the values, as boosters do, and not the mean.
----@field inputs? string[] Extra inputs to give gradients for, too.
+---@field inputs? string[] Others to give gradients for: "sample_weight", or extra inputs.
 ---@field package into? table<string, lightuserdata>[] A host's buffers, by order and then by name.
 
 ---@class lumet.Derivatives
 ---@field loss number
 ---@field gradient lumet.Tensor
 ---@field hessian lumet.Tensor?
----@field gradients table<string, lumet.Tensor> Those of the extra inputs.
+---@field gradients table<string, lumet.Tensor> Those of `inputs`, by name.
 
 ---@class lumet.Differentiable
 local gradients = {}
 
 ---@param runner lumet.Runner
 ---@param y_pred any
+---@param weight any
 ---@param settings any
 ---@return lumet.Member
 ---@return string[] names
-local function check_request(runner, y_pred, settings)
+local function check_request(runner, y_pred, weight, settings)
   local member = type(runner) == "table" and runner.members and runner.members[1]
   if not member then
     core.fail("call it with a colon, as in loss:value_and_grad(y_true, y_pred)", "usage")
@@ -52,7 +54,16 @@ local function check_request(runner, y_pred, settings)
     end
   end
   local names = { "y_pred" }
-  for i, name in ipairs(settings.inputs or {}) do
+  local others = settings.inputs or {}
+  if type(others) ~= "table" or next(others) and #others == 0 then
+    core.fail('inputs is a list of names, as in inputs = { "sample_weight" }', "usage")
+  end
+  for i, name in ipairs(others) do
+    if name == "y_true" then
+      core.fail("y_true gets no gradient; for one, pass it as an extra input", "usage")
+    elseif name == "sample_weight" and weight == nil then
+      core.fail("a gradient for sample_weight needs weights", "usage")
+    end
     names[i + 1] = name
   end
   ---@cast member lumet.Member
@@ -91,12 +102,13 @@ end
 
 ---@param names string[]
 ---@param y_pred lumet.Tensor
+---@param weight lumet.Operand?
 ---@param extra table<string, any>?
 ---@return lumet.Tensor[]
-local function zeros(names, y_pred, extra)
-  local found = {}
+local function zeros(names, y_pred, weight, extra)
+  local found, batch = {}, { y_pred = y_pred, weight = weight, extra = extra or {} }
   for i, name in ipairs(names) do
-    local source = i == 1 and y_pred or core.tensor(extra and extra[name])
+    local source = core.tensor(batches.get(batch, name))
     found[i] = core.full({ source:shape() }, 0, (source * 1):dtype())
   end
   return found
@@ -112,7 +124,7 @@ local function blame_derivative(member, names, fault, batch, first_row, settings
   local subject = names[fault] and "'s gradient" or "'s Hessian"
   blame.warn(member, subject, batch, first_row, function(state, again)
     local pass = Pass.new(member, state, again, names, settings.hessian)
-    local total, count = pass:tally()
+    local total, count = pass:tally(settings.sum)
     local found, hessian = pass:derivatives(total, count, not names[fault])
     return found[fault] or hessian
   end)
@@ -128,7 +140,7 @@ end
 ---@return lumet.Derivatives
 function gradients.derive(self, y_true, y_pred, weight, extra, settings)
   settings = settings or {}
-  local member, names = check_request(self, y_pred, settings)
+  local member, names = check_request(self, y_pred, weight, settings)
   local given, into, first_row =
     core.tensor(y_pred), settings.into or {}, core.progress(member.native)
   local result, delivered, batch, total, count = { loss = 0 }, {}, nil, nil, nil
@@ -149,10 +161,7 @@ function gradients.derive(self, y_true, y_pred, weight, extra, settings)
     function(state, labels, predictions, weights, others)
       batch = { y_true = labels, y_pred = predictions, weight = weights, extra = others }
       local pass = Pass.new(member, state, batch, names, settings.hessian)
-      total, count = pass:tally()
-      if settings.sum then
-        total, count = pass:summed(total), core.tensor(1)
-      end
+      total, count = pass:tally(settings.sum)
       core.own(total) -- and not their quotient, which would hold the gradient back for a second pass
       core.own(count)
       if settings.gradient ~= false then
@@ -162,7 +171,7 @@ function gradients.derive(self, y_true, y_pred, weight, extra, settings)
     end
   )
   if not batch then
-    local found = zeros(names, given, extra)
+    local found = zeros(names, given, weight, extra)
     finish(found, found[1])
     return result
   end
@@ -206,7 +215,7 @@ end
 ---@return lumet.Pullback pullback
 ---@return lumet.Tensor? mask Its mask or factor, in the values' shape.
 function gradients.forward(self, y_true, y_pred, weight, extra, settings)
-  local member, names = check_request(self, y_pred, settings or {})
+  local member, names = check_request(self, y_pred, weight, settings or {})
   local given, first_row = core.tensor(y_pred), core.progress(member.native)
   for _, group in ipairs({ { y_true, given, weight }, type(extra) == "table" and extra or {} }) do
     for _, input in pairs(group) do
@@ -235,7 +244,7 @@ function gradients.forward(self, y_true, y_pred, weight, extra, settings)
   )
   local function pullback(cotangent, into)
     local result, seed = {}, core.tensor(cotangent)
-    local found = pass and pass:pull_back(tracked, seed) or zeros(names, given, extra)
+    local found = pass and pass:pull_back(tracked, seed) or zeros(names, given, weight, extra)
     local fault = first_not_finite(deliver(result, names, found, given, into))
     if pass and fault and seed:isfinite():all() == 1 then
       blame.warn(member, "'s gradient", pass.batch, first_row, function(state, again)

@@ -22,7 +22,7 @@ class Derivatives(NamedTuple):
     gradient: NDArray[Any]
     hessian: NDArray[Any] | None
     gradients: dict[str, NDArray[Any]]
-    """Those of the extra inputs that were asked for."""
+    """Those of the other inputs that were asked for, by name."""
 
 
 _Layouts = dict[str, tuple[tuple[int, ...], type]]
@@ -104,10 +104,10 @@ class Loss(Metric):
         sum: bool = False,
         out: NDArray[Any] | None = None,
     ) -> Derivatives:
-        """The loss and its gradient, with the Hessian's diagonal or gradients of extra `inputs`.
+        """The loss and its gradient, with the Hessian's diagonal or gradients of other `inputs`.
 
-        With `sum`, all are of the weighted sum and not the mean. The gradient goes into `out`, if
-        that is given.
+        Those are "sample_weight" and extra inputs. With `sum`, all are of the weighted sum and not
+        the mean. The gradient goes into `out`, if that is given.
         """
         given = named(y_true, y_pred, sample_weight, extra)
         layouts = _layouts(given, inputs)

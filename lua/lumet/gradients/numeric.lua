@@ -8,13 +8,14 @@ local MOST_MOVES = 5000
 local FIRST_STEP, SECOND_STEP = 6e-6, 1e-3 -- relative; each balances rounding against curvature
 
 ---From the values and mask that `update` gave to the terms of a sum, a row for each sample.
----@alias lumet.Objective fun(values: lumet.Tensor, mask: lumet.Tensor?): lumet.Tensor
+---@alias lumet.Objective fun(values: lumet.Tensor, mask: lumet.Tensor?, weight: lumet.Tensor?): lumet.Tensor
 
 ---@class lumet.Differences
 ---@field package probe fun(moved: lumet.Tensor): lumet.Tensor
 ---@field package point lumet.Tensor
 ---@field package dtype lumet.DType Of the results.
 ---@field package centre lumet.Tensor The terms at `point`.
+---@field package is_weight boolean? Weights have no natural size, and must not go below 0.
 ---@field package parts integer How many rows move at once: all, or 1 if the batch is one whole.
 local Differences = {}
 Differences.__index = Differences
@@ -23,6 +24,10 @@ Differences.__index = Differences
 ---@param least number
 ---@return lumet.Tensor
 function Differences:steps(relative, least)
+  if self.is_weight then
+    local usual = self.point:mean()
+    return relative * self.point:maximum(usual > 0 and least * usual or 1)
+  end
   local is_usual = self.point:isfinite():logical_and(self.point:ne(0))
   return relative * ops.where(is_usual, self.point:abs():maximum(least), 1)
 end
@@ -58,14 +63,15 @@ function Differences:rows_are_independent()
 end
 
 ---@param steps lumet.Tensor
----@param formula fun(above: lumet.Tensor, below: lumet.Tensor): lumet.Tensor
+---@param other number Where the second point lies, in steps.
+---@param formula fun(above: lumet.Tensor, other: lumet.Tensor): lumet.Tensor
 ---@return lumet.Tensor
-function Differences:each_column(steps, formula)
+function Differences:each_column(steps, other, formula)
   steps = steps:reshape(self.parts, -1)
   local columns = {}
   for column = 0, steps:size(1) - 1 do
     local move = ops.where(core.iota({ steps:shape() }, 1):eq(column), steps, 0)
-    local change = formula(self:terms_at(move), self:terms_at(-move))
+    local change = formula(self:terms_at(move), self:terms_at(other * move))
     columns[column + 1] = ops.concat({ change:reshape(self.parts, -1):sum(1) })
   end
   return ops.stack(columns, 1):reshape({ self.point:shape() })
@@ -74,13 +80,18 @@ end
 ---@return lumet.Tensor
 function Differences:first()
   local steps = self:steps(FIRST_STEP, 0.01)
-  return (self:each_column(steps, ops.subtract) / (2 * steps)):astype(self.dtype)
+  local function upwards(near, far)
+    return 4 * (near - self.centre) - (far - self.centre)
+  end
+  local rises = self.is_weight and self:each_column(steps, 2, upwards)
+    or self:each_column(steps, -1, ops.subtract)
+  return (rises / (2 * steps)):astype(self.dtype)
 end
 
 ---@return lumet.Tensor
 function Differences:second()
   local steps = self:steps(SECOND_STEP, 0.1)
-  local bends = self:each_column(steps, function(above, below)
+  local bends = self:each_column(steps, -1, function(above, below)
     return (above - self.centre) + (below - self.centre)
   end)
   return (bends / steps ^ 2):astype(self.dtype)
@@ -91,11 +102,12 @@ local numeric = {}
 ---@param probe fun(moved: lumet.Tensor): lumet.Tensor The terms, with the input moved.
 ---@param source lumet.Tensor
 ---@param place string
+---@param is_weight boolean?
 ---@return lumet.Differences
-function numeric.new(probe, source, place)
+function numeric.new(probe, source, place, is_weight)
   local point = source:detach():astype("float64")
   local self = setmetatable({ probe = probe, point = point, centre = probe(point) }, Differences)
-  self.dtype = (source * 1):dtype()
+  self.dtype, self.is_weight = (source * 1):dtype(), is_weight
   self.parts = self:rows_are_independent() and #point or 1
   local moves = point:size() / self.parts
   if moves > MOST_MOVES then

@@ -1,4 +1,5 @@
 ---One call of a loss's `update`, and the ways back from what it returned to its inputs.
+local batches = require("lumet.gradients.batches")
 local copy = require("lumet.state.copy")
 local core = require("lumet.core")
 local notes = require("lumet.notes")
@@ -8,27 +9,22 @@ local suggest = require("lumet.suggest")
 local ops = core.methods
 local unpack = table.unpack or rawget(_G, "unpack")
 
+local WEIGHT = "sample_weight"
 local WAYS_OUT = [[
   fix: compute it with tensor operations; or add a hook `gradient(self, y_true, y_pred, weight, extra)`; or, for plain Lua as it stands, set gradient = "numeric"]]
-
----@class lumet.Batch
----@field y_true lumet.Tensor?
----@field y_pred lumet.Tensor
----@field weight lumet.Tensor?
----@field extra table<string, any>
 
 ---@class lumet.Pass
 ---@field member lumet.Member
 ---@field batch lumet.Batch
----@field names string[] The inputs to differentiate by: "y_pred", then extra ones.
+---@field names string[] The inputs to differentiate by: "y_pred", then any others.
 ---@field values lumet.Tensor
 ---@field mask lumet.Tensor?
 ---@field read_at string? Where the script first read a number that depends on those inputs.
----@field before table? The state that `update` started from, if the gradient is numeric.
+---@field is_numeric boolean
+---@field before table? The state that `update` started from, if it must run again.
 ---@field by_hand lumet.Tensor? What the `gradient` hook gave.
 ---@field second_by_hand lumet.Tensor|number|nil What `hessian` gave.
----@field is_sum boolean?
----@field scale number? What a sum multiplies one value for the whole batch by.
+---@field is_sum boolean? Whether the loss is the sum over the samples, and not their mean.
 local Pass = {}
 Pass.__index = Pass
 
@@ -38,12 +34,6 @@ local MEAN = core.accumulator("Mean")
 ---@return string
 local function shape_of(x)
   return "(" .. table.concat({ ops.shape(x) }, ", ") .. ")"
-end
-
----@param name string
----@return lumet.Tensor
-function Pass:source(name)
-  return name == "y_pred" and self.batch.y_pred or self.batch.extra[name]
 end
 
 ---@param message string
@@ -76,6 +66,20 @@ function Pass:call_hook(hook, state)
   error(message:format(definition.places[hook], hook, found, shape_of(batch.y_pred)), 0)
 end
 
+---@param batch lumet.Batch
+---@param name string
+local function watch(batch, name)
+  local source = batches.get(batch, name)
+  if source == nil then
+    local advice = suggest.instead(name, suggest.names(batch.extra))
+    core.fail(
+      ("there is no extra input '%s' to differentiate by; %s"):format(name, advice),
+      "usage"
+    )
+  end
+  batches.set(batch, name, core.watch(source))
+end
+
 ---Calls `update`. This runs inside the member's batch.
 ---@param member lumet.Member
 ---@param state table
@@ -84,19 +88,19 @@ end
 ---@param wants_hessian boolean?
 ---@return lumet.Pass
 function Pass.new(member, state, batch, names, wants_hessian)
-  local self = setmetatable({ member = member, batch = batch, names = names }, Pass)
   local fields = member.definition.fields
+  local self = { member = member, batch = batch, names = names }
+  self.is_numeric = fields.gradient == "numeric"
+  setmetatable(self, Pass)
   for i = 2, #names do
-    if batch.extra[names[i]] == nil then
-      local advice = suggest.instead(names[i], suggest.names(batch.extra))
-      core.fail(
-        ("there is no extra input '%s' to differentiate by; %s"):format(names[i], advice),
-        "usage"
-      )
-    end
-    batch.extra[names[i]] = core.watch(batch.extra[names[i]])
+    watch(batch, names[i])
   end
-  self.before = fields.gradient == "numeric" and copy(state) or nil
+  local sees_zero_weight = #names > 1
+    and batch.weight
+    and member.definition.inputs >= 3
+    and core.is_tracked(batch.weight)
+    and batch.weight:all() == 0
+  self.before = (self.is_numeric or sees_zero_weight) and copy(state) or nil
   notes.read_at = nil
   core.hear_reading(true)
   self.values, self.mask = member:call_update(state, batch)
@@ -110,25 +114,27 @@ function Pass.new(member, state, batch, names, wants_hessian)
   return self
 end
 
----The batch's loss is `total / weight`, or 0 if that weight is.
----@return lumet.Tensor total
----@return lumet.Tensor weight
-function Pass:tally()
-  local weight = self.batch.weight
-  if self.values:ndim() > 0 then
-    return core.tally(MEAN, self.values, weight, self.mask)
-  end
-  return self.values, core.tensor(weight and weight:any() or 1)
+---What a sum multiplies one value for the whole batch by.
+---@param weight lumet.Tensor?
+---@return lumet.Operand
+function Pass:batch_weight(weight)
+  return weight and weight:sum() or #self.batch.y_pred
 end
 
----Makes the loss a sum over the samples, where it was their mean.
----@param total lumet.Tensor From `tally`.
----@return lumet.Tensor
-function Pass:summed(total)
-  local weight = self.batch.weight
-  self.is_sum = true
-  self.scale = self.values:ndim() == 0 and (weight and weight:sum() or #self.batch.y_pred) or nil
-  return self.scale and total * self.scale or total
+---The batch's loss is `total / weight`, or 0 if that weight is.
+---@param is_sum boolean?
+---@return lumet.Tensor total
+---@return lumet.Tensor weight
+function Pass:tally(is_sum)
+  local values, weight = self.values, self.batch.weight
+  self.is_sum = is_sum
+  if values:ndim() > 0 then
+    local total, count = core.tally(MEAN, values, weight, self.mask)
+    return total, is_sum and core.tensor(1) or count
+  elseif is_sum then
+    return core.times(self:batch_weight(weight), values), core.tensor(1)
+  end
+  return values, core.tensor(weight and weight:any() or 1)
 end
 
 ---@param values lumet.Tensor
@@ -155,7 +161,7 @@ end
 ---@return lumet.Tensor
 function Pass:for_host(values, mask)
   values, mask = values or self.values, mask or self.mask
-  if mask and (core.is_tracked(mask) or self.before and mask:dtype():find("float")) then
+  if mask and (core.is_tracked(mask) or self.is_numeric and mask:dtype():find("float")) then
     values = (values * core.line_up(mask / self.mask:detach(), values)):astype((values * 1):dtype())
   end
   return masked(values, self.mask)
@@ -188,22 +194,25 @@ end
 ---@param output lumet.Tensor
 ---@param seed lumet.Operand
 ---@param again boolean
+---@param names string[]
 ---@return lumet.Tensor[]
-function Pass:backward(output, seed, again)
+function Pass:backward(output, seed, again, names)
   local sources = {}
-  for i, name in ipairs(self.names) do
-    sources[i] = self:source(name)
+  for i, name in ipairs(names) do
+    sources[i] = batches.get(self.batch, name)
   end
   local gradients = { core.backward(output, seed, again, unpack(sources)) }
-  for i, name in ipairs(self.names) do
-    if not gradients[i] then
+  for i, name in ipairs(names) do
+    if not gradients[i] and name == WEIGHT then -- most scripts leave the weights to the host
+      gradients[i] = core.full({ sources[i]:shape() }, 0, (sources[i] * 1):dtype())
+    elseif not gradients[i] then
       local cause = self.read_at and "the numbers read from it here are constants"
         or "numbers read out of tensors, comparisons, round and argmax are constants"
       local message = "%sthe loss has no gradient, since nothing ties it to %s: %s\n%s"
       error(message:format(self.read_at or self.member.definition.place, name, cause, WAYS_OUT), 0)
     end
   end
-  if self.read_at then
+  if self.read_at and not self.by_hand then
     local message =
       "%snumbers read here are constants, so no gradient flows through them; if that is meant, read them from x:detach()"
     self.member:warn_once("reading", message:format(self.read_at))
@@ -217,21 +226,15 @@ end
 ---@return lumet.Tensor? hessian
 function Pass:by_differences(objective, wants_hessian)
   local gradients, hessian = {}, nil
+  local wide = batches.with(self.batch, "y_pred", self.batch.y_pred:astype("float64"))
   for i, name in ipairs(self.names) do
     local function probe(moved)
-      local batch = {
-        y_true = self.batch.y_true,
-        y_pred = self.batch.y_pred,
-        weight = self.batch.weight,
-        extra = {},
-      }
-      for key, value in pairs(self.batch.extra) do
-        batch.extra[key] = key == name and i > 1 and moved or value
-      end
-      batch.y_pred = i == 1 and moved or batch.y_pred:astype("float64")
-      return objective(self.member:rehearse(self.before, batch))
+      local batch = batches.with(wide, name, moved)
+      local values, mask = self.member:rehearse(self.before, batch)
+      return objective(values, mask, batch.weight and batch.weight:detach())
     end
-    local differences = numeric.new(probe, self:source(name), self.member.definition.place)
+    local source, place = batches.get(self.batch, name), self.member.definition.place
+    local differences = numeric.new(probe, source, place, name == WEIGHT)
     gradients[i] = differences:first()
     hessian = hessian or wants_hessian and differences:second() or nil
   end
@@ -239,54 +242,115 @@ function Pass:by_differences(objective, wants_hessian)
 end
 
 ---@param counts lumet.Tensor
+---@param output lumet.Tensor For the weights' gradient, which the hook does not give.
+---@param seed lumet.Operand
 ---@return lumet.Tensor[]
-function Pass:from_hook(counts)
-  if #self.names > 1 then
-    self:fail(
-      'the gradient hook serves y_pred alone; for other inputs, remove it or make it "numeric"'
-    )
+function Pass:from_hook(counts, output, seed)
+  local dtype = (self.batch.y_pred * 1):dtype()
+  local gradients = { core.times(self:over_predictions(counts), self.by_hand):astype(dtype) }
+  for i = 2, #self.names do
+    if self.names[i] ~= WEIGHT then
+      self:fail(
+        'the gradient hook serves y_pred alone; for extra inputs, remove it or make it "numeric"'
+      )
+    end
+    gradients[i] = self:backward(output, seed, false, { WEIGHT })[1]
   end
-  local y_pred = self.batch.y_pred
-  local dtype = (y_pred * 1):dtype()
-  return { core.times(self:over_predictions(counts), self.by_hand):astype(dtype) }
+  return gradients
+end
+
+---A script may skip a row of weight 0, or take the weight's logarithm, and so lose its slope. That
+---comes from a second run, in which such weights are just above 0.
+---@param gradients lumet.Tensor[]
+---@param output_of fun(pass: lumet.Pass): lumet.Tensor
+---@param seed lumet.Operand
+function Pass:mend_zero_weights(gradients, output_of, seed)
+  local raised, slopes = batches.raised_weights(self.batch), nil
+  local function run(state, batch)
+    local pass = Pass.new(self.member, state, batch, self.names)
+    slopes = core.deliver(pass:backward(output_of(pass), seed, false, { WEIGHT })[1])
+  end
+  local batch = batches.with(self.batch, WEIGHT, raised)
+  local ok, failure = core.attempt(self.member.rehearse, self.member, self.before, batch, run)
+  if not ok then
+    local message =
+      "%s\n  fix: a weight of 0 has a gradient only if its row could count; correct or drop such rows, or detach the weights"
+    error(message:format((failure:gsub("\n  fix: .*", ""))), 0)
+  end
+  for i, name in ipairs(self.names) do
+    if name == WEIGHT then
+      local mended = ops.where(raised:ne(self.batch.weight), slopes, gradients[i])
+      gradients[i] = mended:astype(gradients[i]:dtype())
+    end
+  end
+end
+
+---How much each value counts in the batch's loss.
+---@param count lumet.Tensor From `tally`.
+---@param values lumet.Tensor
+---@param mask lumet.Tensor?
+---@param weight lumet.Tensor?
+---@return lumet.Tensor
+function Pass:shares(count, values, mask, weight)
+  local scale = self.is_sum and values:ndim() == 0 and self:batch_weight(weight) or 1
+  local share = ops.where(count, scale / count, 0):detach() * core.full({ values:shape() }, 1)
+  return core.times(share, factor_of(values, mask, weight))
+end
+
+---@param total lumet.Tensor
+---@param count lumet.Tensor
+---@return lumet.Tensor
+local function quotient(total, count)
+  return ops.where(count, total / count, 0)
+end
+
+---Terms whose sum moves as the batch's loss does.
+---@param loss lumet.Tensor
+---@param count lumet.Tensor
+---@return lumet.Objective
+function Pass:objective(loss, count)
+  -- A mean moves with its weights and factors only as far as their values lie from it.
+  local weight = self.batch.weight
+  local may_move = self.mask or weight and self.values:ndim() > 0 and core.is_tracked(weight)
+  local centre = may_move and not self.is_sum and loss:detach() or 0
+  return function(values, mask, weights)
+    return core.times(self:shares(count, values, mask, weights), values - centre)
+  end
 end
 
 ---The derivatives of the batch's loss.
 ---@param total lumet.Tensor
----@param weight lumet.Tensor
+---@param count lumet.Tensor
 ---@param wants_hessian boolean?
 ---@return lumet.Tensor[] gradients
 ---@return lumet.Tensor? hessian
-function Pass:derivatives(total, weight, wants_hessian)
-  local y_pred, second = self.batch.y_pred, self.second_by_hand
-  local loss = ops.where(weight, total / weight, 0)
-  local function shares(values, mask)
-    local share = ops.where(weight, (self.scale or 1) / weight, 0):detach()
-      * core.full({ values:shape() }, 1)
-    return core.times(share, factor_of(values, mask, self.batch.weight))
-  end
+function Pass:derivatives(total, count, wants_hessian)
+  local y_pred, weight, second = self.batch.y_pred, self.batch.weight, self.second_by_hand
+  local loss = quotient(total, count)
   local is_automatic = wants_hessian and not second
+  local shares = (self.by_hand or second) and self:shares(count, self.values, self.mask, weight)
   local gradients, hessian
-  if self.before then
-    local centre = self.mask and not self.is_sum and loss:detach() or 0 -- as a factor may move with y_pred too
-    gradients, hessian = self:by_differences(function(values, mask)
-      return core.times(shares(values, mask), values - centre)
-    end, is_automatic)
+  if self.is_numeric then
+    gradients, hessian = self:by_differences(self:objective(loss, count), is_automatic)
   elseif self.by_hand then
-    gradients = self:from_hook(shares(self.values, self.mask):detach())
+    gradients = self:from_hook(ops.detach(shares), loss, 1)
     if is_automatic and not core.is_tracked(self.by_hand) then
       self:fail(
         "what the gradient hook returned cannot be differentiated again; add a `hessian` hook, or a constant such as hessian = 1"
       )
     end
   else
-    gradients = self:backward(loss, 1, is_automatic or false)
+    gradients = self:backward(loss, 1, is_automatic or false, self.names)
+  end
+  if self.before and not self.is_numeric and count:item() ~= 0 then
+    self:mend_zero_weights(gradients, function(pass)
+      return quotient(pass:tally(self.is_sum))
+    end, 1)
   end
   if second then
-    local counts = self:over_predictions(shares(self.values, self.mask))
-    hessian = (core.times(counts, second) * core.full({ y_pred:shape() }, 1)):astype(
-      gradients[1]:dtype()
-    )
+    ---@cast shares lumet.Tensor
+    hessian = core.times(self:over_predictions(shares), second) * core.full({ y_pred:shape() }, 1)
+    hessian = hessian:astype(gradients[1]:dtype())
   elseif is_automatic and not hessian then
     hessian = core.jacobian_diagonal(gradients[1], y_pred)
   end
@@ -301,16 +365,19 @@ function Pass:pull_back(values, cotangent)
   if shape_of(cotangent) ~= shape_of(values) then
     local message = "the cotangent has shape %s, but the values have shape %s"
     core.fail(message:format(shape_of(cotangent), shape_of(values)), "shape")
-  elseif self.by_hand then
-    return self:from_hook(masked(cotangent, self.mask))
-  elseif not self.before then
-    return self:backward(values, cotangent, false)
   end
-  return (
-    self:by_differences(function(moved, mask)
-      return core.times(cotangent, self:for_host(moved, mask))
-    end)
-  )
+  local function objective(moved, mask)
+    return core.times(cotangent, self:for_host(moved, mask))
+  end
+  if self.is_numeric then
+    return (self:by_differences(objective))
+  end
+  local gradients = self.by_hand and self:from_hook(masked(cotangent, self.mask), values, cotangent)
+    or self:backward(values, cotangent, false, self.names)
+  if self.before then
+    self:mend_zero_weights(gradients, Pass.for_host, cotangent)
+  end
+  return gradients
 end
 
 return Pass

@@ -33,7 +33,7 @@ function vectors.cosines(a, b)
   return ((a * b):sum(-1, true) / (divisors(a) * divisors(b))):squeeze(-1)
 end
 
----The rows of a matrix at length 1, and zeros for those with weight 0, whatever they held.
+---The rows of a matrix at length 1, and zeros for those with weight 0 that are not finite.
 ---@param x lumet.Tensor
 ---@param weight lumet.Tensor?
 ---@return lumet.Tensor
@@ -43,7 +43,7 @@ function vectors.unit_rows(x, weight)
     core.fail(("embeddings must have shape (samples, features), not (%s)"):format(shape), "shape")
   end
   x = x:astype("float64")
-  x = weight and ops.where(core.line_up(weight, x), x, 0) or x
+  x = weight and ops.where(x:isfinite():all(1, true):logical_or(core.line_up(weight, x)), x, 0) or x
   return x / divisors(x)
 end
 
