@@ -13,7 +13,8 @@ typedef void lm_task(void *job, int64_t index, int worker);
  * too, and alone if the pool is busy with another engine's job or cannot start threads. */
 void lm_parallel_for(int threads, int64_t count, lm_task *task, void *job);
 
-/* LUMET_THREADS if it is set, else the processors that this process may run on. */
+/* LUMET_THREADS if it is set, else the processors that this process may run on, but no more than
+ * its CPU quota, rounded up. */
 int lm_default_threads(void);
 
 #endif
