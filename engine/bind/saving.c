@@ -2,6 +2,7 @@
 #include "bind/binding.h"
 
 #include "graph/read.h"
+#include "io/atomic_file.h"
 #include "io/state_file.h"
 
 #include <string.h>

@@ -1,13 +1,8 @@
 #include "io/state_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <jansson.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are little-endian");
@@ -96,44 +91,4 @@ const char *lm_state_file_parse(const char *bytes, size_t size, lm_safetensors *
     return sound             ? NULL
            : errno == ENOMEM ? lm_no_memory_for_state
                              : "has a sound checksum, but its header cannot be read";
-}
-
-static bool write_all(int file, const char *bytes, size_t size) {
-    while (size > 0) {
-        const ssize_t written = write(file, bytes, size);
-        if (written < 0 && errno != EINTR)
-            return false;
-        bytes += lm_max(written, 0);
-        size -= (size_t)lm_max(written, 0);
-    }
-    return fsync(file) == 0;
-}
-
-static int create_beside(const char *path, char *name, size_t room) {
-    for (unsigned attempt = 0;; attempt++) {
-        snprintf(name, room, "%s.%ld-%u.tmp", path, (long)getpid(), attempt);
-        const int file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (file >= 0 || errno != EEXIST)
-            return file;
-    }
-}
-
-bool lm_write_atomically(const char *path, const void *bytes, size_t size, lm_error *error) {
-    char resolved[PATH_MAX], temporary[PATH_MAX + 64];
-    const char *target = realpath(path, resolved) ? resolved : path; /* a link stays a link */
-    struct stat old;
-    const bool exists = stat(target, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode))
-        return LM_FAIL(error, LUMET_EFILE, "cannot save to %s: it is not an ordinary file", path);
-    const int file = create_beside(target, temporary, sizeof temporary);
-    bool ok = file >= 0 && (!exists || fchmod(file, old.st_mode & 0777) == 0) &&
-              write_all(file, bytes, size);
-    ok = file >= 0 && close(file) == 0 && ok && rename(temporary, target) == 0;
-    if (ok)
-        return true;
-    lm_set_error(error, LUMET_EFILE, "cannot save to %s: %s%s", path, strerror(errno),
-                 exists ? "; the old file is as it was" : "");
-    if (file >= 0)
-        unlink(temporary);
-    return false;
 }

@@ -19,9 +19,6 @@ size_t lm_state_file_write(const lm_named_array *arrays, size_t count, const cha
 /* Gives NULL, or how a sentence about the file would go on. Free `parsed` in either case. */
 const char *lm_state_file_parse(const char *bytes, size_t size, lm_safetensors *parsed);
 
-/* After a kill, a crash or a full disk, the file at `path` is either the old one or all the new. */
-bool lm_write_atomically(const char *path, const void *bytes, size_t size, lm_error *error);
-
 /* What lm_state_file_parse gives if the fault is not the file's. */
 extern const char lm_no_memory_for_state[];
 
