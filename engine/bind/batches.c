@@ -9,8 +9,16 @@
 
 /* core.expect(condition, message, shown) */
 static int expect(lm_call *call) {
-    lm_tensor *condition = lm_tensor_argument(call, 1), *shown = lm_optional_tensor(call, 3);
     const char *message = lm_string_argument(call, 2, "the message");
+    lm_tensor *shown = lm_optional_tensor(call, 3);
+    if (lua_isboolean(call->L, 1) || lua_isnil(call->L, 1)) { /* as in `weight and #weight > 1` */
+        if (lua_toboolean(call->L, 1))
+            return 0;
+        lua_pushinteger(call->L, 0);
+        lua_replace(call->L, 1);
+        shown = shown && shown->count == 1 ? shown : NULL;
+    }
+    lm_tensor *condition = lm_tensor_argument(call, 1);
     lm_check(call, lm_expect(call->context, condition, shown, lm_placer_for(call), message));
     return 0;
 }

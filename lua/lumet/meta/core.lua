@@ -59,7 +59,7 @@ function core.describe(x, position) end
 function core.memory() end
 
 ---Fails the batch unless the condition holds everywhere.
----@param condition lumet.Operand
+---@param condition lumet.Operand|boolean|nil
 ---@param message string
 ---@param shown? lumet.Operand Its element at the first failure goes in the message.
 function core.expect(condition, message, shown) end
