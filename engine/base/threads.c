@@ -1,7 +1,10 @@
 #include "base/threads.h"
 
 #include "base/heap.h"
+#include "base/process.h"
+#include "base/quota.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -81,6 +84,7 @@ static void wait_for_job(unsigned seen) {
 }
 
 static void *help(void *unused LM_UNUSED) {
+    lm_use_standard_modes(&(lm_modes){0}); /* a thread starts with the modes of its maker */
     for (unsigned seen = 0;;) {
         wait_for_job(seen);
         leave_processor(pool.callers_processor);
@@ -171,15 +175,28 @@ void lm_parallel_for(int threads, int64_t count, lm_task *task, void *argument) 
         wait_for_helpers();
 }
 
-int lm_default_threads(void) {
-    const char *setting = getenv("LUMET_THREADS");
-    long count = setting ? strtol(setting, NULL, 10) : 0;
+static long allowed_processors(void) {
 #ifdef CPU_COUNT
     cpu_set_t allowed;
-    if (count < 1 && sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        count = CPU_COUNT(&allowed);
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return CPU_COUNT(&allowed);
 #endif
+    return sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+/* The files are read once, since Python opens an engine for each metric. */
+static int processors_in_quota(void) {
+    static atomic_int known;
+    if (known == 0)
+        known =
+            (int)ceil(fmin(lm_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup"), LM_MAX_THREADS));
+    return known;
+}
+
+int lm_default_threads(void) {
+    const char *setting = getenv("LUMET_THREADS");
+    int64_t count = setting ? strtol(setting, NULL, 10) : 0;
     if (count < 1)
-        count = sysconf(_SC_NPROCESSORS_ONLN);
+        count = lm_min(allowed_processors(), processors_in_quota());
     return (int)lm_max(1, lm_min(count, LM_MAX_THREADS));
 }

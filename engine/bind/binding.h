@@ -2,6 +2,7 @@
 #ifndef LM_BINDING_H
 #define LM_BINDING_H
 
+#include "base/process.h"
 #include "bind/boxes.h"
 #include "bind/limits.h"
 #include "graph/batch.h"
@@ -43,6 +44,7 @@ typedef struct lm_binding {
     bool muted;    /* whether messages are dropped */
     lumet_status raised; /* the kind of the last error that lumet itself raised */
     lm_limits limits;
+    lm_modes *host_modes; /* see modes.c; NULL while they are in force */
     uint64_t random_state;
     void (*on_message)(void *user, int is_warning, const char *text);
     void *user;
@@ -105,6 +107,16 @@ const char *lm_spelling(const char *name);
  * call. */
 void lm_note_reading(lm_call *call, const lm_tensor *x);
 void lm_note_site(lm_call *call);
+
+/* modes.c. The first is like lua_pcall. The second calls the function on top of the stack with all
+ * that lies below it, and gives the number of results. */
+extern const lm_function lm_mode_functions[];
+int lm_pcall_in_standard_modes(lua_State *L, lm_binding *binding, int arguments, int results,
+                               int handler);
+int lm_call_in_standard_modes(lua_State *L, lm_binding *binding);
+/* A host's callback runs between these two, in the host's own modes. */
+void lm_lend_modes(const lm_binding *binding);
+void lm_reclaim_modes(const lm_binding *binding);
 
 /* profile.c. Adds the time so far to the last line, and moves on to the present one. */
 void lm_charge_line(lua_State *L, lm_binding *binding);

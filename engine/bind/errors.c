@@ -9,9 +9,7 @@
  * script's frame on the stack even in a tail call. */
 static int call_library_function(lua_State *L) {
     lua_pushvalue(L, lua_upvalueindex(2));
-    lua_insert(L, 1);
-    lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
-    return lua_gettop(L);
+    return lm_call_in_standard_modes(L, lua_touserdata(L, lua_upvalueindex(3)));
 }
 
 const char *lm_push_place(lua_State *L) {
@@ -106,8 +104,11 @@ static int place(lm_call *call) {
 
 static int send_message(lm_call *call) {
     const char *message = lm_string_argument(call, 1, "the message");
-    if (!call->binding->muted)
-        call->binding->on_message(call->binding->user, call->variant, message);
+    if (call->binding->muted)
+        return 0;
+    lm_lend_modes(call->binding);
+    call->binding->on_message(call->binding->user, call->variant, message);
+    lm_reclaim_modes(call->binding);
     return 0;
 }
 
@@ -123,7 +124,8 @@ static int mute(lm_call *call) {
 /* core.public(name, fn) */
 static int make_public(lm_call *call) {
     lua_settop(call->L, 2);
-    lua_pushcclosure(call->L, call_library_function, 2);
+    lua_pushlightuserdata(call->L, call->binding);
+    lua_pushcclosure(call->L, call_library_function, 3);
     return 1;
 }
 

@@ -35,7 +35,9 @@ static bool must_stop(void *owner) {
         limits->next_poll = time + seconds_between_polls;
     if (!limits->stopped && limits->should_stop && time > limits->next_poll) {
         limits->next_poll = time + seconds_between_polls;
+        lm_lend_modes(binding);
         limits->stopped = limits->should_stop(binding->user) ? LUMET_EINTERRUPTED : LUMET_OK;
+        lm_reclaim_modes(binding);
     }
     if (limits->stopped)
         describe_stop(binding);
@@ -113,7 +115,7 @@ int lm_call_script(lm_call *call, int arguments, int results) {
     lm_limits *limits = &binding->limits;
     if (limits->depth++ == 0)
         start(L, binding);
-    int status = lua_pcall(L, arguments, results, -arguments - 2);
+    int status = lm_pcall_in_standard_modes(L, binding, arguments, results, -arguments - 2);
     if (limits->profiles && status == LUA_OK && lua_checkstack(L, LUA_MINSTACK))
         lm_charge_line(L, binding);
     if (--limits->depth == 0)

@@ -33,6 +33,11 @@ typedef struct bound_function {
 
 static int enter(lua_State *L) {
     const bound_function *bound = lua_touserdata(L, lua_upvalueindex(1));
+    if (!bound->binding->host_modes && !lm_numbers_are_standard()) {
+        lua_pushvalue(L, lua_upvalueindex(1));
+        lua_pushcclosure(L, enter, 1);
+        return lm_call_in_standard_modes(L, bound->binding);
+    }
     lm_call call = lm_begin_call(L, bound->binding, bound->function.name);
     call.variant = bound->function.variant;
     if (call.context->site)
@@ -140,6 +145,7 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_gradient_functions);
     add_functions(L, binding, lm_saving_functions);
     add_functions(L, binding, lm_limit_functions);
+    add_functions(L, binding, lm_mode_functions);
     add_functions(L, binding, lm_profile_functions);
     add_functions(L, binding, lm_sharing_functions);
     add_functions(L, binding, lm_deciding_functions);
@@ -179,13 +185,21 @@ static void push_core(lua_State *L, lm_binding *binding) {
     lua_setfield(L, core, "instruction_set");
 }
 
-static int load_library_module(lua_State *L) {
-    const lm_source *source = lua_touserdata(L, lua_upvalueindex(1));
+static int run_library_module(lua_State *L) {
+    const lm_source *source = lua_touserdata(L, 1);
     const char *chunk_name = lua_pushfstring(L, LM_LIBRARY_PREFIX "%s", source->name);
     if (luaL_loadbufferx(L, (const char *)source->text, source->length, chunk_name, "t") != 0)
         return lua_error(L);
     lua_call(L, 0, 1);
     return 1;
+}
+
+/* The modes decide how the numbers in a source are read. */
+static int load_library_module(lua_State *L) {
+    lua_settop(L, 0);
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_pushcfunction(L, run_library_module);
+    return lm_call_in_standard_modes(L, lm_binding_of(L));
 }
 
 static void write_message(void *user LM_UNUSED, int is_warning, const char *text) {

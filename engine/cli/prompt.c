@@ -105,6 +105,7 @@ static const char *edit_line(lm_prompt *prompt) {
 }
 
 const char *lm_read_line(lm_prompt *prompt, const char *text, bool *interrupted) {
+    const locale_t engines = uselocale(LC_GLOBAL_LOCALE); /* the editor needs the user's encoding */
     if (!prompt->text && isatty(STDIN_FILENO)) {
         sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt}, NULL);
         open_editor(prompt);
@@ -117,6 +118,7 @@ const char *lm_read_line(lm_prompt *prompt, const char *text, bool *interrupted)
                                                                                : NULL;
     *interrupted = !line && interruption;
     interruption = 0;
+    uselocale(engines);
     return line;
 }
 

@@ -45,9 +45,13 @@ void lm_push_batch(lm_call *call, lm_host_batch *batch) {
 
 lumet_status lm_with_batch(lumet_engine *engine, lm_host_batch *batch, lm_action *action,
                            void *argument) {
+    if (lm_is_torn(engine))
+        return LUMET_EUSAGE;
+    const unsigned outer = lm_begin_use(engine);
     lm_begin_lease(engine->binding);
     const lumet_status status = lm_protect(engine, action, argument);
     lm_end_lease(engine->binding);
     lm_return_loan(engine->binding, batch->loan);
+    engine->busy_in = outer;
     return status;
 }

@@ -75,7 +75,7 @@ lumet_engine *lumet_open(const lumet_config *given) {
 }
 
 void lumet_close(lumet_engine *engine) {
-    if (!engine)
+    if (!engine || lm_is_torn(engine))
         return;
     if (engine->L)
         lua_close(engine->L);
@@ -89,6 +89,9 @@ const char *lumet_last_error(const lumet_engine *engine) {
         return has_one_lua() ? "there was not enough memory, or a limit was negative"
                              : "this process runs another Lua than 5.4, which liblumet would call "
                                "by mistake; use require(\"lumet\") there";
+    if (lm_is_torn(engine))
+        return "another thread was using this engine when the process forked, so the child cannot; "
+               "fork while it is idle, or open a new one in the child";
     return engine->message ? engine->message : "out of memory";
 }
 const char *lumet_instruction_set(const lumet_engine *engine) {
@@ -113,7 +116,7 @@ static int run_action(lua_State *L) {
     return 0;
 }
 
-lumet_status lm_protect(lumet_engine *engine, lm_action *action, void *argument) {
+static lumet_status protect(lumet_engine *engine, lm_action *action, void *argument) {
     lua_State *L = engine->L;
     protected_call task = {engine, action, argument};
     const size_t mark = engine->binding->context.lent.count;
@@ -121,7 +124,7 @@ lumet_status lm_protect(lumet_engine *engine, lm_action *action, void *argument)
     engine->just_updated = NULL;
     lua_pushcfunction(L, run_action);
     lua_pushlightuserdata(L, &task);
-    const int status = lua_pcall(L, 1, 0, 0);
+    const int status = lm_pcall_in_standard_modes(L, engine->binding, 1, 0, 0);
     if (status == LUA_OK)
         return LUMET_OK;
     free(engine->message);
@@ -133,6 +136,15 @@ lumet_status lm_protect(lumet_engine *engine, lm_action *action, void *argument)
     return status == LUA_ERRMEM ? LUMET_ENOMEM : engine->binding->raised;
 }
 
+lumet_status lm_protect(lumet_engine *engine, lm_action *action, void *argument) {
+    if (lm_is_torn(engine))
+        return LUMET_EUSAGE;
+    const unsigned outer = lm_begin_use(engine);
+    const lumet_status status = protect(engine, action, argument);
+    engine->busy_in = outer;
+    return status;
+}
+
 void lm_push_host_function(const lumet_engine *engine, const char *name) {
     lua_rawgeti(engine->L, LUA_REGISTRYINDEX, engine->host);
     lua_getfield(engine->L, -1, name);
@@ -141,7 +153,7 @@ void lm_push_host_function(const lumet_engine *engine, const char *name) {
 
 /* This allocates nothing, and so cannot raise. */
 void lm_let_go(const lumet_engine *engine, const int references[3]) {
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < 3 && !lm_is_torn(engine); i++)
         luaL_unref(engine->L, LUA_REGISTRYINDEX, references[i]);
 }
 

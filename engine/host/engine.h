@@ -24,7 +24,20 @@ struct lumet_engine {
     const lumet_metric *just_updated; /* or NULL, if anything else has run since */
     bool trusted;
     char *message;
+    unsigned busy_in; /* the fork generation in which a call began that has not ended, or 0 */
 };
+
+/* Whether this is a child of a fork that came in the middle of another thread's call. */
+static inline bool lm_is_torn(const lumet_engine *engine) {
+    return engine->busy_in && engine->busy_in != lm_fork_generation();
+}
+
+/* Gives what to put back in `busy_in` afterwards. */
+static inline unsigned lm_begin_use(lumet_engine *engine) {
+    const unsigned outer = engine->busy_in;
+    engine->busy_in = lm_fork_generation();
+    return outer;
+}
 
 /* A userdata, anchored in the registry with the values that it refers to. */
 struct lumet_metric {

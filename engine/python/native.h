@@ -51,6 +51,8 @@ typedef struct lm_runner {
     _Atomic unsigned long user; /* the thread that has the lock */
     PyThreadState *released;    /* not NULL while that thread goes without the GIL */
     PyObject *warnings;         /* a list, of those still to be issued */
+    int callers;                /* threads that have the lock or wait for it */
+    unsigned generation;        /* that of the process, when the latest of them came */
 } lm_runner;
 
 /* In session.c. Each use of an engine lies between lm_enter and lm_leave. */

@@ -1,6 +1,67 @@
 /* Taking turns with an engine: its lock, the GIL, signals, messages and errors. */
 #include "python/native.h"
 
+#include <pthread.h>
+#include <time.h>
+
+/* A fork waits for other threads' calls to end, so that the child gets whole metrics. It gives up
+ * after this long, since one of them may be waiting for the thread that forks. */
+enum { MOST_FORK_MILLISECONDS = 10000 };
+
+/* The GIL guards these. */
+static struct {
+    int calls;           /* between lm_enter and lm_leave, on all threads */
+    int forks;           /* that are waiting for them, or under way */
+    unsigned generation; /* greater in a child */
+} process;
+static _Thread_local int own_calls, own_forks;
+
+static void let_others_run(void) {
+    PyThreadState *waiting = PyEval_SaveThread();
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    PyEval_RestoreThread(waiting);
+}
+
+static PyObject *before_fork(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(nothing)) {
+    process.forks++, own_forks++;
+    for (int i = 0; i < MOST_FORK_MILLISECONDS && process.calls > own_calls; i++)
+        let_others_run();
+    Py_RETURN_NONE;
+}
+
+static PyObject *after_fork(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(nothing)) {
+    process.forks -= own_forks;
+    own_forks = 0;
+    Py_RETURN_NONE;
+}
+
+/* This runs after any fork, also one that Python did not make. */
+static void forget_other_threads(void) {
+    process.calls = own_calls;
+    process.forks = own_forks = 0;
+    process.generation++;
+}
+
+static bool watch_forks(void) {
+    static PyMethodDef before = {"before_fork", before_fork, METH_NOARGS, NULL},
+                       after = {"after_fork", after_fork, METH_NOARGS, NULL};
+    static bool is_watching;
+    if (is_watching)
+        return true;
+    PyObject *os = PyImport_ImportModule("os"),
+             *watch = os ? PyObject_GetAttrString(os, "register_at_fork") : NULL,
+             *nothing = watch ? PyTuple_New(0) : NULL,
+             *hooks = nothing ? Py_BuildValue("{sNsN}", "before", PyCFunction_New(&before, NULL),
+                                              "after_in_parent", PyCFunction_New(&after, NULL))
+                              : NULL,
+             *done = hooks ? PyObject_Call(watch, nothing, hooks) : NULL;
+    is_watching = done != NULL;
+    if (is_watching)
+        pthread_atfork(NULL, NULL, forget_other_threads);
+    Py_XDECREF(os), Py_XDECREF(watch), Py_XDECREF(nothing), Py_XDECREF(hooks), Py_XDECREF(done);
+    return is_watching;
+}
+
 static void take_gil(lm_runner *self) {
     if (self->released)
         PyEval_RestoreThread(self->released);
@@ -37,6 +98,8 @@ static int should_stop(void *user) {
 bool lm_open_engine(lm_runner *self, lumet_config config) {
     if (self->lock)
         return PyErr_Format(PyExc_RuntimeError, "this metric has already been made");
+    if (!watch_forks())
+        return false;
     config.size = sizeof config;
     config.on_message = on_message;
     config.should_stop = should_stop;
@@ -47,12 +110,28 @@ bool lm_open_engine(lm_runner *self, lumet_config config) {
            PyErr_Format(PyExc_ValueError, "lumet cannot start: %s", lumet_last_error(NULL));
 }
 
+static bool raise_error(lumet_status status, const char *message) {
+    PyObject *error = PyObject_CallFunction(lm_python.error_for, "iy", (int)status, message);
+    if (error)
+        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_XDECREF(error);
+    return false;
+}
+
 bool lm_enter(lm_runner *self, bool lengthy) {
+    for (int i = 0; process.forks && i < MOST_FORK_MILLISECONDS && !own_forks && !own_calls; i++)
+        let_others_run();
+    if (self->callers && self->generation != process.generation)
+        return raise_error(LUMET_EUSAGE,
+                           "another thread was using this metric when the process forked, so the "
+                           "child cannot; fork while it is idle, or make a new one in the child");
     const unsigned long thread = PyThread_get_thread_ident();
     if (!self->engine || self->user == thread)
         return PyErr_Format(PyExc_RuntimeError, self->engine
                                                     ? "this thread is already using this metric"
                                                     : "this metric has not been made");
+    self->generation = process.generation;
+    self->callers++, process.calls++, own_calls++;
     if (!PyThread_acquire_lock(self->lock, NOWAIT_LOCK)) {
         PyThreadState *waiting = PyEval_SaveThread();
         PyThread_acquire_lock(self->lock, WAIT_LOCK);
@@ -68,14 +147,7 @@ bool lm_succeeded(lm_runner *self, lumet_status status) {
     take_gil(self);
     if (PyErr_Occurred()) /* from a signal's handler */
         return false;
-    if (status == LUMET_OK)
-        return true;
-    PyObject *error = PyObject_CallFunction(lm_python.error_for, "iy", (int)status,
-                                            lumet_last_error(self->engine));
-    if (error)
-        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
-    Py_XDECREF(error);
-    return false;
+    return status == LUMET_OK || raise_error(status, lumet_last_error(self->engine));
 }
 
 PyObject *lm_leave(lm_runner *self, PyObject *result) {
@@ -84,6 +156,7 @@ PyObject *lm_leave(lm_runner *self, PyObject *result) {
     if (count)
         PyList_SetSlice(self->warnings, 0, count, NULL);
     self->user = 0;
+    self->callers--, process.calls--, own_calls--;
     PyThread_release_lock(self->lock);
     for (Py_ssize_t i = 0; result && i < count; i++)
         if (!heard || PyErr_WarnFormat(lm_python.warning, 1, "%U", PyList_GetItem(heard, i)) < 0)

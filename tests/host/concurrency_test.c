@@ -69,10 +69,51 @@ static void a_forked_child_goes_on_updating(void **state UNUSED) {
     lumet_close(engine);
 }
 
+static pthread_barrier_t meeting;
+
+static void wait_for_fork(void *user UNUSED, int is_warning UNUSED, const char *text UNUSED) {
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+}
+
+static void *update_once(void *metric) {
+    return updates(metric) ? metric : NULL;
+}
+
+static void a_child_is_refused_only_the_engine_that_was_busy(void **state UNUSED) {
+    lumet_engine *idle = lumet_open(&(lumet_config){sizeof(lumet_config), .threads = 1}),
+                 *busy =
+                     lumet_open(&(lumet_config){sizeof(lumet_config), .on_message = wait_for_fork});
+    lumet_metric *mae, *paused;
+    assert_ok(lumet_metric_load(idle, "mae", &mae));
+    assert_ok(lumet_metric_load_expression(busy, "y_true, print('paused')", &paused));
+    pthread_t thread;
+    pthread_barrier_init(&meeting, NULL, 2);
+    assert_int_equal(pthread_create(&thread, NULL, update_once, paused), 0);
+    pthread_barrier_wait(&meeting);
+    const pid_t child = fork();
+    if (child == 0) {
+        const bool refused = !updates(paused) && strstr(lumet_last_error(busy), "forked");
+        lumet_metric_free(paused);
+        lumet_close(busy);
+        _exit(!(refused && updates(mae) && result_of(mae) == expected[0].result));
+    }
+    pthread_barrier_wait(&meeting);
+    pthread_join(thread, NULL);
+    int ending;
+    assert_int_equal(waitpid(child, &ending, 0), child);
+    assert_int_equal(ending, 0);
+    assert_true(result_of(paused) == 0.5);
+    lumet_close(idle);
+    lumet_close(busy);
+}
+
 int main(void) {
     for (int i = 0; i < ROWS; i++)
         labels[i] = (float)(i % 2), scores[i] = (float)(i % 4) / 4;
-    const struct CMUnitTest tests[] = {cmocka_unit_test(engines_run_on_eight_threads_at_once),
-                                       cmocka_unit_test(a_forked_child_goes_on_updating)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(engines_run_on_eight_threads_at_once),
+        cmocka_unit_test(a_forked_child_goes_on_updating),
+        cmocka_unit_test(a_child_is_refused_only_the_engine_that_was_busy)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,6 +38,12 @@ function core.call_script(fn, ...) end
 ---@return any ...
 function core.attempt(fn, ...) end
 
+---A function that calls `fn` in the C locale, with standard floating-point arithmetic.
+---@generic F: function
+---@param fn F
+---@return F
+function core.in_standard_modes(fn) end
+
 ---Whether the latest hook met the time limit, or was interrupted.
 ---@return boolean
 function core.stopped() end
