@@ -26,6 +26,11 @@ static int new_accumulator(lm_call *call) {
 static lm_tally tally_arguments(lm_call *call, const lm_accumulator *accumulator) {
     lm_tensor *values = lm_tensor_argument(call, 2), *weight = lm_optional_tensor(call, 3),
               *mask = lm_optional_tensor(call, 4);
+    if (call->binding->hears_reading) {
+        values = lm_as_stored(call, values);
+        weight = lm_as_stored(call, weight);
+        mask = lm_as_stored(call, mask);
+    }
     return lm_tally_of(call->context, accumulator, values, weight, mask);
 }
 
@@ -59,12 +64,14 @@ static int centred_sums(lm_call *call) {
 }
 
 static int value(lm_call *call) {
+    lm_note_fetching(call);
     return lm_push_result(call,
                           lm_accumulator_value(call->context, self_argument(call, LM_ACCUMULATOR)));
 }
 
 /* core.pack_totals(accumulator): its statistic, whether it is by column, and its totals or nil. */
 static int pack_totals(lm_call *call) {
+    lm_note_fetching(call);
     lm_packed packed;
     lm_check(call,
              lm_accumulator_pack(call->context, self_argument(call, LM_ACCUMULATOR), &packed));
@@ -94,7 +101,7 @@ static int add_keys(lm_call *call) {
     lm_counts *counts = self_argument(call, LM_COUNTS);
     lm_tensor *keys = lm_tensor_argument(call, 2),
               *partners = call->variant == PAIRS ? lm_tensor_argument(call, 3) : NULL,
-              *weight = lm_optional_tensor(call, partners ? 4 : 3);
+              *weight = lm_as_stored(call, lm_optional_tensor(call, partners ? 4 : 3));
     if (call->variant == ROWS && keys->view.rank > 1) {
         if (keys->view.rank > 2 || keys->dims[1] < 1 || keys->dims[1] > 2)
             lm_raise(call, LUMET_ESHAPE,
@@ -109,6 +116,7 @@ static int add_keys(lm_call *call) {
 }
 
 static int counts_value(lm_call *call) {
+    lm_note_fetching(call);
     const lm_counts *counts = self_argument(call, LM_COUNTS);
     const lm_shape least = lua_isnoneornil(call->L, 2)
                                ? (lm_shape){0}

@@ -52,6 +52,8 @@ lm_tensor *lm_tensor_argument(lm_call *call, int index) {
     else
         refuse_operand(call, index);
     lm_check(call, tensor);
+    if (call->binding->hears_reading)
+        lm_note_constant(call, tensor);
     return tensor;
 }
 
@@ -89,7 +91,8 @@ lumet_dtype lm_dtype_argument(lm_call *call, int index) {
                  "'%s' is not a dtype; they are bool, int8 to int64, uint8 to uint64, float16, "
                  "bfloat16, float32 and float64",
                  name);
-    return dtype;
+    const bool is_wide = call->context->batches[call->context->depth].is_wide;
+    return is_wide && lm_is_float(dtype) ? LUMET_FLOAT64 : dtype;
 }
 
 int lm_axis_argument(lm_call *call, int index, const lm_tensor *x, int fallback) {

@@ -39,7 +39,7 @@ typedef struct lm_binding {
     int helpers[LM_HELPER_COUNT];   /* registry references */
     size_t collect_at;              /* see lm_end_call */
     bool in_loss;                   /* whether a tracked value with no axes stays a tensor */
-    bool hears_reading;             /* see gradients.c */
+    bool hears_reading;             /* whether any batch may have a listener */
     bool is_eager; /* whether no work waits for the batch's end, so that a fault finds its hook */
     bool muted;    /* whether messages are dropped */
     lumet_status raised; /* the kind of the last error that lumet itself raised */
@@ -78,7 +78,7 @@ extern const lm_function lm_making_functions[], lm_looking_functions[], lm_tenso
     lm_accumulator_functions[], lm_accumulator_methods[], lm_counts_methods[], lm_batch_functions[],
     lm_message_functions[], lm_file_functions[], lm_update_functions[], lm_gradient_functions[],
     lm_saving_functions[], lm_limit_functions[], lm_wrapping_functions[], lm_profile_functions[],
-    lm_sharing_functions[], lm_deciding_functions[];
+    lm_sharing_functions[], lm_deciding_functions[], lm_reading_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);
@@ -103,9 +103,18 @@ lm_placer lm_placer_for(const lm_call *call);
 /* A function's name as a script writes it, or NULL if no script does. */
 const char *lm_spelling(const char *name);
 
-/* gradients.c. To be called when a script reads numbers from `x`, and while tracing, before each
- * call. */
-void lm_note_reading(lm_call *call, const lm_tensor *x);
+/* reading.c. To be called when a script reads numbers from `x`. If it gives true, they go through
+ * lm_nudge; lm_as_read does both. */
+bool lm_note_reading(lm_call *call, const lm_tensor *x);
+double lm_nudge(const lm_call *call, double number);
+lm_tensor *lm_as_read(lm_call *call, lm_tensor *x);
+/* What goes into an accumulator counts as read once any is fetched from. Takes NULL. */
+lm_tensor *lm_as_stored(lm_call *call, lm_tensor *x);
+void lm_note_fetching(lm_call *call);
+/* For each tensor that is made of plain numbers; NULL if they are not at hand. */
+void lm_note_constant(lm_call *call, const lm_tensor *x);
+
+/* gradients.c. To be called before each call, while tracing. */
 void lm_note_site(lm_call *call);
 
 /* modes.c. The first is like lua_pcall. The second calls the function on top of the stack with all

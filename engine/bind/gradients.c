@@ -9,23 +9,6 @@
 
 enum { MOST_SOURCES = 64 };
 
-void lm_note_reading(lm_call *call, const lm_tensor *x) {
-    if (!call->binding->hears_reading || !lm_is_tracked(call->context, x))
-        return;
-    call->binding->hears_reading = false;
-    lm_push_helper(call, LM_NOTES);
-    lm_push_place(call->L);
-    lua_setfield(call->L, -2, "read_at");
-    lua_pop(call->L, 1);
-}
-
-/* core.hear_reading(on): notes.read_at gets the place of the next number read from the tape. */
-static int hear_reading(lm_call *call) {
-    call->binding->hears_reading = lua_toboolean(call->L, 1);
-    call->binding->era++;
-    return 0;
-}
-
 static int watch(lm_call *call) {
     lm_tensor *x = lm_tensor_argument(call, 1);
     return lm_push_tensor(
@@ -103,6 +86,12 @@ static int deliver(lm_call *call) {
     return 1 + lm_push_tensor(call, finite);
 }
 
+/* core.flush(): does the work that waits for the batch's end. */
+static int flush(lm_call *call) {
+    lm_check(call, lm_batch_flush(call->context));
+    return 0;
+}
+
 void lm_note_site(lm_call *call) {
     lua_State *L = call->L;
     lm_push_helper(call, LM_NOTES);
@@ -146,7 +135,6 @@ static int blame(lm_call *call) {
 }
 
 const lm_function lm_gradient_functions[] = {
-    {"hear_reading", hear_reading},
     {"watch", watch},
     {"is_tracked", is_tracked},
     {"times", times},
@@ -154,6 +142,7 @@ const lm_function lm_gradient_functions[] = {
     {"backward", backward},
     {"jacobian_diagonal", jacobian_diagonal},
     {"deliver", deliver},
+    {"flush", flush},
     {"trace", trace},
     {"blame", blame},
     {NULL},

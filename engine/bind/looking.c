@@ -6,9 +6,7 @@
 #include <inttypes.h>
 
 static lm_tensor *to_be_read(lm_call *call) {
-    lm_tensor *x = lm_tensor_argument(call, 1);
-    lm_note_reading(call, x);
-    return x;
+    return lm_as_read(call, lm_tensor_argument(call, 1));
 }
 
 static int shape(lm_call *call) {
@@ -88,7 +86,12 @@ static int index_tensor(lm_call *call) {
         position_argument(call, lua_type(call->L, 2) == LUA_TSTRING ? 0 : first_length(call, x));
     if (x->view.rank > 1)
         return lm_push_tensor(call, lm_select(call->context, x, 0, position));
-    lm_push_element(call, to_be_read(call), position);
+    const bool is_nudged = lm_note_reading(call, x);
+    lm_push_element(call, x, position);
+    if (is_nudged) {
+        lua_pushnumber(call->L, lm_nudge(call, lua_tonumber(call->L, -1)));
+        return 1;
+    }
     lm_tensor_box *box = LM_LUAJIT ? lm_to_object(call, 1, LM_TENSOR) : NULL;
     if (box) {
         box->elements = &x->view;

@@ -18,6 +18,8 @@ static int tensor(lm_call *call) {
     const lumet_dtype dtype = lm_dtype_argument(call, 2);
     lm_tensor *x =
         lua_istable(call->L, 1) ? lm_tensor_of_table(call, 1, &dtype) : lm_tensor_argument(call, 1);
+    if (lua_istable(call->L, 1))
+        lm_note_constant(call, x);
     return lm_push_tensor(call, lm_cast(call->context, x, dtype));
 }
 
@@ -73,9 +75,8 @@ static int buffer(lm_call *call) {
     if (count < 0 || count > INT32_MAX)
         lm_raise(call, LUMET_ESHAPE, "a buffer's length must be from 0 to %d, not %" PRId64,
                  INT32_MAX, count);
+    source = source ? lm_as_read(call, source) : NULL;
     lm_check(call, !source || lm_compute(call->context, source));
-    if (source)
-        lm_note_reading(call, source);
     lm_buffer *made =
         lm_push_object(call, LM_BUFFER, sizeof *made + (size_t)count * sizeof(double));
     made->count = count;

@@ -16,6 +16,17 @@ static int elementwise(lm_call *call) {
     return lm_push_result(call, lm_map(call->context, op, a, b, NULL));
 }
 
+/* A mask has no slope, so the numbers that it is made from cannot cut off a gradient. */
+static int test(lm_call *call) {
+    if (!call->binding->hears_reading)
+        return elementwise(call);
+    lm_listener *listener = &call->context->batches[call->context->depth].listener;
+    const uint64_t constants = listener->constants;
+    const int results = elementwise(call);
+    listener->constants = constants;
+    return results;
+}
+
 static int where(lm_call *call) {
     lm_tensor *mask = lm_tensor_argument(call, 1), *yes = lm_tensor_argument(call, 2),
               *no = lm_tensor_argument(call, 3);
@@ -236,8 +247,12 @@ static int searchsorted(lm_call *call) {
 
 static int count_dominated(lm_call *call) {
     lm_tensor *x = lm_tensor_argument(call, 1), *y = lm_tensor_argument(call, 2);
-    return lm_push_tensor(call,
-                          lm_count_dominated(call->context, x, y, lm_optional_tensor(call, 3)));
+    lm_tensor *weights = lm_optional_tensor(call, 3);
+    if (weights && lm_is_tracked(call->context, weights)) { /* there is no rule for their slope */
+        weights = lm_as_read(call, weights);
+        lm_note_constant(call, NULL);
+    }
+    return lm_push_tensor(call, lm_count_dominated(call->context, x, y, weights));
 }
 
 static int edit_distance(lm_call *call) {
@@ -276,7 +291,7 @@ static int join(lm_call *call) {
 }
 
 #define OFFER_MATH(name) {#name, elementwise, LM_OP_##name},
-#define OFFER_TEST OFFER_MATH
+#define OFFER_TEST(name) {#name, test, LM_OP_##name},
 #define OFFER_LOGIC OFFER_MATH
 #define OFFER_CHOICE(name)
 #define OFFER_INNER(name)

@@ -187,6 +187,8 @@ lm_tensor *lm_join_list(lm_call *call, int index, int64_t axis, bool new_axis) {
                               ? lm_number(call->context, lua_tonumber(L, -1))
                               : lm_tensor_argument(call, -1);
         lm_check(call, lm_lend(call->context, part));
+        if (lua_type(L, -1) == LUA_TNUMBER)
+            lm_note_constant(call, part);
         first = first ? first : part;
         lm_check(call,
                  (parts[i] = new_axis ? with_new_axis(call, part, first, &axis) : part) != NULL);

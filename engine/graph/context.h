@@ -14,6 +14,15 @@ typedef LM_LIST(lm_tensor *) lm_tensor_list;
 
 enum { LM_RECENT_NODES = 1024, LM_RECENT_NUMBERS = 128, LM_MAX_NESTED_BATCHES = 16 };
 
+/* What the binding has heard of a loss that is being differentiated; see bind/reading.c. */
+typedef struct lm_listener {
+    bool is_on;
+    bool has_read;      /* plain numbers, from the tape */
+    bool has_stored;    /* part of the tape, in an accumulator */
+    double nudge;       /* how far such numbers are moved, as a share of themselves */
+    uint64_t constants; /* a hash of the numbers given to operations since the first was read */
+} lm_listener;
+
 /* One update in progress. A hook may update another metric, so they nest. */
 typedef struct lm_batch {
     uint64_t id;
@@ -25,6 +34,8 @@ typedef struct lm_batch {
     bool finishing;
     bool values_only; /* its tape will never be run backwards */
     bool is_shared;   /* by several metrics */
+    bool is_wide;     /* all its arithmetic is in float64 */
+    lm_listener listener;
 } lm_batch;
 
 typedef struct lm_context {

@@ -30,10 +30,10 @@ lumet_dtype lm_arithmetic_dtype(const lm_context *context, const lm_tensor *a, c
         } else if (x->view.dtype != LUMET_BOOL) {
             dtype = lm_real_dtype(x->view.dtype);
             if (dtype == LUMET_FLOAT64)
-                break;
+                return dtype;
         }
     }
-    return dtype;
+    return context->batches[context->depth].is_wide ? LUMET_FLOAT64 : dtype;
 }
 
 /* The dtype of a choice between two operands. */

@@ -41,7 +41,7 @@ local function check_request(runner, y_pred, weight, settings)
       "usage"
     )
   elseif y_pred == nil then
-    core.fail("a gradient needs y_pred; on the command line, name it with --pred", "usage")
+    core.fail("a gradient needs y_pred, the predictions to differentiate by", "usage")
   end
   for key in pairs(settings) do
     if not SETTINGS[key] then
@@ -100,6 +100,18 @@ local function first_not_finite(delivered)
   end
 end
 
+---If another loss is calling, what it gets back from here is constant, like numbers that it reads.
+---@param y_pred lumet.Operand
+---@return lumet.Tensor
+local function predictions_of(y_pred)
+  local given = core.tensor(y_pred)
+  if core.is_tracked(given) then
+    given = core.stored(given)
+    core.note_fetching()
+  end
+  return given
+end
+
 ---@param names string[]
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Operand?
@@ -142,7 +154,7 @@ function gradients.derive(self, y_true, y_pred, weight, extra, settings)
   settings = settings or {}
   local member, names = check_request(self, y_pred, weight, settings)
   local given, into, first_row =
-    core.tensor(y_pred), settings.into or {}, core.progress(member.native)
+    predictions_of(y_pred), settings.into or {}, core.progress(member.native)
   local result, delivered, batch, total, count = { loss = 0 }, {}, nil, nil, nil
   local function finish(found, hessian)
     delivered = deliver(result, names, found, given, into[1])
@@ -216,7 +228,7 @@ end
 ---@return lumet.Tensor? mask Its mask or factor, in the values' shape.
 function gradients.forward(self, y_true, y_pred, weight, extra, settings)
   local member, names = check_request(self, y_pred, weight, settings or {})
-  local given, first_row = core.tensor(y_pred), core.progress(member.native)
+  local given, first_row = predictions_of(y_pred), core.progress(member.native)
   for _, group in ipairs({ { y_true, given, weight }, type(extra) == "table" and extra or {} }) do
     for _, input in pairs(group) do
       core.own(input)

@@ -2,7 +2,7 @@
 local core = require("lumet.core")
 
 ---@class lumet.Notes
----@field read_at string? See `core.hear_reading`.
+---@field read_at string? See `core.listen`.
 ---@field sites string[]? See `core.trace`.
 local notes = {}
 

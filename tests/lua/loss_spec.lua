@@ -225,46 +225,6 @@ describe("in a gradient", function()
 end)
 
 describe("reading numbers", function()
-  local source = [[
-local lumet = require("lumet")
-return lumet.loss(function(y_true, y_pred)
-  local scale = %s
-  return scale * y_pred
-end)]]
-  local function warnings_of(expression)
-    return support.warnings(function()
-      local loss = support.load(source:format(expression))
-      loss:update({ 0 }, { 3 })
-      for _ = 1, 2 do
-        assert_close({ 3 }, loss:derive({ 0 }, { 3 }).gradient)
-      end
-    end)
-  end
-
-  it("warns once, with the line", function()
-    for _, reading in ipairs({
-      "y_pred[0]",
-      "y_pred:sum():item()",
-      "y_pred:totable()[1]",
-      "lumet.buffer(y_pred)[0]",
-    }) do
-      local warnings = warnings_of(reading)
-      assert.are.equal(1, #warnings)
-      assert.matches("user.lua:3: .*detach", warnings[1])
-    end
-  end)
-
-  it("does not warn once detached, nor for printing, comparing or labels", function()
-    for _, reading in ipairs({
-      "y_pred:detach()[0]",
-      "tostring(y_pred) and 3",
-      "y_pred:gt(0):sum() * 3",
-      "y_true[0] + 3",
-    }) do
-      assert.are.same({}, warnings_of(reading))
-    end
-  end)
-
   it("is an error that names the ways out, if nothing else ties the loss to y_pred", function()
     assert_fails(function()
       loss_of(plain_squared):value_and_grad({ 0 }, { 1 })

@@ -113,7 +113,7 @@ end
 ---@param values lumet.Operand
 ---@return lumet.Tensor
 local function as_rows(values)
-  local rows = tensor(values):detach()
+  local rows = core.stored(tensor(values))
   return rows:ndim() == 0 and rows:reshape(1) or rows
 end
 
@@ -215,7 +215,7 @@ Moments.add = core.public("add", function(self, x, y, weight)
   check_shapes(self, x, y)
   if weight ~= nil then
     local ones = core.full(#x, 1)
-    weight = core.line_up(ops.detach(weight), ones)
+    weight = core.line_up(core.stored(weight), ones)
     weight = weight:ndim() == 0 and weight * ones or weight
   end
   add_rows(self, x, y, weight)

@@ -43,7 +43,7 @@ local function add_rows(self, values, weight)
   if getmetatable(self) ~= List then
     core.fail("call it with a colon, as in self.rows:add(values)")
   end
-  local rows = core.tensor(values):detach()
+  local rows = core.stored(core.tensor(values))
   if rows:ndim() == 0 then
     rows = rows:reshape(1)
   end
@@ -51,7 +51,7 @@ local function add_rows(self, values, weight)
     return append(self, rows)
   end
   local ones = core.full(#rows, 1)
-  local weights = core.line_up(ops.detach(weight), ones) * ones
+  local weights = core.line_up(core.stored(weight), ones) * ones
   append(self, rows:filter(weights), weights:filter(weights))
 end
 
@@ -62,13 +62,15 @@ List.add = core.public("add", add_rows)
 ---The rows, oldest first.
 ---@return lumet.Tensor
 function List:value()
+  core.note_fetching()
   return self.rows or core.full(0, 0)
 end
 
 ---The weight of each row of `value()`.
 ---@return lumet.Tensor
 function List:weights()
-  return self.row_weights or core.full(#self:value(), 1)
+  core.note_fetching()
+  return self.row_weights or core.full(self.rows and #self.rows or 0, 1)
 end
 
 local rows = {}

@@ -25,7 +25,7 @@ Sketch.add = core.public("add", function(self, values, weight)
   if getmetatable(self) ~= Sketch then
     core.fail("call it with a colon, as in self.errors:add(values)")
   end
-  local x = core.tensor(values):detach():astype("float64")
+  local x = core.stored(core.tensor(values)):astype("float64")
   local power = (x:abs():log() / BUCKET):round()
   local key = ops.where(x:isfinite(), FIRST_KEY + 4 * power:abs() + 2 * power:lt(0), INFINITY_KEY)
   key = ops.where(x:isnan(), NAN_KEY, ops.where(x:eq(0), ZERO_KEY, key + x:lt(0)))

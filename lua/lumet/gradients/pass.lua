@@ -4,6 +4,7 @@ local copy = require("lumet.state.copy")
 local core = require("lumet.core")
 local notes = require("lumet.notes")
 local numeric = require("lumet.gradients.numeric")
+local reading = require("lumet.gradients.reading")
 local suggest = require("lumet.suggest")
 
 local ops = core.methods
@@ -20,6 +21,7 @@ local WAYS_OUT = [[
 ---@field values lumet.Tensor
 ---@field mask lumet.Tensor?
 ---@field read_at string? Where the script first read a number that depends on those inputs.
+---@field fingerprint number? If it did, that of the numbers it went on to use.
 ---@field is_numeric boolean
 ---@field before table? The state that `update` started from, if it must run again.
 ---@field by_hand lumet.Tensor? What the `gradient` hook gave.
@@ -101,11 +103,10 @@ function Pass.new(member, state, batch, names, wants_hessian)
     and core.is_tracked(batch.weight)
     and batch.weight:all() == 0
   self.before = (self.is_numeric or sees_zero_weight) and copy(state) or nil
-  notes.read_at = nil
-  core.hear_reading(true)
+  core.listen()
   self.values, self.mask = member:call_update(state, batch)
-  core.hear_reading(false)
-  self.read_at = notes.read_at
+  self.fingerprint = core.stop_listening()
+  self.read_at = self.fingerprint and notes.read_at
   self.by_hand = type(fields.gradient) == "function" and self:call_hook("gradient", state) or nil
   if wants_hessian then
     local is_hook = type(fields.hessian) == "function"
@@ -160,8 +161,9 @@ end
 ---@param mask lumet.Tensor?
 ---@return lumet.Tensor
 function Pass:for_host(values, mask)
+  local is_moved = values ~= nil
   values, mask = values or self.values, mask or self.mask
-  if mask and (core.is_tracked(mask) or self.is_numeric and mask:dtype():find("float")) then
+  if mask and (core.is_tracked(mask) or is_moved and mask:dtype():find("float")) then
     values = (values * core.line_up(mask / self.mask:detach(), values)):astype((values * 1):dtype())
   end
   return masked(values, self.mask)
@@ -212,12 +214,17 @@ function Pass:backward(output, seed, again, names)
       error(message:format(self.read_at or self.member.definition.place, name, cause, WAYS_OUT), 0)
     end
   end
-  if self.read_at and not self.by_hand then
-    local message =
-      "%snumbers read here are constants, so no gradient flows through them; if that is meant, read them from x:detach()"
-    self.member:warn_once("reading", message:format(self.read_at))
-  end
   return gradients
+end
+
+---@param objective lumet.Objective
+function Pass:refuse_lost_gradient(objective)
+  local is_all_by_hand = self.by_hand and #self.names == 1
+  if not is_all_by_hand and not self.is_numeric and reading.cuts_gradient(self, objective) then
+    local message =
+      "%sthe loss depends on numbers read out of tensors, first here, so part of its gradient would be lost\n%s; or, if they are meant as constants, read them from x:detach()"
+    error(message:format(self.read_at, WAYS_OUT), 0)
+  end
 end
 
 ---@param objective lumet.Objective
@@ -342,6 +349,9 @@ function Pass:derivatives(total, count, wants_hessian)
   else
     gradients = self:backward(loss, 1, is_automatic or false, self.names)
   end
+  if self.read_at then
+    self:refuse_lost_gradient(self:objective(loss, count))
+  end
   if self.before and not self.is_numeric and count:item() ~= 0 then
     self:mend_zero_weights(gradients, function(pass)
       return quotient(pass:tally(self.is_sum))
@@ -374,6 +384,9 @@ function Pass:pull_back(values, cotangent)
   end
   local gradients = self.by_hand and self:from_hook(masked(cotangent, self.mask), values, cotangent)
     or self:backward(values, cotangent, false, self.names)
+  if self.read_at then
+    self:refuse_lost_gradient(objective)
+  end
   if self.before then
     self:mend_zero_weights(gradients, Pass.for_host, cotangent)
   end

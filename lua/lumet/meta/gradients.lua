@@ -14,9 +14,29 @@ function core.watch(x) end
 ---@return boolean
 function core.is_tracked(x) end
 
----While on, the notes get the place of the next number that is read from a tracked tensor.
----@param on boolean
-function core.hear_reading(on) end
+---From now on in this batch, the notes get the place where a number is first read from a tracked
+---tensor. With a nudge, such numbers are moved by about that share, and arithmetic is in float64.
+---@param nudge? number
+function core.listen(nudge) end
+
+---@return number? fingerprint If any was read: of the numbers given to operations since.
+function core.stop_listening() end
+
+---`x:detach()`, for an accumulator to keep. It counts as read after `note_fetching`.
+---@param x lumet.Operand
+---@return lumet.Tensor
+function core.stored(x) end
+
+---To be called when an accumulator gives what it holds.
+function core.note_fetching() end
+
+---The state of `lumet.random`, after putting back any that is given.
+---@param saved? string
+---@return string
+function core.random_state(saved) end
+
+---Does the work that waits for the batch's end.
+function core.flush() end
 
 ---A product in which an exact zero beats NaN and infinity.
 ---@param a lumet.Operand
