@@ -5,7 +5,8 @@ local suggest = require("lumet.suggest")
 local explain = {}
 
 local ABSENT = "%s was not given: pass it to update, or on the command line name it with %s"
-local BARRED = "scripts cannot use %s unless they are trusted (--trusted)"
+local BARRED =
+  "scripts cannot use %s unless they are trusted (--trusted, or trusted=True in Python)"
 local COMPARING = "`==` and `~=` give one Lua boolean, not a mask: write x:eq(0) or x:ne(0)"
 local ORDERING = "to compare elements, write x:lt(0) or x:gt(0); for one number, x:item() < 0"
 local TENSOR = core.wrap and "userdata" or "lumet%.%a+" -- as LuaJIT and Lua 5.4 call one
@@ -41,7 +42,7 @@ local function advise_on_nil(kind, name)
   elseif kind == "local" and FLAGS[name] then
     return explain.absent(name)
   elseif kind == "field" then
-    return ("make self.%s in reset; or, if it is an extra input, give it with --input or as a column"):format(
+    return ("make self.%s in reset; or, if it is an extra input, pass it by that name (on the command line, as a column or with --input)"):format(
       name
     )
   end

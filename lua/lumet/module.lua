@@ -3,7 +3,7 @@
 local core = require("lumet.core")
 local lumet = require("lumet.init")
 
-local Runner = getmetatable(lumet.new(function() end))
+local Runner = getmetatable(require("lumet.runner").of(function() end, {}, "", "", {}))
 
 for _, functions in ipairs({ lumet, Runner }) do
   for name, value in pairs(functions) do

@@ -1,4 +1,5 @@
 ---The prompt of `lumet repl` and of breakpoints.
+local conditions = require("lumet.conditions")
 local console = require("lumet.console")
 local core = require("lumet.core")
 local explain = require("lumet.explain")
@@ -36,7 +37,12 @@ end
 ---@return string? failure
 local function compile(code, environment)
   local function attempt(text)
-    return load(text, "=prompt", "t", environment)
+    local chunk, failure = load(text, "=prompt", "t", environment)
+    local faults = chunk and conditions.in_chunk({ name = "prompt", source = text }, environment)
+    return faults and faults[1] and function()
+      conditions.refuse(faults)
+    end or chunk,
+      failure
   end
   local chunk = attempt("return " .. code) or attempt((code:gsub("^%s*local%s", "")))
   if chunk then

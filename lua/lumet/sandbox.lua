@@ -30,7 +30,13 @@ end
 local function add_guarded_functions(environment)
   environment.string.dump = nil
   environment.load = function(chunk, name, _, given)
-    return load(chunk, name, "t", given or environment)
+    local loaded, failure = load(chunk, name, "t", given or environment)
+    if loaded and type(chunk) == "string" then
+      local conditions, code =
+        require("lumet.conditions"), { name = name or "load", source = chunk }
+      conditions.refuse(conditions.in_chunk(code, given or environment))
+    end
+    return loaded, failure
   end
   environment.getmetatable = function(value) -- that of strings is shared with the engine
     return type(value) ~= "string" and getmetatable(value) or nil
