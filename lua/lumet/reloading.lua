@@ -3,6 +3,7 @@ local Member = require("lumet.member")
 local accumulators = require("lumet.accumulators")
 local core = require("lumet.core")
 local differ = require("lumet.state.differ")
+local identity = require("lumet.state.identity")
 local loader = require("lumet.loader")
 local record = require("lumet.state.record")
 
@@ -37,15 +38,14 @@ end
 ---@param member lumet.Member
 ---@param successor lumet.Member
 ---@return string? reason Why it does not.
+---@return string? changed A file that has been edited, unless `migrate` has seen to that.
 local function hand_over(member, successor)
-  if select(2, core.progress(member.native)) then
-    return "an update had failed half way"
-  end
   local ours, theirs = record.identity(successor, ""), record.of(member, "")
   if (ours.mean == nil) ~= (theirs.mean == nil) then
     return "the result hook has come or gone"
   end
-  theirs.digest = ours.digest
+  local changed = ours.version == theirs.version and identity.change(successor, ours, theirs)
+  theirs.digest, theirs.modules = ours.digest, ours.modules -- a reload says whose successor it is
   local reason = record.mismatch(successor, ours, theirs)
   if reason then
     return reason
@@ -60,6 +60,7 @@ local function hand_over(member, successor)
   end
   successor:install(made.state, made.mean, made.rows)
   successor.classes = made.classes
+  return nil, changed or nil
 end
 
 ---Swaps in the script as its file is now, or as `source` says. A script that fails to load is an
@@ -82,13 +83,20 @@ function reloading.reload(self, source)
   local origin = loader.origin(script, member.origin.name, member.origin.trusted)
   origin.is_stock = member.origin.is_stock
   local successor = Member.of(origin.load(), member.given, member.name, origin)
-  local reason = core.progress(member.native) > 0 and hand_over(member, successor)
+  local rows, reason, changed = core.progress(member.native), nil, nil
+  if rows > 0 then
+    reason, changed = hand_over(member, successor)
+  end
   member:become(successor)
   self.options, self.better = member.options, member:direction()
   if reason then
     core.warn(
       ("%s starts afresh, since its state no longer suits it: %s"):format(member.name, reason)
     )
+  elseif changed then
+    local message =
+      "%s has changed, and its state holds %d rows as the old script counted them; reset it, unless they mean the same now"
+    core.warn(message:format(changed, rows))
   end
   return not reason
 end

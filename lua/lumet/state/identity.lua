@@ -1,0 +1,44 @@
+---Whether a state was made by a script as it is now, with the files that it requires.
+local core = require("lumet.core")
+local loader = require("lumet.loader")
+
+local identity = {}
+
+---The checksums are the same for a script in its files and for its bundle.
+---@param member lumet.Member
+---@return integer digest Of the script's own source.
+---@return table<string, integer>? modules Of each file that it requires, by name.
+function identity.of(member)
+  local origin, modules = member.origin, {}
+  if not origin.script then
+    return core.checksum(origin.source or string.dump(member.definition.update, true))
+  end
+  for _, required in ipairs({ origin.script.modules or {}, origin.script.installed or {} }) do
+    for name, module in pairs(required) do
+      modules[name] = core.checksum(module.source)
+    end
+  end
+  return core.checksum(loader.without_bundle(origin.script.source)), next(modules) and modules
+end
+
+---@param member lumet.Member
+---@param ours lumet.Record The member's.
+---@param theirs lumet.Record
+---@return string? name Of a file that has changed since `theirs` was made, if any has.
+function identity.change(member, ours, theirs)
+  local script = member.origin.script
+  if ours.digest ~= theirs.digest then
+    -- A state that lists no modules may be known by the checksum of a whole bundle.
+    local is_bundle = script and theirs.digest == core.checksum(loader.bundle(script))
+    return not is_bundle and member.name or nil
+  end
+  for name, digest in pairs(script and type(theirs.modules) == "table" and theirs.modules or {}) do
+    ---@cast script -?
+    local module = loader.module(script, name) or (script.installed or {})[name]
+    if module and core.checksum(module.source) ~= digest then
+      return module.name
+    end
+  end
+end
+
+return identity

@@ -1,0 +1,3 @@
+return function(miss)
+  return miss ^ 2
+end
