@@ -16,24 +16,37 @@ enum {
 
 enum { LM_MOST_STEADY = 6 };
 
+/* Where lm_update has y_true on the stack. y_pred, weight and extra follow. */
+enum { LM_FIRST_INPUT = 2 };
+
+/* An update in progress. */
+typedef struct lm_update_log {
+    int depth;     /* of its batch, or 0 if there is none */
+    bool settles;  /* whether the state will be walked afterwards */
+    int64_t rows;  /* the member's, before it */
+    int64_t floor; /* where the log of an outer update of the same member ends, or 0 */
+    int64_t outer_logged;
+} lm_update_log;
+
 typedef struct lm_member {
     lm_accumulator *mean; /* the short form's result, which the owner keeps alive; or NULL */
     bool is_formula, is_loss, takes_weight;
-    bool broken;  /* it must be reset before anything else */
+    bool broken;  /* an update has failed, and lm_mend_state has yet to put the state back */
     int64_t rows; /* seen since the last reset */
 
     /* See state.c. */
-    int64_t entries, credit;
-    int64_t logged; /* values in the log of this update, or -1 if there is no way back */
-    bool walked;
+    int64_t entries, credit, last_credit;
+    int64_t logged; /* values in the log, or -1 if the way back is the history */
+    lm_update_log log;
+    bool has_history;
     bool log_is_light; /* whether it holds nothing worth freeing before the next update */
     bool is_steady;    /* whether the state was just these names and accumulators, as in the log */
     int steady_entries;
     const void *steady[LM_MOST_STEADY][2];
 } lm_member;
 
-/* These take the member's stack index, too. Before an update: logs the state, if it is small. False
- * if it will not be walked afterwards, so that nothing in it may point into the host's memory. */
+/* These take the member's stack index, too. Before an update: readies a way back. False if that
+ * keeps the inputs, which must then be copied out of the host's memory. */
 bool lm_log_state(lm_call *call, lm_member *member, int index, bool is_untouched);
 
 /* After the hook: has each tensor in the state computed, detached, and made to outlast the batch.
@@ -43,11 +56,17 @@ void lm_settle_state(lm_call *call, lm_member *member, int index);
 /* After the batch: forgets the log, having first put the state back if `restore`. */
 void lm_close_log(lm_call *call, lm_member *member, int index, bool restore);
 
-/* The same without `restore`, if that is no work for Lua; otherwise false. */
+/* Large state is put back only when it is next needed. Call this before any use of it. */
+void lm_mend_state(lm_call *call, lm_member *member, int index);
+
+/* lm_close_log without `restore`, if that is no work for Lua; otherwise false. */
 static inline bool lm_forget_light_log(lm_member *member) {
     if (member->logged > 0 && member->log_is_light)
         member->logged = 0;
-    return member->logged <= 0;
+    if (member->logged > 0)
+        return false;
+    member->log.depth = 0;
+    return true;
 }
 
 /* When the state is replaced, since a light log still holds its accumulators. */

@@ -1,13 +1,16 @@
 /* Walks over a metric's `self`: to take it back after a failure, and to keep its tensors.
  *
- * Small state is logged before, and settled after, every update. Larger state is walked only as
- * often as updates have paid for it, which keeps a growing table from making them quadratic. State
- * that is just a few accumulators is *steady*: one log serves until it is seen to have changed. */
+ * Small state is logged before, and settled after, every update. State that is just a few
+ * accumulators is *steady*: one log serves until it is seen to have changed. Walking large state
+ * each time would make a growing table quadratic, so it is settled only as often as updates have
+ * paid for, and its way back is a *history* (lua/lumet/state/history.lua). Where a history cannot
+ * be kept, it is logged like small state. */
 #include "bind/member.h"
 
 #include "graph/batch.h"
 #include "graph/build.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -160,33 +163,138 @@ static int64_t walk_state(lm_call *call, lm_member *member, int index, bool logg
     return visit.entries;
 }
 
+static const char history_key[] = "history"; /* in the log's table */
+
+static void drop_history(lua_State *L, lm_member *member, int index) {
+    if (!member->has_history)
+        return;
+    lua_getiuservalue(L, index, LM_MEMBER_LOG);
+    lua_pushnil(L);
+    lua_setfield(L, -2, history_key);
+    lua_pop(L, 1);
+    member->has_history = false;
+}
+
+/* Pushes a method of the history, and its first four arguments. */
+static void push_history_call(lua_State *L, lm_member *member, int index, const char *method) {
+    lua_getiuservalue(L, index, LM_MEMBER_LOG);
+    if (!member->has_history) {
+        lua_getglobal(L, "require");
+        lua_pushliteral(L, "lumet.state.history");
+        lua_call(L, 1, 1);
+        lua_call(L, 0, 1);
+        lua_setfield(L, -2, history_key);
+        member->has_history = true;
+    }
+    lua_getfield(L, -1, history_key);
+    lua_getfield(L, -1, method);
+    lua_replace(L, -3);
+    lua_getiuservalue(L, index, LM_MEMBER_OWNER);
+    lua_getiuservalue(L, index, LM_MEMBER_STATE);
+    lua_pushinteger(L, member->rows);
+}
+
+static bool keep_in_history(lua_State *L, lm_member *member, int index) {
+    push_history_call(L, member, index, "keep");
+    for (int input = LM_FIRST_INPUT; input < LM_FIRST_INPUT + 4; input++)
+        lua_pushvalue(L, input);
+    lua_call(L, 8, 1);
+    const bool kept = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return kept;
+}
+
+/* These batches have run within the limits once, and to stop now would leave no state at all. */
+void lm_mend_state(lm_call *call, lm_member *member, int index) {
+    if (!member->broken)
+        return;
+    lm_binding *binding = call->binding;
+    push_history_call(call->L, member, index, "mend");
+    const lm_limits limits = binding->limits;
+    const size_t heap_limit = call->context->heap.limit;
+    binding->limits.depth += 2, binding->limits.stopped = LUMET_OK;
+    binding->limits.deadline = binding->limits.next_poll = INFINITY;
+    call->context->heap.limit = 0;
+    member->broken = false;
+    member->broken = lm_pcall_in_standard_modes(call->L, binding, 4, 0, 0) != LUA_OK;
+    binding->limits = limits;
+    call->context->heap.limit = heap_limit;
+    if (member->broken)
+        lua_error(call->L);
+}
+
+/* A hook may update its own metric. That update's log goes above the one that is open. */
+static void open_inner_log(lua_State *L, lm_member *member, int index) {
+    lua_getiuservalue(L, index, LM_MEMBER_LOG);
+    *(lm_update_log *)lua_newuserdata(L, sizeof member->log) = member->log;
+    const int64_t floor = lm_max(member->logged, 0) + 1;
+    lua_rawseti(L, -2, floor);
+    lua_pop(L, 1);
+    member->log.outer_logged = member->logged;
+    member->log.floor = member->logged = floor;
+}
+
+static bool log_within(lm_call *call, lm_member *member, int index, int64_t budget) {
+    member->logged = member->log.floor;
+    member->steady_entries = 0;
+    member->is_steady = member->log.floor == 0;
+    member->log_is_light = false;
+    if (walk_state(call, member, index, true, budget) <= budget)
+        return true;
+    member->is_steady = member->log_is_light = false;
+    member->entries = 2 * budget; /* a guess, until it is next settled */
+    return false;
+}
+
+static void forget_log(lua_State *L, lm_member *member, int log) {
+    for (; member->logged > member->log.floor; member->logged--) {
+        lua_pushboolean(L, false);
+        lua_rawseti(L, log, member->logged);
+    }
+}
+
 bool lm_log_state(lm_call *call, lm_member *member, int index, bool is_untouched) {
-    if (is_untouched ? member->is_steady : is_still_steady(call->L, member, index)) {
+    lua_State *L = call->L;
+    const int depth = call->context->depth;
+    if (depth > 0 && member->log.depth > 0 && member->log.depth <= depth) {
+        open_inner_log(L, member, index);
+        member->log.depth = depth + 1, member->log.rows = member->rows, member->log.settles = true;
+        log_within(call, member, index, INT64_MAX);
+        member->log_is_light = false;
+        return true;
+    }
+    member->log = (lm_update_log){.depth = depth + 1, .rows = member->rows, .settles = true};
+    if (is_untouched ? member->is_steady : is_still_steady(L, member, index)) {
         member->logged = 3 * (int64_t)member->steady_entries;
         return true;
     }
-    member->logged = member->steady_entries = 0;
-    member->log_is_light = false;
-    const int64_t budget = FREE_ENTRIES + member->credit;
-    member->is_steady = member->walked = member->entries <= budget;
-    if (member->walked && walk_state(call, member, index, true, budget) > budget) {
-        lm_close_log(call, member, index, false);
-        member->entries = 2 * budget; /* a guess, doubling until a walk gets through */
-        member->walked = false;
+    lm_mend_state(call, member, index);
+    /* An update inside another may be undone with that, which a history would not know. */
+    const int64_t budget = depth > 0 ? INT64_MAX : FREE_ENTRIES + member->last_credit;
+    if (member->entries <= budget && log_within(call, member, index, budget)) {
+        drop_history(L, member, index);
+        return true;
     }
-    member->logged = member->walked ? member->logged : -1;
-    return member->walked;
+    lua_getiuservalue(L, index, LM_MEMBER_LOG);
+    forget_log(L, member, lua_gettop(L));
+    lua_pop(L, 1);
+    if (!keep_in_history(L, member, index))
+        return log_within(call, member, index, INT64_MAX);
+    member->logged = -1;
+    member->log.settles = member->entries <= FREE_ENTRIES + member->credit;
+    return false;
 }
 
 void lm_settle_state(lm_call *call, lm_member *member, int index) {
-    if (member->walked) {
+    if (member->log.settles) {
         member->entries = is_still_steady(call->L, member, index)
                               ? member->steady_entries
                               : walk_state(call, member, index, false, INT64_MAX);
         member->credit = 0;
     }
-    member->credit +=
+    member->last_credit =
         CREDIT_PER_UPDATE + call->context->batches[call->context->depth].rows / ROWS_PER_CREDIT;
+    member->credit += member->last_credit;
 }
 
 /* Pops a table, having removed all that is in it. */
@@ -205,16 +313,14 @@ void lm_empty_log(lm_call *call, int index) {
     empty_table(call->L);
 }
 
-static void replay(lm_call *call, int log, int64_t logged) {
+static void replay(lm_call *call, int log, const lm_member *member) {
     lua_State *L = call->L;
-    for (int64_t at = 1; at <= logged; at += 3) {
+    for (int64_t at = member->log.floor + 1; at <= member->logged; at += 3) {
         for (int i = 0; i < 3; i++)
             lua_rawgeti(L, log, at + i);
         lm_buffer *buffer = lm_to_object(call, -3, LM_BUFFER);
         if (buffer)
             memcpy(buffer, lm_to_object(call, -1, LM_BUFFER), buffer_size(buffer));
-        else if (!lua_istable(L, -3)) /* a hook that updates its own metric has used the log */
-            break;
         else if (lua_rawequal(L, -3, -2) && lua_rawequal(L, -3, -1))
             empty_table(L);
         else
@@ -225,19 +331,25 @@ static void replay(lm_call *call, int log, int64_t logged) {
 
 void lm_close_log(lm_call *call, lm_member *member, int index, bool restore) {
     lua_State *L = call->L;
-    if (restore ? member->logged < 0 : lm_forget_light_log(member))
+    restore &= member->log.depth > 0; /* or the hook has replaced the state, and its log with it */
+    if (!restore && lm_forget_light_log(member))
         return;
     lua_getiuservalue(L, index, LM_MEMBER_LOG);
     const int log = lua_gettop(L);
     member->is_steady = false;
     if (restore) {
+        member->rows = member->log.rows;
+        member->broken = member->logged < 0;
         lua_getiuservalue(L, index, LM_MEMBER_STATE);
         empty_table(L);
-        replay(call, log, member->logged);
+        replay(call, log, member);
     }
-    for (; member->logged > 0; member->logged--) {
-        lua_pushboolean(L, false);
-        lua_rawseti(L, log, member->logged);
+    forget_log(L, member, log);
+    member->log.depth = 0;
+    if (member->log.floor > 0) {
+        lua_rawgeti(L, log, member->log.floor);
+        member->logged = member->log.outer_logged;
+        member->log = *(lm_update_log *)lua_touserdata(L, -1);
     }
-    lua_pop(L, 1);
+    lua_settop(L, log - 1);
 }

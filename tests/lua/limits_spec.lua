@@ -88,23 +88,6 @@ describe("a failed update", function()
     end)
     assert.are.same({ mae = 1, tally = 2, last = 1 }, all:result())
   end)
-
-  it("of a large plain table must be followed by a reset", function()
-    local metric = support.load([[return {
-      update = function(self, y_true)
-        for i = 1, 1e4 do self[#self + 1] = i end
-        assert(y_true[0] > 0)
-      end,
-      result = function(self) return #self end }]])
-    metric:update({ 1 })
-    assert.is_false(pcall(metric.update, metric, { 0 }))
-    assert_fails(function()
-      metric:result()
-    end, "must be reset")
-    metric:reset()
-    metric:update({ 1 })
-    assert.are.equal(1e4, metric:result())
-  end)
 end)
 
 describe("limits", function()
