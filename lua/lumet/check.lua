@@ -4,8 +4,10 @@ local data = require("lumet.check.data")
 local differ = require("lumet.state.differ")
 local explain = require("lumet.explain")
 local laws = require("lumet.check.laws")
+local loader = require("lumet.loader")
 local report = require("lumet.check.report")
 local runner = require("lumet.runner")
+local samples = require("lumet.check.samples")
 local suggest = require("lumet.suggest")
 
 local MOST_ROWS, FEWEST_ROWS = 200, 2
@@ -36,13 +38,6 @@ local function attempt(action, ...)
   return ok, value
 end
 
----@param subject lumet.Subject
----@param rows lumet.Rows
----@return any
-local function result_of(subject, rows)
-  return rows:feed(subject.new()):result()
-end
-
 ---@param result any
 ---@return boolean
 local function is_finite(result)
@@ -59,30 +54,37 @@ local function is_finite(result)
 end
 
 ---The first kind of data on which the result is finite and depends on the values; or failing that,
----the first that is accepted.
+---the first with a finite result, or the first that is accepted.
 ---@param subject lumet.Subject
 ---@param member lumet.Member
 ---@return lumet.Rows
 ---@return string kind
 local function make_up_data(subject, member)
-  local fallback, fallback_kind, first_failure
-  for _, make_extra in ipairs(data.extras(member.origin.source)) do
-    for _, kind in ipairs(data.kinds(not member.origin.is_stock and member.origin.source or nil)) do
-      local y_true, y_pred = kind[2](1)
-      local rows = data.of(y_true, y_pred, nil, make_extra(y_pred, 1))
-      local ok, result = attempt(result_of, subject, rows)
-      local other_ok, other = attempt(result_of, subject, rows:slice(0, 13))
-      if ok and other_ok and is_finite(result) and differ.find(result, other) then
-        return rows, kind[1]
-      elseif ok and not fallback then
-        fallback, fallback_kind = rows, kind[1]
-      end
-      first_failure = first_failure or not ok and result
+  local fallback, fallback_kind, fallback_is_finite, first_failure
+  for _, sample in ipairs(samples.for_script(member)) do
+    if fallback and sample.kind.is_large then
+      break
     end
+    local rows = sample.make(1)
+    local ok, result = attempt(subject.result_of, rows)
+    local function differs_on(other_rows)
+      local other_ok, other = attempt(subject.result_of, other_rows)
+      return other_ok and differ.find(result, other)
+    end
+    local is_sound = ok and is_finite(result)
+    if
+      is_sound
+      and (differs_on(rows:slice(0, math.ceil(0.55 * rows.count))) or differs_on(sample.make(21)))
+    then
+      return rows, sample.kind[1]
+    elseif ok and (not fallback or is_sound and not fallback_is_finite) then
+      fallback, fallback_kind, fallback_is_finite = rows, sample.kind[1], is_sound
+    end
+    first_failure = first_failure or not ok and ("On %s: %s"):format(sample.kind[1], result)
   end
   if not fallback then
     local message =
-      "%s accepts none of the data that check can make up, so give it some of yours (--data). On plain numbers: %s"
+      "%s accepts none of the data that check can make up, so give it some of yours (--data). %s"
     error(message:format(member.name, first_failure), 0)
   end
   return fallback, fallback_kind
@@ -95,7 +97,8 @@ local function why_no_weights(subject, rows)
   local definition = subject.definition
   local parameter = debug.getlocal(definition.update, definition.is_formula and 3 or 4)
   local member = subject.new().members[1]
-  local ok, failure = attempt(result_of, subject, rows:with({ weight = data.weights(rows.count) }))
+  local ok, failure =
+    attempt(subject.result_of, rows:with({ weight = samples.weights(rows.count) }))
   local has_parameter = definition.inputs >= 3 and parameter ~= "_"
   if
     not has_parameter
@@ -144,6 +147,40 @@ local function shrink(law, subject, rows, breach)
   return rows, breach
 end
 
+---The rows again, with each three sharing a prediction, and then sharing a label.
+---@param rows lumet.Rows
+---@return lumet.Rows[]
+local function with_ties(rows)
+  local firsts, tied = (core.iota(rows.count, 0) / 3):floor() * 3, {}
+  for _, name in ipairs({ "y_pred", "y_true" }) do
+    tied[#tied + 1] = rows[name] and rows:with({ [name] = rows[name]:take(firsts, 0) })
+  end
+  return tied
+end
+
+---@param subject lumet.Subject
+---@param rows lumet.Rows
+---@return string? cause
+---@return string? fix If that cause is certain.
+local function randomness_in(subject, rows)
+  local script = subject.origin.script
+  local code = script and loader.bundle(script):gsub("%-%-[^\n]*", "") or ""
+  for _, hook in pairs(not script and subject.definition.fields or {}) do
+    code = code .. (select(2, pcall(string.dump, hook, true)) or "")
+  end
+  local draws = code:find("%f[%w_]random")
+  local ok, varies = attempt(function()
+    return differ.find(subject.result_of(rows), subject.result_of(rows))
+  end)
+  if ok and varies and (draws or script) then
+    return "randomness, since the same rows gave two results",
+      "leave the randomness out, or if it is meant, list the laws that it breaks in skip_laws"
+  end
+  return draws
+      and "randomness: even with a seed, which numbers a row gets depends on its place in its batch"
+    or nil
+end
+
 ---@param law lumet.Law
 ---@param subject lumet.Subject
 ---@param rows lumet.Rows
@@ -154,17 +191,27 @@ local function try(law, subject, rows)
   if excuse then
     return "skipped", excuse
   end
-  local ok, breach = attempt(law.test, subject, rows)
+  local given, ok, breach = rows, attempt(law.test, subject, rows)
   if ok and not breach and law.weighted and not (subject.no_weights or rows.weight) then
-    rows = rows:with({ weight = data.weights(rows.count) })
+    rows = rows:with({ weight = samples.weights(rows.count) })
     ok, breach = attempt(law.test, subject, rows)
+  end
+  for _, tied in ipairs(ok and not breach and law.tied and with_ties(rows) or {}) do
+    local is_accepted, found = attempt(law.test, subject, tied)
+    if is_accepted and found and not breach then
+      rows, breach = tied, found
+    end
   end
   if not ok then
     return "skipped", "the script fails on the rows to compare with: " .. breach:match("[^\n]*")
   elseif not breach then
-    return "passed", ""
+    return "passed", law.remark and law.remark(subject, rows) or ""
   elseif not law.whole then
     rows, breach = shrink(law, subject, rows, breach)
+    local cause, fix = randomness_in(subject, given)
+    if not breach.raised then
+      breach.cause, breach.fix = cause, fix or breach.fix
+    end
   end
   if not subject.definition.fields.result then
     breach.fix = breach.fix or law.short_form_fix
@@ -212,36 +259,64 @@ local function laws_to_skip(lists)
 end
 
 ---@param member lumet.Member
+---@return lumet.Subject
+local function subject_of(member)
+  local origin = member.origin
+  local subject = { definition = member.definition, origin = origin }
+  function subject.new()
+    local returned = origin.load and origin.load() or member.definition.fields
+    return runner.of(returned, member.options, member.name, member.name, origin)
+  end
+  function subject.result_of(...)
+    local fed = subject.new()
+    for _, rows in ipairs({ ... }) do
+      rows:feed(fed)
+    end
+    return fed:result()
+  end
+  function subject.other_results()
+    local list, at = samples.for_script(member), 0
+    return function()
+      while list[at + 1] and not list[at + 1].kind.is_large do
+        at = at + 1
+        local ok, result = attempt(subject.result_of, list[at].make(1))
+        if ok then
+          return result
+        end
+      end
+    end
+  end
+  return subject
+end
+
+---@param member lumet.Member
 ---@param settings lumet.CheckSettings
 ---@return string title
 ---@return lumet.Finding[]
 local function examine(member, settings)
-  local subject = { definition = member.definition }
+  local subject = subject_of(member)
   local skipped = laws_to_skip({
     ["as asked"] = settings.skip,
     ["it is in the script's skip_laws"] = member.definition.fields.skip_laws,
   })
-  function subject.new()
-    local origin = member.origin
-    local returned = origin.load and origin.load() or member.definition.fields
-    return runner.of(returned, member.options, member.name, member.name, origin)
-  end
   local rows, kind = given_rows(settings), "your data"
   if rows then
-    result_of(subject, rows)
+    subject.result_of(rows)
   else
     rows, kind = make_up_data(subject, member)
     kind = "made-up " .. kind
   end
   subject.no_weights = why_no_weights(subject, rows)
-  local findings = {}
+  local findings, has_hidden_state = {}, false
   for i, law in ipairs(laws) do
     local verdict, detail = "skipped", skipped[law.name] or ""
-    if i > 1 and findings[1].verdict == "failed" and not member.origin.load then
+    if has_hidden_state then
       detail = "hidden state would spoil it"
     elseif not skipped[law.name] then
       verdict, detail = try(law, subject, rows)
     end
+    has_hidden_state = has_hidden_state
+      or law.name == "reset" and verdict == "failed" and not member.origin.load
     findings[i] = { law = law.name, claim = law.claim, verdict = verdict, detail = detail }
   end
   return ("%s, on %d rows of %s"):format(member.name, rows.count, kind), findings
@@ -263,11 +338,12 @@ function check.run(metric, settings)
     core.fail("check takes one metric at a time", "usage")
   end
   local title, findings = explain.muted(examine, checked.members[1], settings)
-  local passed = true
+  local passed, data_may_matter = true, false
   for _, finding in ipairs(findings) do
     passed = passed and finding.verdict ~= "failed"
+    data_may_matter = data_may_matter or finding.verdict == "failed" and finding.law ~= "conditions"
   end
-  if not (passed or has_data(settings)) then
+  if data_may_matter and not has_data(settings) then
     title = title
       .. "\nThe data's shape was a guess. If the script is for another, have it refuse this one with lumet.expect, or give rows of your own (--data)."
   end

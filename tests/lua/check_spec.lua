@@ -30,7 +30,16 @@ local function findings_of(metric, settings)
   return by_law, passed, text
 end
 
+local SQUARES = "self.total:add((y_pred - y_true) ^ 2, weight) return (y_pred - y_true) ^ 2"
+
 local FAULTS = {
+  finite = { update = "self.total:add((-1 - y_pred ^ 2):log(), weight)" },
+  conditions = { update = "local any = y_pred:any() self.total:add(any and y_pred, weight)" },
+  flat = {
+    kind = "loss",
+    update = "self.total:add(y_pred, weight) return y_pred:round() + 0 * y_pred",
+  },
+  hessian = { kind = "loss", update = SQUARES, more = "function Metric:hessian() return 1 end" },
   reset = { update = "hidden = hidden + y_pred:sum()", result = "return hidden" },
   one_row = { update = "self.total:add(y_pred:squeeze():sum(0))" },
   batch_size = { update = "self.total:add(y_pred:max())" },
@@ -54,7 +63,7 @@ local FAULTS = {
   },
   gradient = {
     kind = "loss",
-    update = "self.total:add((y_pred - y_true) ^ 2, weight) return (y_pred - y_true) ^ 2",
+    update = SQUARES,
     more = "function Metric:gradient(y_true, y_pred) return y_pred - y_true end",
   },
   growth = { update = "self.rows:add(y_pred) self.total:add(self.rows:value():sort():sum() * 0)" },
@@ -66,7 +75,8 @@ describe("lumet.check", function()
     assert(passed, text)
     for law, finding in pairs(findings) do
       assert.is_not_nil(FAULTS[law], "no faulty script for " .. law)
-      assert.are.equal(law == "gradient" and "skipped" or "passed", finding.verdict, law)
+      local is_for_losses = FAULTS[law].kind == "loss"
+      assert.are.equal(is_for_losses and "skipped" or "passed", finding.verdict, law)
     end
     assert.matches("not a loss", findings.gradient.detail)
   end)
@@ -126,6 +136,105 @@ describe("lumet.check", function()
     assert.matches("23.009", detail, 1, true) -- -10 log10((0.01 + 0.000001) / 2)
     assert.matches("40", detail, 1, true) -- (20 + 60) / 2
   end)
+
+  it("shows the value that it got", function()
+    local findings, _, text =
+      findings_of("mae", { y_true = { 0, 0, 0, 0 }, y_pred = { 1, 2, 3, 5 } })
+    assert.are.equal("2.75", findings.finite.detail)
+    assert.matches("the result is a number: 2.75", text, 1, true)
+  end)
+
+  it("says where a NaN came from, and finds one field that is never a number", function()
+    assert.matches("user.lua:4: 'log' gave nan", findings_of(script(FAULTS.finite)).finite.detail)
+    local half =
+      script({ result = "return { sum = self.total:value(), worst = lumet.Max():value() }" })
+    assert.matches("the result.worst: NaN", findings_of(half).finite.detail, 1, true)
+    local endless = script({ result = "return 1 / (0 * self.total:value())" })
+    assert.are.equal("failed", findings_of(endless).finite.verdict)
+  end)
+
+  it("allows an infinity, a NaN field or a zero gradient that is right for the rows", function()
+    local same = { { 0.5, 0.1 }, { 0.2, 0.3 }, { 0.9, 0.4 } }
+    assert(lumet.check("psnr", { y_true = same, y_pred = same }))
+    assert(lumet.check("hinge", { y_true = { 1, -1, 1 }, y_pred = { 5, -5, 5 } }))
+    local rooted =
+      script({ result = "return { self.total:value(), lumet.sqrt(self.total:value()) }" })
+    assert(lumet.check(rooted, { y_pred = { -1, -2, -3 } }))
+  end)
+
+  it("passes a right hessian, and a positive stand-in where the loss is straight", function()
+    local loss = "return require('lumet').loss({ %s update = function(_, y, p) return %s end })"
+    for hook, formula in pairs({
+      ["hessian = function(_, _, p) return p:exp() end,"] = "p:exp() - y * p",
+      ["gradient = 'numeric', hessian = function(_, _, p) return p:exp() end,"] = "p:exp()",
+      ["hessian = function() return 1 end,"] = "(p - y):abs()",
+    }) do
+      local findings, _, text = findings_of(support.load(loss:format(hook, formula)))
+      assert.are.equal("passed", findings.hessian.verdict, text)
+    end
+    assert.is_false(lumet.check(support.load(loss:format("hessian = -1,", "(p - y):abs()"))))
+  end)
+
+  it("finds a dependence on the order of ties, in either input", function()
+    for _, inputs in ipairs({ "y_pred, y_true", "y_true, y_pred" }) do
+      local findings, _, text = findings_of(script({
+        update = ("self.rows:add(lumet.stack({ %s }, 1))"):format(inputs),
+        result = [[local rows = self.rows:value()
+          return rows:take(1, 1):take(rows:take(0, 1):argsort()):cumsum():sum()]],
+      }))
+      assert.are.equal("failed", findings.row_order.verdict, text)
+    end
+  end)
+
+  it("passes accumulators by key where keys are rare, unless weight 0 counts", function()
+    local function by_key(weight)
+      return support.load(([[local lumet = require("lumet")
+        return { reset = function(self) self.by = {} end,
+          update = function(self, _, y_pred, weight, extra)
+            for i, key in ipairs(extra.key) do
+              self.by[key] = self.by[key] or { lumet.Mean(), lumet.Sum() }
+              for _, each in ipairs(self.by[key]) do each:add(y_pred[i - 1], %s) end
+            end
+          end,
+          result = function(self)
+            local found = {}
+            for key, each in pairs(self.by) do found[key] = { each[1]:value(), each[2]:value() } end
+            return found
+          end }]]):format(weight))
+    end
+    local rows = { y_pred = { 1, 2, 3, 4 }, extra = { key = { "a", "b", "b", "c" } } }
+    assert(lumet.check(by_key("weight and weight[i - 1]"), rows))
+    assert(lumet.check(by_key("weight and weight[i - 1]")))
+    local findings = findings_of(by_key("weight and math.max(weight[i - 1], 1)"), rows)
+    assert.are.equal("failed", findings.weight_0.verdict)
+  end)
+
+  it("names randomness as a likely cause, only where there is some", function()
+    for noise, cause in pairs({
+      ["math.random()"] = "the same rows gave two results",
+      ["lumet.random(#y_pred, 1)"] = "even with a seed",
+    }) do
+      local noisy = script({ update = ("self.total:add(y_pred * %s, weight)"):format(noise) })
+      assert.matches("likely cause: randomness.*" .. cause, findings_of(noisy).batch_size.detail)
+    end
+    assert.not_matches("random", (select(3, findings_of(script(FAULTS.batch_size)))))
+  end)
+
+  it("is steered by lumet.expect with a Lua boolean", function()
+    local draws = script({
+      update = 'lumet.expect(y_pred:ndim() == 2, "needs draws") self.total:add(y_pred, weight)',
+    })
+    assert(lumet.check(draws))
+    support.assert_fails(function()
+      draws:update({ 1 }, { 1 })
+    end, "user.lua:4: needs draws")
+  end)
+
+  for _, name in ipairs({ "ctc", "cosine_embedding", "ms_ssim" }) do
+    it("makes up data for " .. name, function()
+      assert(lumet.check(name, { skip = { "growth" } }))
+    end)
+  end
 
   for name in ("psnr zero_labels zero_count trimmed_loss stock_loss"):gmatch("%S+") do
     it("passes the example " .. name, function()

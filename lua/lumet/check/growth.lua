@@ -49,7 +49,7 @@ end
 return {
   name = "growth",
   claim = "updates do not slow down as state grows",
-  fix = "`update` should touch only the new rows: append with lumet.List(), and sort or sum all rows in `result`",
+  fix = "`update` should touch only the new rows: append with lumet.List(), and sort or sum all rows in `result`. A large table in self is also copied at each update if the hook cannot be repeated, as when it draws random numbers",
   whole = true,
   test = function(subject, rows)
     rows = rows:slice(0, 32)

@@ -4,16 +4,28 @@ local differ = require("lumet.state.differ")
 local growth = require("lumet.check.growth")
 local merge = require("lumet.state.merge")
 local slopes = require("lumet.check.slopes")
+local truth = require("lumet.check.truth")
+local value = require("lumet.check.value")
+
+local ops = core.methods
 
 local TOLERANCE = 1e-6
 
 ---@class lumet.Subject
 ---@field new fun(): lumet.Runner With no data, and if possible from its script loaded afresh.
+---@field result_of fun(...: lumet.Rows): any That of a new one, after those batches.
+---@field other_results fun(): fun(): any Goes through its results on the made-up data that it accepts.
 ---@field definition lumet.Definition
+---@field origin lumet.Origin
 ---@field no_weights string? Why it cannot be given weights, if it cannot.
 
----Two descriptions, each with its value, and perhaps a fix that is likelier than the law's own.
----@alias lumet.Breach { [1]: string, [2]: any, [3]: string, [4]: any, raised: boolean?, fix: string? }
+---One or two descriptions, each followed by its value.
+---@class lumet.Breach
+---@field [integer] any
+---@field raised? boolean Whether the second value is an error.
+---@field cause? string
+---@field fix? string One that is likelier than the law's own.
+---@field text? string In place of all that.
 
 ---@class lumet.Law
 ---@field name string
@@ -23,18 +35,9 @@ local TOLERANCE = 1e-6
 ---@field test fun(subject: lumet.Subject, rows: lumet.Rows): lumet.Breach?
 ---@field excuse? fun(subject: lumet.Subject, rows: lumet.Rows): string? Why it does not apply.
 ---@field weighted? boolean Whether to try it again with weights.
+---@field tied? boolean Whether to try it again with ties.
+---@field remark? fun(subject: lumet.Subject, rows: lumet.Rows): string What to say if it holds.
 ---@field whole? boolean Whether a breach is shown without looking for a smaller input.
-
----@param subject lumet.Subject
----@param ... lumet.Rows
----@return any
-local function result_of(subject, ...)
-  local runner = subject.new()
-  for _, rows in ipairs({ ... }) do
-    rows:feed(runner)
-  end
-  return runner:result()
-end
 
 ---@param first string
 ---@param expected any
@@ -89,6 +92,47 @@ local function reweighed(rows, factor)
   return rows:with({ weight = weight }), rows:take(positions)
 end
 
+---Whether this is what accumulators give when nothing has counted.
+---@param part any
+---@return boolean
+local function is_empty(part)
+  if type(part) ~= "table" then
+    return ops.any(ops.logical_and(ops.isfinite(part), ops.ne(part, 0))) == 0
+  end
+  for _, field in pairs(part) do
+    if not is_empty(field) then
+      return false
+    end
+  end
+  return true
+end
+
+---A key whose rows all have weight 0 may be listed with nothing counted, or not be listed at all.
+---@param result any
+---@param other any A result that has not met those rows.
+---@return any
+local function without_unmet_keys(result, other)
+  if type(result) == "table" and type(other) == "table" then
+    local kept = {}
+    for key, part in pairs(result) do
+      kept[key] = (other[key] ~= nil or not is_empty(part)) and without_unmet_keys(part, other[key])
+        or nil
+    end
+    return kept
+  elseif
+    type(result) == "userdata"
+    and type(other) == "userdata"
+    and result:ndim() == other:ndim()
+  then
+    for axis, length in ipairs({ other:shape() }) do -- keys that are positions
+      if result:size(axis - 1) > length and is_empty(result:slice(axis - 1, length)) then
+        result = result:slice(axis - 1, 0, length)
+      end
+    end
+  end
+  return result
+end
+
 local PASS_WEIGHTS =
   "give `weight` to every accumulator, as in self.total:add(values, weight), and read a List's with :weights()"
 local NO_SEAM =
@@ -98,13 +142,15 @@ local LEAVE_WEIGHTS =
 
 ---@type lumet.Law[]
 return {
+  value,
+  truth,
   {
     name = "reset",
     claim = "a reset metric equals a new one",
     fix = "keep all state in self, and make it in `reset`; a local outside the hooks, a global, or a field of the script's table outlives a reset",
     test = function(subject, rows)
       local earlier, later = halves(rows)
-      return unless_equal("new", result_of(subject, later), "reset after other rows", function()
+      return unless_equal("new", subject.result_of(later), "reset after other rows", function()
         local runner = earlier:feed(subject.new())
         runner:result()
         runner.members[1].state = nil -- what `previous` carries over is meant to last
@@ -118,12 +164,12 @@ return {
     claim = "a batch of one row works",
     fix = "an epoch's last batch may have one row: give squeeze an axis, and do not divide by a batch's spread or by #rows - 1",
     test = function(subject, rows)
-      local whole = result_of(subject, rows)
+      local whole = subject.result_of(rows)
       local function is_nan(result)
         return type(result) == "number" and result ~= result
       end
       return unless_equal("in one batch", whole, "with the last row on its own", function()
-        local result = result_of(subject, rows:slice(0, -1), rows:slice(-1))
+        local result = subject.result_of(rows:slice(0, -1), rows:slice(-1))
         return is_nan(result) and result or whole
       end)
     end,
@@ -135,7 +181,7 @@ return {
     excuse = if_batch_dependent,
     weighted = true,
     test = function(subject, rows)
-      local whole = result_of(subject, rows)
+      local whole = subject.result_of(rows)
       for _, size in ipairs({ 1, 2, 7 }) do
         local breach = size < rows.count
           and unless_equal("in one batch", whole, ("in batches of %d"):format(size), function()
@@ -153,14 +199,15 @@ return {
   },
   {
     name = "row_order",
-    claim = "the order of rows does not matter",
+    claim = "the order of rows does not matter, even among ties",
     fix = 'treat tied scores alike (rank averages them, argsort does not), and sort what you keep. If order rightly matters, set skip_laws = { "row_order" }',
     excuse = if_batch_dependent,
+    tied = true,
     test = function(subject, rows)
-      local whole = result_of(subject, rows)
+      local whole = subject.result_of(rows)
       local function reordered(how, order)
         return unless_equal("in order", whole, how, function()
-          return result_of(subject, rows:take(order:totable()))
+          return subject.result_of(rows:take(order:totable()))
         end)
       end
       return reordered("reversed", core.iota(rows.count, 0):flip())
@@ -173,7 +220,7 @@ return {
     fix = "`result` may be called at any time, so it must work in locals and leave self as it is",
     test = function(subject, rows)
       local earlier, later = halves(rows)
-      local once = result_of(subject, earlier, later)
+      local once = subject.result_of(earlier, later)
       return unless_equal("read once", once, "read after each batch, and again", function()
         local runner = earlier:feed(subject.new())
         pcall(runner.result, runner) -- so few rows may have no result
@@ -198,7 +245,7 @@ return {
       local earlier, later = halves(rows)
       local breach = unless_equal(
         "in one metric",
-        result_of(subject, earlier, later),
+        subject.result_of(earlier, later),
         "merged",
         function()
           local merged = subject.new()
@@ -219,7 +266,7 @@ return {
     fix = "keep all state in self, as numbers, strings, booleans, plain tables, tensors and accumulators",
     test = function(subject, rows)
       local earlier, later = halves(rows)
-      local whole = result_of(subject, earlier, later)
+      local whole = subject.result_of(earlier, later)
       return unless_equal("never saved", whole, "saved part way, and loaded", function()
         local bytes = earlier:feed(subject.new()):save_bytes()
         local loaded = subject.new()
@@ -238,10 +285,10 @@ return {
       local weighted, repeated = reweighed(rows, 2)
       return unless_equal(
         "with rows 0, 3, ... repeated",
-        result_of(subject, repeated),
+        subject.result_of(repeated),
         "with weight 2 on them",
         function()
-          return result_of(subject, weighted)
+          return subject.result_of(weighted)
         end
       )
     end,
@@ -254,16 +301,14 @@ return {
     excuse = if_unweighted,
     test = function(subject, rows)
       local weighted, fewer = reweighed(rows, 0)
-      return unless_equal(
-        "without rows 0, 3, ...",
-        result_of(subject, fewer),
-        "with weight 0 on them",
-        function()
-          return result_of(subject, weighted)
-        end
-      )
+      local expected = subject.result_of(fewer)
+      return unless_equal("without rows 0, 3, ...", expected, "with weight 0 on them", function()
+        return without_unmet_keys(subject.result_of(weighted), expected)
+      end)
     end,
   },
-  slopes,
+  slopes.gradient,
+  slopes.flat,
+  slopes.hessian,
   growth,
 }

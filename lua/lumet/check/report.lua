@@ -1,7 +1,5 @@
 ---The findings of a check, as text.
-local suggest = require("lumet.suggest")
-
-local MARGIN = (" "):rep(11)
+local MARGIN, LONGEST_VALUE = (" "):rep(11), 200
 
 local report = {}
 
@@ -17,10 +15,24 @@ local function show(value)
   for i, item in ipairs(value) do
     items[i] = show(item)
   end
-  for _, name in ipairs(suggest.names(value)) do
-    items[#items + 1] = ("%s = %s"):format(name, show(value[name]))
+  local named = {}
+  for key, item in pairs(value) do
+    local is_listed = type(key) == "number" and items[key]
+    named[#named + 1] = not is_listed and ("%s = %s"):format(show(key), show(item)) or nil
+  end
+  table.sort(named)
+  for _, field in ipairs(named) do
+    items[#items + 1] = field
   end
   return "{ " .. table.concat(items, ", ") .. " }"
+end
+
+---A value on one line, cut short if it is long.
+---@param value any
+---@return string
+function report.brief(value)
+  local text = show(value):gsub("%s+", " ")
+  return #text > LONGEST_VALUE and text:sub(1, LONGEST_VALUE):gsub(" %S*$", "") .. " ..." or text
 end
 
 ---@param law lumet.Law
@@ -28,16 +40,17 @@ end
 ---@param breach lumet.Breach
 ---@return string
 function report.describe(law, rows, breach)
+  if breach.text then
+    return breach.text
+  end
   local lines = {}
   for i, input in ipairs(law.whole and {} or rows:named()) do
     lines[i] = ("%s = %s"):format(input[1], show(input[2]))
   end
   lines[#lines + 1] = ("%s: %s"):format(breach[1], show(breach[2]))
-  lines[#lines + 1] = ("%s: %s%s"):format(
-    breach[3],
-    breach.raised and "an error: " or "",
-    show(breach[4])
-  )
+  lines[#lines + 1] = breach[3]
+    and ("%s: %s%s"):format(breach[3], breach.raised and "an error: " or "", show(breach[4]))
+  lines[#lines + 1] = breach.cause and "likely cause: " .. breach.cause
   if not (breach.raised and tostring(breach[4]):find("\n  fix: ", 1, true)) then
     lines[#lines + 1] = "fix: " .. (breach.fix or law.fix)
   end
