@@ -4,6 +4,7 @@ pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET GLOBAL sleef)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET GLOBAL lua5.4 lua-5.4 lua54)
 pkg_check_modules(LUAJIT luajit>=2.1)
@@ -25,7 +26,7 @@ include(cmake/kernels.cmake)
 
 lumet_sources(io_sources io)
 add_library(lumet_io STATIC ${io_sources})
-target_link_libraries(lumet_io PUBLIC lumet_core
+target_link_libraries(lumet_io PUBLIC lumet_core PkgConfig::UTF8PROC
                       PRIVATE PkgConfig::ZIP PkgConfig::ZLIB PkgConfig::JANSSON ${CSV_LIBRARY})
 
 include(cmake/declarations.cmake)

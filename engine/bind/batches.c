@@ -59,9 +59,7 @@ static int expect_same_shape(lm_call *call) {
     call->name = NULL;
     const lm_tensor *y_true = lm_optional_tensor(call, 1), *y_pred = lm_optional_tensor(call, 2);
     if (!y_true || !y_pred)
-        lm_raise(call, LUMET_ESCRIPT,
-                 "both y_true and y_pred are needed; on the command line, name them with --true "
-                 "and --pred");
+        lm_raise(call, LUMET_ESCRIPT, "both y_true and y_pred are needed");
 
     if (!lm_same_shape(&y_true->view, &y_pred->view))
         lm_raise(

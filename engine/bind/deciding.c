@@ -67,8 +67,9 @@ static int decide(lua_State *L) {
     memory *last = lua_touserdata(L, lua_upvalueindex(MEMORY));
     lm_call call = lm_begin_call(L, last->binding, NULL);
     lm_tensor *labels = lm_to_tensor(&call, Y_TRUE), *scores = lm_to_tensor(&call, Y_PRED);
-    const bool may_be_plain = labels && scores && scores->view.rank == labels->view.rank + 1 &&
-                              !call.context->site && lua_isnil(L, WEIGHT) && are_options_plain(L);
+    const bool may_be_plain = labels && scores && labels->view.rank == 1 &&
+                              scores->view.rank == 2 && !call.context->site &&
+                              lua_isnil(L, WEIGHT) && are_options_plain(L);
     const int64_t classes = may_be_plain ? push_predicted(&call, last, labels, scores) : 0;
     if (classes > 0) {
         lua_replace(L, Y_PRED);

@@ -141,6 +141,7 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_batch_functions);
     add_functions(L, binding, lm_message_functions);
     add_functions(L, binding, lm_file_functions);
+    add_functions(L, binding, lm_text_functions);
     add_functions(L, binding, lm_update_functions);
     add_functions(L, binding, lm_gradient_functions);
     add_functions(L, binding, lm_reading_functions);

@@ -108,7 +108,7 @@ static void feed(lm_call *call, const transaction *batch, const lm_member *membe
     lm_tensor *weight = batch->inputs[2],
               *values = member->mean ? lm_to_tensor(call, index + 1) : NULL;
     if (values && spreads_predictions(batch, values)) {
-        push_method(L, index, "warn_of_spreading");
+        push_method(L, index, "refuse_spreading");
         lua_pushinteger(L, values->dims[values->view.rank - 1]);
         lua_call(L, 2, 0);
     }
@@ -191,9 +191,7 @@ static void read_inputs(lm_call *call, transaction *batch) {
     }
     lua_replace(L, EXTRA);
     if (first < 0)
-        lm_raise(call, LUMET_EUSAGE,
-                 "no input has rows; give y_true or y_pred, or on the command line name them with "
-                 "--true and --pred");
+        lm_raise(call, LUMET_EUSAGE, "no input has rows; give y_true or y_pred");
 }
 
 static void copy_out_of_host(lm_call *call) {
@@ -283,9 +281,8 @@ static bool succeed(lm_call *call, const transaction *batch) {
     return ended.finite;
 }
 
-bool lm_update(lm_call *call, bool are_untouched) {
+static bool update_prepared(lm_call *call, bool are_untouched) {
     lua_State *L = call->L;
-    lua_settop(L, AROUND);
     transaction batch = {call->binding, .members = (int)lua_rawlen(L, RUNNER)};
     read_inputs(call, &batch);
     if (batch.rows == 0)
@@ -306,18 +303,40 @@ bool lm_update(lm_call *call, bool are_untouched) {
     return succeed(call, &batch);
 }
 
-/* runner:update(y_true, y_pred, weight, extra), and core.update_around with one more argument. */
+static bool is_text(lua_State *L, int index) {
+    return lua_istable(L, index) && lua_rawgeti(L, index, 1) == LUA_TSTRING;
+}
+
+/* A batch that is more than plain arrays goes through lua/lumet/intake.lua, and comes back. */
+bool lm_update(lm_call *call, bool are_untouched) {
+    lua_State *L = call->L;
+    lua_settop(L, AROUND);
+    lua_getfield(L, RUNNER, "has_classes");
+    const bool is_plain =
+        !lua_toboolean(L, -1) && lua_isnil(L, EXTRA) && !is_text(L, Y_TRUE) && !is_text(L, Y_PRED);
+    lua_settop(L, AROUND);
+    if (is_plain)
+        return update_prepared(call, are_untouched);
+    lua_getfield(L, RUNNER, "_read_and_update");
+    lua_insert(L, RUNNER);
+    lua_call(L, AROUND, 0);
+    return false;
+}
+
+enum { UPDATE, UPDATE_AROUND, UPDATE_PREPARED };
+
+/* runner:update(y_true, y_pred, weight, extra). The other two take one more argument. */
 static int update(lm_call *call) {
     lua_State *L = call->L;
     call->name = NULL;
-    lua_settop(L, call->variant ? AROUND : EXTRA);
+    lua_settop(L, call->variant == UPDATE ? EXTRA : AROUND);
     const size_t members = lua_istable(L, RUNNER) ? lua_rawlen(L, RUNNER) : 0;
     for (size_t i = 1; i <= members || i == 1; i++, lua_pop(L, 1))
         if (members == 0 || !lua_rawgeti(L, RUNNER, (lua_Integer)i) ||
             !lm_to_object(call, -1, LM_MEMBER))
             lm_raise(call, LUMET_EUSAGE,
                      "call update with a colon, as in metric:update(y_true, y_pred)");
-    lm_update(call, false);
+    (call->variant == UPDATE_PREPARED ? update_prepared : lm_update)(call, false);
     return 0;
 }
 
@@ -360,6 +379,11 @@ static int progress(lm_call *call) {
 }
 
 const lm_function lm_update_functions[] = {
-    {"update", update, false},        {"update_around", update, true}, {"member", new_member},
-    {"install_state", install_state}, {"progress", progress},          {NULL},
+    {"update", update, UPDATE},
+    {"update_around", update, UPDATE_AROUND},
+    {"update_prepared", update, UPDATE_PREPARED},
+    {"member", new_member},
+    {"install_state", install_state},
+    {"progress", progress},
+    {NULL},
 };

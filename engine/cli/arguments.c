@@ -17,6 +17,10 @@ enum {
     INPUT,
     DATA,
     CLASSES,
+    EXACT_TEXT,
+    ENCODING,
+    HEADER,
+    NO_HEADER,
     SKIP_MISSING,
     THREADS,
     JSON,
@@ -46,6 +50,10 @@ static const struct option flags[] = {
     {"input", required_argument, NULL, INPUT},
     {"data", required_argument, NULL, DATA},
     {"classes", required_argument, NULL, CLASSES},
+    {"exact-text", no_argument, NULL, EXACT_TEXT},
+    {"encoding", required_argument, NULL, ENCODING},
+    {"header", no_argument, NULL, HEADER},
+    {"no-header", no_argument, NULL, NO_HEADER},
     {"skip-missing", no_argument, NULL, SKIP_MISSING},
     {"batch", required_argument, NULL, BATCH},
     {"threads", required_argument, NULL, THREADS},
@@ -147,6 +155,10 @@ static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
     case INPUT: return add_input(arguments, optarg);
     case DATA: arguments->files[arguments->data.file_count++] = optarg; return true;
     case CLASSES: arguments->data.classes = optarg; return true;
+    case EXACT_TEXT: return arguments->exact_text = true;
+    case ENCODING: return name_once("--encoding", &arguments->data.encoding);
+    case HEADER: arguments->data.header = LM_HEADER; return true;
+    case NO_HEADER: arguments->data.header = LM_NO_HEADER; return true;
     case SKIP_MISSING: return arguments->data.skip_missing = true;
     case BATCH: return parse_count("--batch", optarg, 1, LM_MAX_COUNT, &arguments->batch);
     case THREADS: {

@@ -26,7 +26,7 @@ typedef struct lm_arguments {
     double time_limit, memory_limit;
     int threads;
     bool has_data;
-    bool json, hessian, trusted, watch, debug, profile, help;
+    bool exact_text, json, hessian, trusted, watch, debug, profile, help;
 } lm_arguments;
 
 /* argv[0] is the command. Gives false after printing what is wrong. Free them in either case. */

@@ -17,6 +17,8 @@ typedef struct lm_job {
     lm_dataset *data; /* NULL if the command needs none, and none was named */
     lm_error error;
     lumet_input *inputs; /* of the batch last read */
+    lumet_traits *traits;
+    const char **labels; /* the text of its inputs that have class ids in the dataset */
     size_t input_count;
     const char **classes; /* the text labels, by id */
     size_t class_count;
@@ -28,7 +30,9 @@ int lm_watch_job(lm_arguments *arguments, int (*command)(lm_job *job));
 
 /* These give 0, or an exit status. */
 int lm_read_batch(lm_job *job, int64_t rows);
-int lm_report_error(const lm_job *job); /* its `error` */
+int lm_preview_labels(lm_job *job);
+int lm_check_outputs(const lm_job *job); /* that none would replace an input */
+int lm_report_error(const lm_job *job);  /* its `error` */
 int lm_check_status(const lm_job *job, lumet_status status);
 int lm_ask(const lm_job *job, lm_question question); /* and prints any answer */
 

@@ -13,9 +13,12 @@ const char lm_data_help[] =
     "  --input NAME=X                   the same, for extra.NAME\n"
     "  --data FILE                      repeatable; - is standard input. The columns default to\n"
     "                                   y_true, y_pred and sample_weight, and others go to extra.\n"
-    "                                   A comma list or a glob, as in --pred 'p*', stacks columns\n"
-    "                                   in the file's order.\n"
-    "  --classes A,B,...                the order of labels that are text (default: sorted)\n"
+    "                                   A comma list or a glob, as in --pred 'p*', stacks "
+    "columns.\n"
+    "  --classes A,B,...                the order of the labels; of two, the second is positive\n"
+    "  --exact-text                     labels and groups may differ in just case or spaces\n"
+    "  --encoding NAME                  that of text files, such as cp1252 (default: UTF-8)\n"
+    "  --header, --no-header            whether a first line of 0,1,... names the columns\n"
     "  --skip-missing                   drop and count rows with a missing or unclear cell\n"
     "\n"
     "Other flags:\n"
@@ -100,19 +103,6 @@ static int load_metrics(lm_job *job) {
     return lm_check_status(job, status);
 }
 
-static int list_classes(lm_job *job) {
-    const lm_classes *classes = lm_dataset_classes(job->data);
-    if (!lm_resize(&job->error, &job->classes, classes->count, sizeof *job->classes))
-        return lm_report_error(job);
-    for (; job->class_count < classes->count; job->class_count++) {
-        const char *name = classes->sorted[job->class_count].name;
-        job->classes[lm_classes_find(classes, name)] = name;
-    }
-    const int64_t count = (int64_t)classes->count;
-    const lumet_input names = {"classes", {.rank = 1, .shape = &count}, job->classes};
-    return count ? lm_ask(job, (lm_question){"classes", .has_batch = true, &names, 1}) : 0;
-}
-
 /* A column that a script spells out, as extra.NAME, is read as strictly as one that a flag names.
  */
 static int want_what_scripts_name(lm_job *job) {
@@ -147,17 +137,7 @@ static int open_data(lm_job *job) {
     if (status)
         return status;
     job->data = lm_dataset_open(&job->request, lm_choose_kernels(), &job->error);
-    return job->data ? list_classes(job) : lm_report_error(job);
-}
-
-int lm_read_batch(lm_job *job, int64_t rows) {
-    const lm_field *fields;
-    if (!lm_dataset_read(job->data, rows, &fields, &job->input_count) ||
-        !lm_resize(&job->error, &job->inputs, job->input_count, sizeof *job->inputs))
-        return lm_report_error(job);
-    for (size_t i = 0; i < job->input_count; i++)
-        job->inputs[i] = (lumet_input){fields[i].name, fields[i].view, fields[i].texts};
-    return 0;
+    return job->data ? lm_preview_labels(job) : lm_report_error(job);
 }
 
 int lm_with_job(lm_arguments *arguments, int (*command)(lm_job *job)) {
@@ -169,13 +149,20 @@ int lm_with_job(lm_arguments *arguments, int (*command)(lm_job *job)) {
                         console.attended ? lm_was_interrupted : NULL});
     int status = job.engine ? lm_check_status(&job, lm_attach_console(job.engine, &console))
                             : fail("out of memory", LUMET_ENOMEM);
+    status = status ? status
+                    : lm_ask(&job, (lm_question){"set_labels",
+                                                 .words = {arguments->exact_text ? "exact" : "",
+                                                           arguments->data.classes}});
     status = status || arguments->metric_count == 0 ? status : load_metrics(&job);
+    status = status || !(arguments->save || arguments->plot) ? status : lm_check_outputs(&job);
     status = status || !arguments->has_data ? status : open_data(&job);
     status = status ? status : command(&job);
     lm_hide_progress();
     lm_close_prompt(&job.prompt);
     free((void *)job.classes);
     free(job.inputs);
+    free(job.traits);
+    free((void *)job.labels);
     lm_dataset_close(job.data);
     free(job.wanted);
     free(job.extra_names);

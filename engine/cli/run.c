@@ -53,10 +53,7 @@ static int update_with_all_rows(lm_job *job) {
     const int64_t rows = lm_dataset_rows(job->data), given = job->arguments->batch;
     const int64_t batch =
         given ? given : lm_max(1, BATCH_BYTES / lm_max(1, lm_dataset_row_bytes(job->data)));
-    int status = job->arguments->save || job->arguments->load_count
-                     ? lm_check_status(job, lumet_metric_name_classes(job->metric, job->classes,
-                                                                      job->class_count))
-                     : 0;
+    int status = 0;
     for (int64_t done = 0; !status && done < rows; done += batch) {
         lm_show_progress("updating", (double)done / (double)rows);
         status = lm_read_batch(job, lm_min(batch, rows - done));
@@ -73,12 +70,15 @@ int lm_run_command(lm_job *job) {
     for (size_t i = 0; !status && i < arguments->load_count; i++)
         status = lm_check_status(job, lumet_metric_load_state(job->metric, arguments->loads[i],
                                                               i ? LUMET_MERGE : LUMET_REPLACE));
+    if (!status && job->data && arguments->load_count > 0) /* which has replaced the numbering */
+        status = lm_preview_labels(job);
     status = status || !job->data ? status : update_with_all_rows(job);
     if (!status && arguments->save) /* first, since one part may have no result of its own */
         status = lm_check_status(job, lumet_metric_save_state(job->metric, arguments->save));
     const lumet_value *results;
     status = status ? status : lm_check_status(job, lumet_metric_result(job->metric, &results));
     lm_hide_progress();
+    status = status ? status : lm_ask(job, (lm_question){"tell_classes", job->metric});
     if (!status && arguments->json)
         lm_print_json(results);
     else if (!status)

@@ -3,8 +3,42 @@
 
 #include <string.h>
 
+void lm_push_texts(lua_State *L, const char *const *texts, size_t count) {
+    lua_createtable(L, (int)lm_min((int64_t)count, 1 << 30), 0);
+    for (size_t i = 0; i < count; i++) {
+        lua_pushstring(L, texts[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+}
+
+/* Pops a value into a lumet.Traits, which is the metatable of `extra`. */
+static void set_trait(lua_State *L, int extra, const char *trait, const char *input) {
+    if (!lua_getmetatable(L, extra)) {
+        lua_newtable(L);
+        lua_pushvalue(L, -1);
+        lua_setmetatable(L, extra);
+    }
+    luaL_getsubtable(L, -1, trait);
+    lua_pushvalue(L, -3);
+    lua_setfield(L, -2, input);
+    lua_pop(L, 3);
+}
+
+static void note_traits(lua_State *L, int extra, const lumet_input *input) {
+    lumet_traits traits = {0};
+    memcpy(&traits, input->traits, (size_t)lm_min((int64_t)input->traits->size, sizeof traits));
+    if (traits.is_spare) {
+        lua_pushboolean(L, true);
+        set_trait(L, extra, "spare", input->name);
+    }
+    if (traits.name_count > 0) {
+        lm_push_texts(L, traits.names, traits.name_count);
+        set_trait(L, extra, "names", input->name);
+    }
+}
+
 static void push_input(lm_call *call, const lumet_input *input, lm_storage *loan) {
-    if (input->reserved[0] || input->reserved[1])
+    if (input->reserved[0])
         lm_raise(call, LUMET_EUSAGE, "%s: set the fields that you do not use to zero", input->name);
     if (!input->texts) {
         lm_tensor *tensor = lm_borrow(call->context, &input->view, loan);
@@ -14,11 +48,7 @@ static void push_input(lm_call *call, const lumet_input *input, lm_storage *loan
         lm_push_tensor(call, tensor);
         return;
     }
-    lua_newtable(call->L);
-    for (int64_t i = 0; input->view.rank > 0 && i < input->view.shape[0]; i++) {
-        lua_pushstring(call->L, input->texts[i]);
-        lua_rawseti(call->L, -2, i + 1);
-    }
+    lm_push_texts(call->L, input->texts, input->view.rank > 0 ? (size_t)input->view.shape[0] : 0);
 }
 
 void lm_push_batch(lm_call *call, lm_host_batch *batch) {
@@ -31,10 +61,12 @@ void lm_push_batch(lm_call *call, lm_host_batch *batch) {
         int slot = first;
         while (slot < extra && strcmp(input->name, arguments[slot - first]) != 0)
             slot++;
-        if (slot == extra && lua_isnil(L, extra)) {
+        if ((slot == extra || input->traits) && lua_isnil(L, extra)) {
             lua_newtable(L);
             lua_replace(L, extra);
         }
+        if (input->traits)
+            note_traits(L, extra, input);
         push_input(call, input, batch->loan);
         if (slot == extra)
             lua_setfield(L, extra, input->name);

@@ -66,6 +66,9 @@ typedef struct lm_host_batch {
     lm_storage *loan;
 } lm_host_batch;
 
+/* Pushes a list of strings. */
+void lm_push_texts(lua_State *L, const char *const *texts, size_t count);
+
 /* Pushes y_true, y_pred, weight and extra, each perhaps nil. */
 void lm_push_batch(lm_call *call, lm_host_batch *batch);
 

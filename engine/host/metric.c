@@ -102,6 +102,7 @@ typedef struct request {
     lm_host_batch batch;
     const lumet_value **result;
     bool was_last; /* whether the engine has done nothing since this metric's last update */
+    bool is_provisional;
 } request;
 
 static void run_update(lm_call *call, void *argument) {
@@ -123,17 +124,37 @@ lumet_status lumet_metric_update(lumet_metric *metric, const lumet_input *inputs
     return lm_with_batch(metric->engine, &task.batch, run_update, &task);
 }
 
+static void run_preview(lm_call *call, void *argument) {
+    request *task = argument;
+    lm_push_host_function(task->metric->engine, "preview");
+    lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
+    lm_push_batch(call, &task->batch);
+    lua_call(call->L, 5, 0);
+}
+
+lumet_status lumet_metric_preview(lumet_metric *metric, const lumet_input *inputs, size_t count) {
+    request task = {metric, {inputs, count}};
+    return lm_with_batch(metric->engine, &task.batch, run_preview, &task);
+}
+
 static void run_result(lm_call *call, void *argument) {
     const request *task = argument;
     lm_push_host_function(task->metric->engine, "result");
     lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
-    lua_call(call->L, 1, 1);
+    lua_pushboolean(call->L, task->is_provisional);
+    lua_call(call->L, 2, 1);
     *task->result = lm_export_value(call, &task->metric->result);
 }
 
 lumet_status lumet_metric_result(lumet_metric *metric, const lumet_value **result) {
     *result = NULL;
     return lm_protect(metric->engine, run_result, &(request){metric, .result = result});
+}
+
+lumet_status lumet_metric_result_so_far(lumet_metric *metric, const lumet_value **result) {
+    *result = NULL;
+    return lm_protect(metric->engine, run_result,
+                      &(request){metric, .result = result, .is_provisional = true});
 }
 
 void lm_push_method(const lumet_metric *metric, const char *name) {

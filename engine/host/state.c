@@ -20,11 +20,7 @@ static void run_method(lm_call *call, void *argument) {
     if (task->other) {
         lua_rawgeti(L, LUA_REGISTRYINDEX, task->other->runner);
     } else if (task->names) {
-        lua_newtable(L);
-        for (size_t i = 0; i < task->size; i++) {
-            lua_pushstring(L, task->names[i]);
-            lua_rawseti(L, -2, (lua_Integer)i + 1);
-        }
+        lm_push_texts(L, task->names, task->size);
     } else {
         lua_pushlstring(L, task->text, task->size);
     }

@@ -103,19 +103,49 @@ typedef struct lumet_description {
     int is_loss, batch_dependent;
     int reads_extra; /* if not, other inputs need not be gathered */
     int64_t rows;    /* seen since the last reset */
+    int has_state;   /* whether the script keeps anything in `self` */
+    /* Each input that the script declares, followed by "numbers" or "labels". */
+    const char *const *inputs;
+    size_t input_count;
+    /* If the labels have names, those, in the order of results by class. */
+    const char *const *classes;
+    size_t class_count;
+    int classes_are_numbers;
 } lumet_description;
 
 /* The metric owns the description, in place of its last result. */
 LUMET_API lumet_status lumet_metric_describe(lumet_metric *metric,
                                              const lumet_description **description);
 
+/* Whether any of the metric's scripts may read an extra input. */
+LUMET_API lumet_status lumet_metric_reads(lumet_metric *metric, const char *name, int *reads);
+
+/* Sets what scripts see as `self.training`. It is true at first, and is not saved. */
+LUMET_API lumet_status lumet_metric_set_training(lumet_metric *metric, int training);
+
+/* What a host may know about an input. Zero is the default of every field. */
+typedef struct lumet_traits {
+    size_t size;  /* sizeof(lumet_traits) */
+    int is_spare; /* for an extra input: it is no error if no script reads it */
+    /* For labels that are text, all the classes in their order. For a matrix, the name of each
+     * column, by which scores are matched to classes. */
+    const char *const *names;
+    size_t name_count;
+} lumet_traits;
+
 /* "y_true", "y_pred" and "sample_weight" are the hook's arguments; other names go in `extra`. */
 typedef struct lumet_input {
     const char *name;
     lumet_view view;
-    const char *const *texts; /* for an extra input, view.shape[0] strings in place of the data */
-    void *reserved[2];
+    const char *const *texts;   /* view.shape[0] strings in place of the data */
+    const lumet_traits *traits; /* may be NULL */
+    void *reserved[1];
 } lumet_input;
+
+/* Shows the metric labels that are to come, and counts nothing. y_true and y_pred may be any of
+ * their values, and differ in length. Parts that preview the same labels number them alike. */
+LUMET_API lumet_status lumet_metric_preview(lumet_metric *metric, const lumet_input *inputs,
+                                            size_t count);
 
 /* Adds one batch. The inputs are borrowed until the call returns: whatever the script keeps is
  * computed or copied by then. After a failure the state is as it was, unless the script keeps
@@ -136,6 +166,10 @@ typedef struct lumet_value {
 
 /* The metric owns the result, which lasts until the next one is read from it or it is freed. */
 LUMET_API lumet_status lumet_metric_result(lumet_metric *metric, const lumet_value **result);
+
+/* The same for a progress bar: it does not refuse rows that are unclear until more have come, as
+ * token ids are while they have only been 0 and 1. */
+LUMET_API lumet_status lumet_metric_result_so_far(lumet_metric *metric, const lumet_value **result);
 
 /* Calls the reset hook on an empty state. */
 LUMET_API lumet_status lumet_metric_reset(lumet_metric *metric);
@@ -160,8 +194,8 @@ LUMET_API lumet_status lumet_metric_save_bytes(lumet_metric *metric, const void 
 LUMET_API lumet_status lumet_metric_load_bytes(lumet_metric *metric, const void *bytes, size_t size,
                                                lumet_load_mode mode);
 
-/* Records the text that class ids stand for, until the next reset. It is saved with the state, and
- * parts that were numbered differently are then refused, here and when merging. */
+/* Says what text the class ids stand for, as the option `classes` does, but until the next reset.
+ * It is saved with the state, and parts that were numbered differently are refused. */
 LUMET_API lumet_status lumet_metric_name_classes(lumet_metric *metric, const char *const *names,
                                                  size_t count);
 
@@ -221,7 +255,7 @@ LUMET_API lumet_status lumet_stock_source(lumet_engine *engine, const char *name
 
 /* A derivative that is wanted, and where to write it. */
 typedef struct lumet_derivative {
-    const char *name; /* "y_pred", or an extra input */
+    const char *name; /* "y_pred", "sample_weight", or an extra input */
     int order;        /* 1 for the gradient; 2, with y_pred, for the diagonal of the Hessian */
     lumet_view into;  /* floats, in the input's shape; it must not overlap any input */
     void *reserved[2];
@@ -243,7 +277,7 @@ LUMET_API lumet_status lumet_loss_derive_sum(lumet_metric *loss, const lumet_inp
 typedef struct lumet_pullback lumet_pullback;
 
 /* For a host that weights and reduces a loss itself. Like lumet_metric_update, but the inputs are
- * copied, for a pullback with respect to y_pred and the extra inputs in `names`. Alone among the
+ * copied, for a pullback with respect to y_pred and the other inputs in `names`. Alone among the
  * calls, it may give LUMET_ENOMEM with the batch already counted. */
 LUMET_API lumet_status lumet_loss_forward(lumet_metric *loss, const lumet_input *inputs,
                                           size_t count, const char *const *names, size_t name_count,

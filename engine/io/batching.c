@@ -4,6 +4,7 @@
 
 #include "tensor/layout.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,6 +39,7 @@ void lm_free_input(lm_input *input) {
         free(input->selections[i].columns);
     free(input->selections);
     free(input->buffer);
+    free((void *)input->columns);
 }
 
 static bool copy_texts(lm_dataset *data, lm_input *input, const lm_column *column, int64_t rows) {
@@ -61,6 +63,37 @@ static void interleave(const lm_dataset *data, const lm_column *column, int64_t 
             step, (char *)column->data + done * lm_dtype_size(column->dtype), converted);
         lm_move(LM_SCATTER, &layout, lm_dtype_size(dtype), out, done, step, converted);
     }
+}
+
+static const lm_field *set_field(lm_dataset *data, size_t index, void *batch, int64_t rows) {
+    lm_input *input = &data->inputs[index];
+    input->shape.sizes[0] = rows;
+    data->fields[index] = (lm_field){
+        input->name,
+        {batch, input->dtype, input->shape.rank, input->shape.sizes, NULL},
+        input->is_text ? batch : NULL,
+        input->has_names,
+        input->is_spare,
+        input->columns,
+        input->columns ? input->selections->count : 0,
+    };
+    return &data->fields[index];
+}
+
+const lm_field *lm_dataset_preview(lm_dataset *data, const char *name, double extremes[3]) {
+    size_t index = 0;
+    while (index < data->input_count && strcmp(data->inputs[index].name, name) != 0)
+        index++;
+    if (index == data->input_count)
+        return NULL;
+    const lm_input *input = &data->inputs[index];
+    extremes[0] = extremes[1] = extremes[2] = NAN;
+    for (size_t file = 0; file < input->chain->count; file++) {
+        const lm_column *column = input->selections[file].columns[0];
+        for (int i = 0; column->has_extremes && i < 3; i++)
+            extremes[i] = (i < 2 ? fmin : fmax)(extremes[i], column->extremes[i]);
+    }
+    return set_field(data, index, NULL, 1);
 }
 
 /* Takes `rows` that were just read, as those from `first` of a batch of `total`. */
@@ -87,11 +120,7 @@ static bool take_rows(lm_dataset *data, size_t index, int64_t first, int64_t row
                        (char *)batch + first * row_bytes(input) +
                            (int64_t)i * lm_dtype_size(input->dtype));
     }
-    input->shape.sizes[0] = total;
-    data->fields[index] =
-        (lm_field){input->name,
-                   {batch, input->dtype, input->shape.rank, input->shape.sizes, NULL},
-                   input->is_text ? batch : NULL};
+    set_field(data, index, batch, total);
     return true;
 }
 

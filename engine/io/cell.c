@@ -168,9 +168,9 @@ const char *lm_scan_number(const char *text, const char *end, bool commas, lm_ce
         mark = *at++ == '.' ? LM_POINT : LM_COMMA;
         int64_t places = scan_eights(&at, end, &number.digits);
         places += scan_digits(&at, &number.digits);
-        if (mark == LM_COMMA && places == 3 && number.count >= 1 && number.count <= 3 &&
-            *number.first != '0' && (*at | ' ') != 'e')
-            mark = LM_COMMA_OR_THOUSANDS;
+        if (places == 3 && number.count >= 1 && number.count <= 3 && *number.first != '0' &&
+            (*at | ' ') != 'e')
+            mark = mark == LM_POINT ? LM_POINT_OR_THOUSANDS : LM_COMMA_OR_THOUSANDS;
         number.count += places;
         number.exponent = (int)-places;
     }

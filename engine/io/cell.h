@@ -16,6 +16,7 @@ typedef enum lm_cell_kind {
 typedef enum lm_decimal_mark {
     LM_NO_MARK,
     LM_POINT,
+    LM_POINT_OR_THOUSANDS, /* as in 1.234 */
     LM_COMMA,
     LM_COMMA_OR_THOUSANDS, /* as in 1,234 */
     LM_MARKS

@@ -21,7 +21,7 @@ static lm_chain *open_chain(lm_dataset *data, const char *const *paths, size_t c
 
 static lm_input *add_input(lm_dataset *data, const char *name, lm_use use, lm_chain *chain) {
     lm_input *input = &data->inputs[data->input_count++];
-    *input = (lm_input){.name = name, .use = use, .chain = chain};
+    *input = (lm_input){.name = name, .use = use, .chain = chain, .is_spare = use == LM_IF_USABLE};
     return lm_allocate_zeros(data->error, &input->selections, chain->count,
                              sizeof *input->selections)
                ? input
@@ -51,13 +51,10 @@ static bool want_file(lm_dataset *data, const lm_wanted *wanted) {
     if (!(reader->count == 1 ? lm_select_column(reader, reader->columns, selection)
                              : lm_select_columns(reader, wanted->name, NULL, selection)))
         return false;
-    if (selection->count == 0 &&
-        !lm_select_columns(reader, reader->keeps_order ? "*" : wanted->name, wanted->flag,
-                           selection))
+    reader->stacks_all = selection->count == 0 && reader->keeps_order;
+    if ((reader->stacks_all && !lm_select_all(reader, selection)) ||
+        (selection->count == 0 && !lm_refuse_missing_column(reader, wanted->name, wanted->flag)))
         return false;
-    if (selection->count > 1 && strcmp(selection->columns[0]->name, "0") != 0)
-        reader->warning = "all its columns are stacked as one input; to choose among them, give it "
-                          "with --data";
     claim(input, selection);
     return true;
 }
@@ -67,6 +64,7 @@ static bool want_columns(lm_dataset *data, const lm_wanted *wanted) {
     lm_input *input = add_input(data, wanted->name, wanted->use, chain);
     if (!input)
         return false;
+    input->is_spare = wanted->optional && wanted->use == LM_ANYTHING;
     const lm_reader *with = NULL, *without = NULL;
     for (size_t i = 0; i < chain->count; i++) {
         if (!lm_select_columns(&chain->readers[i], wanted->columns,
@@ -137,6 +135,8 @@ static bool check_standard_input(const lm_dataset *data) {
 static bool plan_reading(lm_dataset *data) {
     const lm_data_request *request = data->request;
     lm_reading *reading = &data->reading;
+    reading->encoding = request->encoding;
+    reading->header = request->header;
     reading->skip_missing = request->skip_missing;
     reading->progress = request->progress;
     reading->many_files = request->file_count > FEW_FILES;

@@ -2,7 +2,6 @@
 
 #include "io/reader.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,21 +58,6 @@ bool lm_classes_give(lm_classes *classes, const char *list, lm_error *error) {
                            "--classes must name each class once, with commas between, not '%s'",
                            list);
     return true;
-}
-
-void lm_classes_describe(const lm_classes *classes, char *text, size_t size) {
-    enum { SHOWN = 20 };
-    size_t length = 0;
-    text[0] = '\0';
-    for (int64_t id = 0; id < lm_min((int64_t)classes->count, SHOWN) && length < size; id++) {
-        size_t place = classes->given ? 0 : (size_t)id;
-        while (classes->given && classes->sorted[place].given_id != id)
-            place++;
-        length += (size_t)snprintf(text + length, size - length, "%s%d = %.40s", id ? ", " : "",
-                                   (int)id, classes->sorted[place].name);
-    }
-    if (classes->count > SHOWN && length < size)
-        snprintf(text + length, size - length, ", and so on to %zu", classes->count - 1);
 }
 
 void lm_classes_free(lm_classes *classes) {

@@ -27,9 +27,6 @@ bool lm_classes_add(lm_classes *classes, const char *name, size_t length, lm_err
 /* The id of a name, or -1. */
 int64_t lm_classes_find(const lm_classes *classes, const char *name);
 
-/* Writes "0 = benign, 1 = malignant", cut short if there are many. */
-void lm_classes_describe(const lm_classes *classes, char *text, size_t size);
-
 void lm_classes_free(lm_classes *classes);
 
 #endif

@@ -1,15 +1,18 @@
 /* Tables of delimited text. */
 #include "io/dialect.h"
+#include "io/select.h"
 #include "io/table.h"
 
 #include <inttypes.h>
-#include <strings.h>
+
+enum { BLANK, NUMBER, TEXT };
 
 typedef struct csv_file {
     lm_table table;
     lm_records records;
     lm_dialect dialect;
-    int64_t summaries; /* rows that are headed like a spreadsheet's total */
+    int64_t starts[3]; /* how many rows have a first cell that is blank, a number or text */
+    int last_start;
 } csv_file;
 
 static bool add_absent_row(lm_table *table) {
@@ -32,17 +35,48 @@ static bool add_blank_lines(lm_table *table, int64_t first, int64_t count) {
     return true;
 }
 
-static bool heads_a_summary(const char *cell, size_t length) {
-    static const char *const words[] = {"total", "totals", "grand total", "sum", "average", "mean"};
-    for (size_t i = 0; cell[0] >= 'A' && i < LM_LENGTH(words); i++)
-        if (length == strlen(words[i]) && strncasecmp(cell, words[i], length) == 0)
-            return true;
-    return false;
+static bool may_be_no_sample(const char *cell, size_t length, size_t index) {
+    const size_t quotes = cell[0] == '"';
+    return (index == 0 && cell[quotes] == '#') ||
+           (index < LM_HEADING_CELLS && lm_heading_of(cell + quotes, length - 2 * quotes));
 }
 
-static bool may_be_no_sample(const char *first_cell, size_t length) {
-    const size_t quotes = first_cell[0] == '"';
-    return first_cell[quotes] == '#' || heads_a_summary(first_cell + quotes, length - 2 * quotes);
+static void note_start(csv_file *csv, const char *cell) {
+    const char first = cell[cell[0] == '"'];
+    csv->last_start = !first || first == '"' || first == csv->dialect.delimiter ? BLANK
+                      : first <= '9'                                            ? NUMBER
+                                                                                : TEXT;
+    csv->starts[csv->last_start]++;
+    csv->table.line = csv->records.lines.number;
+}
+
+/* A last row with no known heading is still suspect if its first cell is like no other. */
+static void note_last_row(csv_file *csv) {
+    enum { MOST_CELLS = 1 << 22 }; /* a spreadsheet's size, and cheap to go over again */
+    lm_table *table = &csv->table;
+    const bool has_no_headings = table->used_count == table->reader->count;
+    if (table->summaries.count > 0 || table->rows < 3)
+        return;
+    if (csv->last_start != NUMBER && csv->starts[csv->last_start] == 1)
+        lm_note_heading(table, table->rows - 1, LM_ODD_ONE_OUT);
+    else if (has_no_headings && table->rows * (int64_t)table->used_count <= MOST_CELLS)
+        lm_note_heading(table, table->rows - 1, LM_UNHEADED);
+}
+
+/* As where files have been joined, perhaps with their columns in another order. */
+static bool repeats_header(const lm_reader *reader, const lm_records *records) {
+    size_t names = 0;
+    for (size_t i = 0; i < reader->count && i < records->count; i++) {
+        const char *cell = lm_cell_text(records, i);
+        cell += strncmp(cell, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+        size_t k = lm_compare_loosely(cell, reader->columns[i].name) == 0 ? i : 0;
+        while (k < reader->count && lm_compare_loosely(cell, reader->columns[k].name) != 0)
+            k++;
+        if (k == reader->count || (cell[0] && lm_parse_cell(cell).kind != LM_CELL_TEXT))
+            return false;
+        names += cell[0] && (i == 0 || strcmp(cell, lm_cell_text(records, i - 1)) != 0);
+    }
+    return names > 0 && names + 1 >= reader->count && (names > 1 || reader->count == 1);
 }
 
 /* The end of a cell that is not used, or NULL if only the tokeniser can tell. */
@@ -67,12 +101,13 @@ static bool add_routine_line(csv_file *csv, const char *line, const char *line_e
         if (seen < past && seen->index == index) {
             lm_cell cell;
             at = lm_scan_number(at, line_end, delimiter != ',', &cell);
-            if (!at || !(seen++->routine & lm_sort_of(cell)) ||
-                !lm_spool_put(&table->spool, lm_spooled_number(cell)))
+            if (!at || !(seen->routine & lm_sort_of(cell)) ||
+                !lm_table_add_routine(table, seen++, cell))
                 break;
         } else {
-            at = pass_cell(at, line_end, delimiter);
-            if (!at || (index == 0 && may_be_no_sample(line, (size_t)(at - line))))
+            const char *cell = at;
+            at = pass_cell(cell, line_end, delimiter);
+            if (!at || may_be_no_sample(cell, (size_t)(at - cell), index))
                 break;
         }
         if (index == last && at == line_end && table->used_count > 0)
@@ -89,9 +124,19 @@ static bool add_row(csv_file *csv, size_t filled) {
     const lm_reader *reader = table->reader;
     const lm_records *records = &csv->records;
     const bool is_short = records->count < csv->dialect.least_cells;
+    const bool is_header = repeats_header(reader, records);
+    lm_heading heading = LM_ORDINARY;
+    for (size_t i = 0; !heading && i < LM_HEADING_CELLS; i++)
+        heading = lm_heading_of(lm_cell_text(records, i), strlen(lm_cell_text(records, i)));
+    note_start(csv, lm_cell_text(records, 0));
     table->line = records->line;
-    csv->summaries += heads_a_summary(lm_cell_text(records, 0), strlen(lm_cell_text(records, 0)));
-    if (is_short && reader->reading->skip_missing)
+    lm_note_heading(table, table->rows, heading);
+    if (is_header && !reader->reading->skip_missing)
+        return LM_BAD_FILE(reader,
+                           "line %" PRId64 " repeats the header; delete it, or give each part with "
+                           "its own --data",
+                           records->line);
+    if ((is_short || is_header) && reader->reading->skip_missing)
         return add_absent_row(table);
     if (is_short || filled > reader->count)
         return LM_BAD_FILE(reader,
@@ -114,6 +159,7 @@ static bool add_rows(csv_file *csv) {
     size_t length;
     for (const char *line; (line = lm_lines_next(&records->lines, &length));) {
         if (!(blanks && one_column) && add_routine_line(csv, line, line + length)) {
+            note_start(csv, line);
             if (!lm_table_end_row(&csv->table))
                 return false;
             continue;
@@ -140,13 +186,11 @@ static bool prepare(lm_reader *reader, lm_classes *classes) {
     if (!lm_table_start(&csv->table, reader, classes) ||
         !lm_go_past_line(&csv->records, csv->dialect.lines_before_data))
         return false;
-    csv->table.decimal_commas = csv->dialect.delimiter == ';';
+    csv->table.decimal_commas = csv->table.has_semicolons = csv->dialect.delimiter == ';';
     lm_lines_let_go(&csv->records.lines);
     const bool added = add_rows(csv);
     lm_records_free(&csv->records);
-    if (csv->summaries == 1)
-        reader->warning = "a row that is headed like a total or a mean is read as a sample; if it "
-                          "is not one, delete it";
+    note_last_row(csv);
     return added && lm_table_finish(&csv->table);
 }
 

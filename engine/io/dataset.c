@@ -1,5 +1,8 @@
 #include "io/dataset_parts.h"
 
+#include "io/dialect.h"
+#include "io/screening.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -87,6 +90,14 @@ static bool check_input(lm_input *input) {
     input->shape = stacked_shape(model);
     input->is_text = model->columns[0]->is_text;
     input->has_names = model->columns[0]->has_names;
+    const lm_reader *reader = &input->chain->readers[model - input->selections];
+    const bool are_numbered = reader->stacks_all && strcmp(model->columns[0]->name, "0") == 0;
+    if (model->count == 1 || input->shape.rank != 2 || are_numbered)
+        return true;
+    if (!lm_resize(reader->error, &input->columns, model->count, sizeof *input->columns))
+        return false;
+    for (size_t i = 0; i < model->count; i++)
+        input->columns[i] = model->columns[i]->name;
     return true;
 }
 
@@ -124,13 +135,44 @@ static bool count_rows(lm_dataset *data) {
         if (counted && rows != data->rows)
             return LM_BAD_FILE(counted,
                                "it has %" PRId64 " rows, but %s has %" PRId64
-                               "; each input needs one for every sample",
-                               data->rows, chain->readers->path, rows);
+                               "; each input needs one for every sample%s",
+                               data->rows, chain->readers->path, rows,
+                               counted->may_have_header || chain->readers->may_have_header
+                                   ? ". If a first line of 0 or 0,1,... is a header, give --header"
+                                   : "");
         counted = chain->readers;
         data->rows = rows;
     }
     return !counted || data->rows == 0 || lm_dataset_row_bytes(data) > 0 ||
            LM_BAD_FILE(counted, "%s", "its rows hold no values; check the step that wrote it");
+}
+
+/* A file that surely has no header would show, by its number of rows, that the others have none. */
+static bool check_headers(const lm_dataset *data) {
+    const lm_reader *unclear = NULL;
+    for (const lm_chain *chain = data->chains; chain < data->chains + data->chain_count; chain++) {
+        const lm_reader *found = NULL;
+        for (size_t i = 0; i < chain->count; i++)
+            found = chain->readers[i].may_have_header ? &chain->readers[i] : found;
+        if (!found && chain->count > 0 && chain->rows[0] >= 0)
+            return true;
+        unclear = unclear ? unclear : found;
+    }
+    return !unclear || lm_refuse_unclear_header(unclear);
+}
+
+/* A first column that two files have alike, beside others that differ, says which row is which. */
+static bool check_shared_keys(const lm_dataset *data) {
+    for (size_t i = 1; i < data->chain_count; i++) {
+        for (size_t k = 1; k < i; k++) {
+            const lm_reader *a = data->chains[i].readers, *b = data->chains[k].readers;
+            const lm_column *key = lm_first_used(a), *other = lm_first_used(b);
+            if (key->key_hash && key->key_hash == other->key_hash &&
+                lm_last_used(a)->key_hash != lm_last_used(b)->key_hash)
+                return lm_refuse_key(b, other);
+        }
+    }
+    return true;
 }
 
 static int ascending(const void *first, const void *second) {
@@ -187,36 +229,17 @@ static bool check_label_header(const lm_dataset *data, const lm_input *input) {
                        header, input->name);
 }
 
-static bool check_labels(const lm_dataset *data) {
-    const lm_input *named = NULL, *ids = NULL;
-    for (const lm_input *input = data->inputs; input < data->inputs + data->input_count; input++) {
+static bool check_label_headers(const lm_dataset *data) {
+    for (const lm_input *input = data->inputs; input < data->inputs + data->input_count; input++)
         if (input->has_names && !check_label_header(data, input))
             return false;
-        named = input->has_names ? input : named;
-        ids = input->use == LM_LABELS && !input->has_names && !lm_is_float(input->dtype) &&
-                      input->shape.rank == 1
-                  ? input
-                  : ids;
-    }
-    if (named && ids && !data->classes.given)
-        return LM_FAIL(data->error, LUMET_EFILE,
-                       "%s has labels as text, but %s has class ids; say which id each label has, "
-                       "with --classes first,second,...",
-                       named->name, ids->name);
-    char numbering[1200];
-    lm_classes_describe(&data->classes, numbering, sizeof numbering);
-    if (named)
-        tell(data, "classes", numbering);
     return true;
 }
 
 static bool prepare_files(lm_dataset *data, const lm_chain *chain) {
-    for (lm_reader *reader = chain->readers; reader < chain->readers + chain->count; reader++) {
+    for (lm_reader *reader = chain->readers; reader < chain->readers + chain->count; reader++)
         if (!reader->format->prepare(reader, &data->classes))
             return false;
-        if (reader->warning)
-            tell(data, reader->path, reader->warning);
-    }
     return true;
 }
 
@@ -231,8 +254,8 @@ static bool prepare(lm_dataset *data) {
     for (size_t i = 0; i < data->chain_count; i++)
         if (!prepare_files(data, &data->chains[i]))
             return false;
-    return check_inputs(data) && count_rows(data) && drop_incomplete_rows(data) &&
-           check_labels(data);
+    return check_inputs(data) && count_rows(data) && check_headers(data) &&
+           check_shared_keys(data) && drop_incomplete_rows(data) && check_label_headers(data);
 }
 
 lm_dataset *lm_dataset_open(const lm_data_request *request, const lm_kernels *kernels,

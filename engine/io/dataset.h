@@ -19,8 +19,10 @@ typedef struct lm_data_request {
     size_t file_count;
     const lm_wanted *wanted;
     size_t wanted_count;
-    bool others;                       /* whether the remaining columns are inputs too */
-    const char *classes;               /* the text labels in order, or NULL to sort them */
+    bool others;          /* whether the remaining columns are inputs too */
+    const char *classes;  /* the text labels in order, or NULL to sort them */
+    const char *encoding; /* of text files; NULL for UTF-8 */
+    lm_header header;
     void (*tell)(const char *message); /* of things that the user should know; may be NULL */
     bool skip_missing; /* whether rows with a missing or unclear cell are dropped, and counted */
     void (*progress)(const char *what, double share); /* may be NULL */
@@ -32,7 +34,11 @@ bool lm_is_wanted(const lm_data_request *request, const char *name);
 typedef struct lm_field {
     const char *name;
     lumet_view view;
-    const char *const *texts; /* if not NULL, the rows, of which `view` has only the number */
+    const char *const *texts;   /* if not NULL, the rows, of which `view` has only the number */
+    bool has_names;             /* whether it holds the ids of lm_dataset_classes */
+    bool is_spare;              /* whether nobody asked for it by a flag */
+    const char *const *columns; /* the names of those that it stacks, if there are several */
+    size_t column_count;
 } lm_field;
 
 typedef struct lm_dataset lm_dataset;
@@ -43,6 +49,9 @@ lm_dataset *lm_dataset_open(const lm_data_request *request, const lm_kernels *ke
 void lm_dataset_close(lm_dataset *data);
 
 const lm_classes *lm_dataset_classes(const lm_dataset *data);
+/* An input's field before any row is read: one row with no data. NULL if there is no such input.
+ * `extremes` gets those of lm_column over all its files, or a NaN first if they are not known. */
+const lm_field *lm_dataset_preview(lm_dataset *data, const char *name, double extremes[3]);
 int64_t lm_dataset_rows(const lm_dataset *data);
 int64_t lm_dataset_row_bytes(const lm_dataset *data);
 

@@ -23,9 +23,10 @@ typedef struct lm_input {
     lm_chain *chain;
     lm_selection *selections; /* in each file of the chain */
     lumet_dtype dtype;
-    bool is_text, has_names;
-    lm_shape shape; /* of the latest batch */
-    void *buffer;   /* for a batch that is not simply one column's */
+    bool is_text, has_names, is_spare;
+    const char **columns; /* the names of those that it stacks, if there are several */
+    lm_shape shape;       /* of the latest batch */
+    void *buffer;         /* for a batch that is not simply one column's */
     int64_t owned_texts;
 } lm_input;
 

@@ -3,7 +3,6 @@
 #include "io/cell.h"
 #include "io/select.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -92,6 +91,13 @@ static bool counts_from_zero(const lm_records *records) {
     return true;
 }
 
+bool lm_refuse_unclear_header(const lm_reader *reader) {
+    return LM_BAD_FILE(
+        reader, "%s",
+        "its first line could be data, or the header that pandas writes for unnamed "
+        "columns; give --no-header or --header, or start the file with column names");
+}
+
 static bool number_columns(lm_reader *reader, lm_records *records, lm_dialect *dialect) {
     dialect->lines_before_data = records->line - 1;
     dialect->least_cells = lm_records_filled(records);
@@ -100,16 +106,14 @@ static bool number_columns(lm_reader *reader, lm_records *records, lm_dialect *d
     for (size_t i = 0; i < dialect->least_cells; i++)
         if (!lm_reader_add_column(reader, name, (size_t)snprintf(name, sizeof name, "%zu", i)))
             return false;
-    if (!counts_from_zero(records))
+    if (!counts_from_zero(records) || reader->reading->header == LM_NO_HEADER)
         return true;
-    reader->warning = "its first line is read as data; if it is the header that pandas writes for "
-                      "unnamed columns, name them";
-    const int64_t line = records->line;
-    if (lm_records_next(records) && lm_parse_cell(lm_cell_text(records, 0)).kind == LM_CELL_REAL)
-        return LM_BAD_FILE(reader,
-                           "line %" PRId64 " could be data, or the header that pandas writes for "
-                           "unnamed columns; start the file with column names",
-                           line);
+    if (reader->reading->header == LM_HEADER)
+        dialect->lines_before_data = records->lines.number;
+    reader->may_have_header = reader->reading->header == LM_HEADER_UNSAID;
+    if (reader->may_have_header && lm_records_next(records) &&
+        lm_parse_cell(lm_cell_text(records, 0)).kind == LM_CELL_REAL)
+        return lm_refuse_unclear_header(reader);
     return !records->failed;
 }
 

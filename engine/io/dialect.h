@@ -14,6 +14,9 @@ typedef struct lm_dialect {
 /* Also lists the reader's columns. Without a header, they are named 0, 1, and so on. */
 bool lm_find_dialect(lm_reader *reader, lm_records *records, lm_dialect *dialect);
 
+/* Is false, with a message about a first line of 0,1,2... */
+bool lm_refuse_unclear_header(const lm_reader *reader);
+
 /* Goes back to just after a line. */
 bool lm_go_past_line(lm_records *records, int64_t line);
 

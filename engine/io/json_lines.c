@@ -7,6 +7,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Two code points that Unicode keeps for programs' own use. One starts a number that was put in
+ * quotes here, and the other stands for an escape that is no character. */
+#define BARE "\xef\xbf\xbe"
+#define BAD_ESCAPE "\xef\xbf\xbf"
+
 enum { SAMPLE = 100, DIGITS_THAT_FIT = 18 };
 
 typedef struct json_file {
@@ -46,16 +51,33 @@ static bool is_beyond_jansson(const char *word, size_t length) {
            (length == sign + 8 && memcmp(word + sign, "Infinity", 8) == 0);
 }
 
+static bool is_surrogate(const char *at, const char *end, const char *third_digits) {
+    return end - at >= 6 && at[0] == '\\' && at[1] == 'u' && is_one_of(at[2], "dD") &&
+           is_one_of(at[3], third_digits);
+}
+
+/* Jansson takes neither a NUL nor half a surrogate pair. Only a string that is used need fail. */
+static void mark_bad_escapes(char *at, const char *end) {
+    for (; at < end; at += *at == '\\' ? 2 : 1) {
+        if (is_surrogate(at, end, "89abAB") && is_surrogate(at + 6, end, "cdefCDEF"))
+            at += 6;
+        else if (is_surrogate(at, end, "89abcdefABCDEF") ||
+                 (end - at >= 6 && memcmp(at, "\\u0000", 6) == 0))
+            memset(at + 2, 'f', 4);
+    }
+}
+
 /* Python writes NaN, Infinity and integers of any length, which Jansson takes only in quotes.
- * `mended` has room for twice the line. Gives its length. */
-static size_t quote_numbers(const char *line, size_t length, char *mended) {
+ * `mended` has room for three times the line. Gives its length. */
+static size_t mend(const char *line, size_t length, char *mended) {
     char *out = mended;
     for (const char *at = line, *end = line + length; at < end;) {
         const size_t size = token_length(at, end);
         const bool quote = is_beyond_jansson(at, size);
-        if (quote)
-            *out++ = '"';
+        out = quote ? stpcpy(out, "\"" BARE) : out;
         out = (char *)memcpy(out, at, size) + size;
+        if (*at == '"')
+            mark_bad_escapes(out - size, out);
         if (quote)
             *out++ = '"';
         at += size;
@@ -68,13 +90,18 @@ static json_t *parse_line(json_file *file, const char *line, size_t length) {
     json_error_t fault;
     json_t *row = json_loadb(line, length, JSON_REJECT_DUPLICATES, &fault);
     if (!row) {
-        if (!lm_make_room(reader->error, &file->mended, &file->mended_capacity, 2 * length, 1))
+        if (!lm_make_room(reader->error, &file->mended, &file->mended_capacity, 3 * length, 1))
             return NULL;
-        row = json_loadb(file->mended, quote_numbers(line, length, file->mended),
-                         JSON_REJECT_DUPLICATES, &fault);
+        row = json_loadb(file->mended, mend(line, length, file->mended), JSON_REJECT_DUPLICATES,
+                         &fault);
     }
     if (json_is_object(row))
         return row;
+    if (!row && json_error_code(&fault) == json_error_invalid_utf8) {
+        (void)LM_BAD_FILE(reader, "line %" PRId64 " is not UTF-8; " LM_NAME_THE_ENCODING,
+                          file->lines.number);
+        return NULL;
+    }
     (void)LM_BAD_FILE(reader,
                       "line %" PRId64 " is not one JSON object (%s); save JSON Lines, with a line "
                       "such as {\"y_true\": 1, \"y_pred\": 0.8} for each sample",
@@ -98,10 +125,8 @@ static json_t *next_row(json_file *file) {
     return NULL;
 }
 
-/* Whether a string spells a number that JSON itself may not hold. */
-static bool spells_special_number(const json_t *value) {
-    const char *text = json_string_value(value);
-    return is_beyond_jansson(text, strlen(text));
+static bool is_bare_number(const json_t *value) {
+    return strncmp(json_string_value(value), BARE, strlen(BARE)) == 0;
 }
 
 static const char ragged[] = "its lists differ in length, from each other or from the first "
@@ -124,20 +149,21 @@ static const char *misfit(const json_t *value, const lm_shape *shape, int axis) 
         return axis == LUMET_MAX_RANK ? "its lists nest more than 7 deep; flatten them" : ragged;
     if (json_is_object(value))
         return "it holds an object; give each of its values a key of its own";
-    return axis > 1 && json_is_string(value) && !spells_special_number(value)
-               ? "its list holds text; save class ids"
-               : NULL;
+    if (!json_is_string(value) || is_bare_number(value))
+        return NULL;
+    if (strstr(json_string_value(value), BAD_ESCAPE))
+        return "its text holds \\u0000 or half a surrogate pair; remove it";
+    return axis > 1 ? "its list holds text; save numbers without quotes, and labels as class ids"
+                    : NULL;
 }
 
+/* Quotes mean text, as in "007", "NA" and "". */
 static bool add_string(lm_table *table, lm_survey *seen, const json_t *value) {
-    const char *text = json_string_value(value);
-    const lm_cell cell = lm_parse_cell(text);
-    /* "0.5" will do where a number is needed. Elsewhere quotes mean text, as in "007" or "NA". */
-    const bool is_text = seen->column->use >= LM_ANYTHING || cell.kind == LM_CELL_MISSING;
+    table->is_quoted = !is_bare_number(value);
+    const char *text = json_string_value(value) + (table->is_quoted ? 0 : strlen(BARE));
     return lm_table_add(table, seen, text,
-                        is_text && text[0] && !spells_special_number(value)
-                            ? (lm_cell){LM_CELL_TEXT, .real = NAN}
-                            : cell);
+                        table->is_quoted ? (lm_cell){LM_CELL_TEXT, .real = NAN}
+                                         : lm_parse_cell(text));
 }
 
 static bool add_value(lm_table *table, lm_survey *seen, const json_t *value) {
@@ -189,9 +215,13 @@ static bool check_for_late_keys(const json_file *file, const json_t *row) {
     return true;
 }
 
-static bool add_row(json_file *file, const json_t *row) {
+static bool add_row(json_file *file, json_t *row) {
     lm_table *table = &file->table;
+    const json_t *first = json_object_iter_value(json_object_iter(row));
     table->line = file->lines.number;
+    if (json_is_string(first))
+        lm_note_heading(table, table->rows,
+                        lm_heading_of(json_string_value(first), json_string_length(first)));
     for (lm_survey *seen = table->used; seen < table->used + table->used_count; seen++)
         if (!add_column_value(table, seen, json_object_get(row, seen->column->name)))
             return false;
@@ -207,9 +237,11 @@ static bool prepare(lm_reader *reader, lm_classes *classes) {
     for (json_t *row; ok && (row = next_row(file)); json_decref(row))
         ok = add_row(file, row);
     lm_lines_free(&file->lines);
-    if (ok && table->rows == 1 && table->used_count > 0 && table->used->width > 1)
-        reader->warning = "its one line is read as one sample; if the lists are columns, save a "
-                          "line for each sample";
+    if (ok && table->rows == 1 && table->used_count > 0 && table->used->width > 1 &&
+        !strstr(reader->path, ".jsonl") && !strstr(reader->path, ".ndjson"))
+        return LM_BAD_FILE(reader, "%s",
+                           "the lists on its one line could be columns, or one sample; save a line "
+                           "for each sample, and if there is just one, name the file .jsonl");
     return ok && !file->lines.failed && lm_table_finish(table);
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 bool lm_resize(lm_error *error, void *block_address, size_t count, size_t size) {
     void *block;
@@ -44,6 +45,14 @@ bool lm_reader_add_column(lm_reader *reader, const char *name, size_t length) {
     return true;
 }
 
+bool lm_is_utf8(const char *text) {
+    utf8proc_int32_t point;
+    for (utf8proc_ssize_t size; *text; text += size)
+        if ((size = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &point)) < 0)
+            return false;
+    return true;
+}
+
 static bool starts_with(const char *bytes, const char *magic) {
     return strncmp(bytes, magic, strlen(magic)) == 0;
 }
@@ -61,7 +70,7 @@ static bool looks_like_json(const char *head) {
 }
 
 static bool open_by_content(lm_reader *reader) {
-    static const char utf16[] = "it is UTF-16 text; save it as UTF-8",
+    static const char utf16[] = "it is UTF-16 text; save it as UTF-8, or give --encoding utf-16",
                       packed[] = "it is compressed, but not with gzip; unpack it, or pipe it in",
                       pickled[] = "it holds pickled Python objects, which are never loaded; save "
                                   "the arrays with numpy.savez";
@@ -87,6 +96,8 @@ static bool open_by_content(lm_reader *reader) {
         return lm_open_npz(reader);
     if (looks_like_safetensors(head))
         return lm_open_safetensors(reader);
+    if (reader->reading->encoding && !lm_stream_recode(&reader->stream, reader->reading->encoding))
+        return false;
     for (size_t i = 0; i < LM_LENGTH(unreadable); i++)
         if (starts_with(head, unreadable[i][0]))
             return LM_BAD_FILE(reader, "%s", unreadable[i][1]);

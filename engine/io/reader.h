@@ -22,23 +22,33 @@ typedef enum lm_use {
 } lm_use;
 
 typedef struct lm_column {
-    char *name; /* "" if it has none, as for an index */
-    lm_use use; /* set by the caller; `prepare` may find that it is not usable after all */
+    char *name;       /* "" if it has none, as for an index */
+    lm_use use;       /* set by the caller; `prepare` may find that it is not usable after all */
+    bool is_selected; /* only while a selection is made */
 
     /* Set by `prepare`: */
     lumet_dtype dtype;
     lm_shape shape; /* of the whole column */
     bool is_text;   /* whether it is read as strings */
     bool has_names; /* whether it is read as the ids of class names */
+    /* Of labels that are numbers in a table: the least, the least from 0 up, and the greatest. */
+    double extremes[3];
+    bool has_extremes;
+    uint64_t key_hash; /* see lm_find_keys */
 
     /* Set by `read`, until the next: dense rows, or for text an array of strings. */
     void *data;
 } lm_column;
 
+/* What a first line of 0,1,2... is. pandas heads columns that have no names so. */
+typedef enum lm_header { LM_HEADER_UNSAID, LM_HEADER, LM_NO_HEADER } lm_header;
+
 /* What the caller asks of every file. */
 typedef struct lm_reading {
     const char **names; /* of columns that it will look for, which tell a header from a title */
     size_t name_count;
+    const char *encoding; /* of text; NULL for UTF-8 */
+    lm_header header;
     bool skip_missing; /* whether a row with a missing cell is listed, and not an error */
     bool many_files;   /* whether so many wait their turn that each should hold little memory */
     void (*progress)(const char *what, double share); /* may be NULL */
@@ -67,8 +77,9 @@ struct lm_reader {
     const char *path; /* as messages show it */
     lm_error *error;
     lm_stream stream;
-    const char *warning; /* about the file as a whole, or NULL */
-    bool keeps_order;    /* whether the columns have an order of their own, as arrays do not */
+    bool may_have_header; /* whether its first row could be pandas' header */
+    bool stacks_all;      /* whether all its columns make one input, though nobody named them */
+    bool keeps_order;     /* whether the columns have an order of their own, as arrays do not */
     lm_column *columns;
     size_t count, capacity;
     lm_column **by_name;    /* made by the first search */
@@ -93,6 +104,12 @@ bool lm_open_csv(lm_reader *reader);
 bool lm_open_json_lines(lm_reader *reader);
 bool lm_reader_start(lm_reader *reader, const lm_format *format, size_t state_size); /* zeroed */
 bool lm_reader_add_column(lm_reader *reader, const char *name, size_t length);
+
+bool lm_is_utf8(const char *text);
+
+/* The end of a message about text that is not UTF-8. */
+#define LM_NAME_THE_ENCODING                                                                       \
+    "save the file as UTF-8, or name its encoding, as in --encoding cp1252 for Excel on Windows"
 
 /* realloc that sets the error. On failure the block stays as it was. */
 bool lm_resize(lm_error *error, void *block_address, size_t count, size_t size);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DIGITS "0123456789"
+
 bool lm_is_glob(const char *pattern) {
     return strpbrk(pattern, "*?[") != NULL;
 }
@@ -19,6 +21,12 @@ int lm_compare_loosely(const char *a, const char *b) {
     return folded(*a) - folded(*b);
 }
 
+static bool is_ascii(const char *text) {
+    while (*text && (unsigned char)*text < 128)
+        text++;
+    return !*text;
+}
+
 bool lm_refuse_missing_column(const lm_reader *reader, const char *pattern, const char *flag) {
     char names[400] = "";
     size_t length = 0;
@@ -26,6 +34,11 @@ bool lm_refuse_missing_column(const lm_reader *reader, const char *pattern, cons
         if (reader->columns[i].name[0])
             length += (size_t)snprintf(names + length, sizeof names - length, "%s%.40s",
                                        length ? ", " : "", reader->columns[i].name);
+    for (size_t i = 0; !is_ascii(pattern) && i < reader->count; i++)
+        if (!lm_is_utf8(reader->columns[i].name))
+            return LM_BAD_FILE(
+                reader, "there is no '%.100s', and its header is not UTF-8; " LM_NAME_THE_ENCODING,
+                pattern);
     if (length == 0)
         return LM_BAD_FILE(reader, "it has no named columns; give it as %s FILE, without --data",
                            flag);
@@ -102,6 +115,71 @@ static bool select_glob(lm_reader *reader, const char *glob, int flags, lm_selec
     return true;
 }
 
+bool lm_select_all(lm_reader *reader, lm_selection *selection) {
+    return select_glob(reader, "*", 0, selection);
+}
+
+/* strcmp, but whole numbers go by value, as do the decimals in q0.25 and q0.5. */
+static int compare_naturally(const char *a, const char *b) {
+    for (bool in_number = false; *a || *b; a++, b++) {
+        if (!in_number && strspn(a, DIGITS) && strspn(b, DIGITS)) {
+            const char *x = a + strspn(a, "0"), *y = b + strspn(b, "0");
+            const size_t x_length = strspn(x, DIGITS), y_length = strspn(y, DIGITS);
+            const int order = x_length == y_length ? strncmp(x, y, x_length)
+                                                   : (x_length > y_length) - (x_length < y_length);
+            if (order)
+                return order;
+            a = x + x_length - 1, b = y + y_length - 1;
+            in_number = true;
+        } else if (*a != *b) {
+            return (unsigned char)*a - (unsigned char)*b;
+        } else {
+            in_number &= *a == '.' || strspn(a, DIGITS);
+        }
+    }
+    return 0;
+}
+
+static int in_natural_order(const void *first, const void *second) {
+    const lm_column *a = *(lm_column *const *)first, *b = *(lm_column *const *)second;
+    const int order = compare_naturally(a->name, b->name);
+    return order ? order : (a > b) - (a < b);
+}
+
+/* How much of a name is not its own: all but a last number, or else its first word. */
+static size_t stem_length(const char *name, bool numbered) {
+    size_t length = numbered ? strlen(name) : strcspn(name, "_ .-");
+    if (!numbered)
+        return name[length] ? length + 1 : SIZE_MAX;
+    while (length > 0 && strchr(DIGITS ".", name[length - 1]))
+        length--;
+    return strpbrk(name + length, DIGITS) ? length : SIZE_MAX;
+}
+
+static bool are_alike(const lm_column *a, const lm_column *b, bool numbered) {
+    const size_t length = stem_length(a->name, numbered);
+    return length != SIZE_MAX && length == stem_length(b->name, numbered) &&
+           strncmp(a->name, b->name, length) == 0;
+}
+
+/* If half of a glob's columns follow one pattern, as p0 and p1 or p_cat and p_dog do, another such
+ * as pred is likely there by accident. They are in order, so those that are alike stand together.
+ */
+static bool check_pattern(const lm_reader *reader, const char *glob, lm_column *const *columns,
+                          size_t count, bool numbered) {
+    for (size_t start = 0, end; start < count; start = end) {
+        for (end = start + 1; end < count && are_alike(columns[start], columns[end], numbered);)
+            end++;
+        if (end - start > 1 && end - start < count && 2 * (end - start) >= count)
+            return LM_BAD_FILE(reader,
+                               "'%.100s' takes in '%.100s', which is not named like '%.100s' and "
+                               "'%.100s'; narrow the glob, or list the columns with commas",
+                               glob, columns[start > 0 ? 0 : end]->name, columns[start]->name,
+                               columns[start + 1]->name);
+    }
+    return true;
+}
+
 static bool select_item(lm_reader *reader, const char *item, const char *flag,
                         lm_selection *selection) {
     const size_t before = selection->count;
@@ -109,22 +187,14 @@ static bool select_item(lm_reader *reader, const char *item, const char *flag,
     for (int any_case = 0; any_case < 2 && lm_is_glob(item); any_case++)
         if (ok && selection->count == before)
             ok = select_glob(reader, item, any_case ? FNM_CASEFOLD : 0, selection);
-    return ok &&
-           (selection->count > before || !flag || lm_refuse_missing_column(reader, item, flag));
-}
-
-static int by_place(const void *first, const void *second) {
-    const lm_column *a = *(lm_column *const *)first, *b = *(lm_column *const *)second;
-    return (a > b) - (a < b);
-}
-
-static int by_numbered_name(const void *a, const void *b) {
-    const int order = strverscmp((*(lm_column *const *)a)->name, (*(lm_column *const *)b)->name);
-    return order ? order : by_place(a, b);
-}
-
-static int (*order_of(const lm_reader *reader))(const void *, const void *) {
-    return reader->keeps_order ? by_place : by_numbered_name;
+    const size_t count = selection->count - before, literal = strcspn(item, "*?[");
+    if (!ok || count == 0)
+        return ok && (!flag || lm_refuse_missing_column(reader, item, flag));
+    lm_column **columns = selection->columns + before;
+    qsort(columns, count, sizeof(lm_column *), in_natural_order);
+    const bool ends_within_a_word = literal > 0 && strcmp(item + literal, "*") == 0;
+    return check_pattern(reader, item, columns, count, true) &&
+           (!ends_within_a_word || check_pattern(reader, item, columns, count, false));
 }
 
 static bool select_list(lm_reader *reader, const char *pattern, const char *flag,
@@ -133,19 +203,21 @@ static bool select_list(lm_reader *reader, const char *pattern, const char *flag
     char *list = NULL, *rest = NULL;
     bool ok = lm_resize(reader->error, &list, size, 1);
     for (char *item = ok ? strtok_r(memcpy(list, pattern, size), ",", &rest) : NULL; ok && item;
-         item = strtok_r(NULL, ",", &rest)) {
-        const size_t first = selection->count;
+         item = strtok_r(NULL, ",", &rest))
         ok = select_item(reader, item + strspn(item, " "), flag, selection);
-        if (ok && first > 0 && first < selection->count &&
-            order_of(reader)(&selection->columns[first - 1], &selection->columns[first]) > 0)
-            reader->warning = reader->keeps_order
-                                  ? "columns are stacked in the file's order, not the one typed; "
-                                    "to tell them apart by name, give each with --input"
-                                  : "arrays are stacked in order of name, not the one typed; to "
-                                    "tell them apart by name, give each with --input";
-    }
     free(list);
     return ok;
+}
+
+static void drop_repeats(lm_selection *selection) {
+    size_t kept = 0;
+    for (size_t i = 0; i < selection->count; i++) {
+        if (!selection->columns[i]->is_selected)
+            selection->columns[kept++] = selection->columns[i];
+        selection->columns[i]->is_selected = true;
+    }
+    for (selection->count = kept; kept > 0;)
+        selection->columns[--kept]->is_selected = false;
 }
 
 bool lm_select_columns(lm_reader *reader, const char *pattern, const char *flag,
@@ -153,14 +225,6 @@ bool lm_select_columns(lm_reader *reader, const char *pattern, const char *flag,
     if (!select_only(reader, pattern, selection) || /* a name may have commas or stars in it */
         (selection->count == 0 && !select_list(reader, pattern, flag, selection)))
         return false;
-    if (selection->count == 0)
-        return !flag || lm_refuse_missing_column(reader, pattern, flag);
-    lm_column **columns = selection->columns;
-    qsort(columns, selection->count, sizeof(lm_column *), order_of(reader));
-    size_t distinct = 1;
-    for (size_t i = 1; i < selection->count; i++)
-        if (columns[i] != columns[distinct - 1])
-            columns[distinct++] = columns[i];
-    selection->count = distinct;
-    return true;
+    drop_repeats(selection);
+    return selection->count > 0 || !flag || lm_refuse_missing_column(reader, pattern, flag);
 }

@@ -19,11 +19,14 @@ bool lm_select_column(lm_reader *reader, lm_column *column, lm_selection *select
 /* Adds the columns of exactly this name, or if there are none, those that match it loosely. */
 bool lm_select_named(lm_reader *reader, const char *name, lm_selection *selection);
 
-/* Selects in the file's order, and for arrays with p2 before p10. A glob leaves out columns that
- * are in use. If one is missing, that is an error that names `flag`, or with `flag` NULL an empty
+/* A comma list keeps its order, and a glob takes p2 before p10 and leaves out columns that are in
+ * use. If one is missing, that is an error that names `flag`, or with `flag` NULL an empty
  * selection. */
 bool lm_select_columns(lm_reader *reader, const char *pattern, const char *flag,
                        lm_selection *selection);
+
+/* All that have names, in the file's order. */
+bool lm_select_all(lm_reader *reader, lm_selection *selection);
 
 /* Is false, with a message that lists the columns that there are. */
 bool lm_refuse_missing_column(const lm_reader *reader, const char *pattern, const char *flag);

@@ -7,11 +7,12 @@
 typedef struct lm_stream {
     const char *path; /* as messages show it */
     lm_error *error;
-    struct gzFile_s *gzip;
-    int descriptor; /* for reading at any offset, or -1 if it can only be read in order */
-    bool is_copy;   /* whether that is a temporary file */
-    uint64_t size;  /* known only with a descriptor */
-    char head[16];  /* the first bytes, then zeros */
+    int source;           /* what is read in order, or -1 */
+    struct lm_gzip *gzip; /* NULL unless it is in gzip */
+    int descriptor;       /* for reading at any offset, or -1 if it can only be read in order */
+    bool is_copy;         /* whether that is a temporary file */
+    uint64_t size;        /* known only with a descriptor */
+    char head[16];        /* the first bytes, then zeros */
     size_t head_length, head_read;
 } lm_stream;
 
@@ -21,6 +22,9 @@ void lm_stream_close(lm_stream *stream);
 
 /* Reads on, and gets less than `size` only at the end. */
 bool lm_stream_read(lm_stream *stream, void *into, size_t size, size_t *got);
+
+/* Makes an unread stream of text in an encoding that iconv knows give UTF-8. */
+bool lm_stream_recode(lm_stream *stream, const char *encoding);
 
 /* Sees that an unread stream has a descriptor, by copying it to a temporary file if need be. */
 bool lm_stream_make_seekable(lm_stream *stream);

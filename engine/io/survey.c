@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define KIND(name) (1U << LM_CELL_##name)
 #define NUMBERS (KIND(BOOL) | KIND(INTEGER) | KIND(LONG_INTEGER) | KIND(REAL))
@@ -44,16 +45,12 @@ static bool put_text(lm_table *table, const char *text) {
     return lm_spool_put(&table->spool, (lm_spooled){LM_SPOOLED_TEXT, .text = text});
 }
 
-static double real_of(lm_cell cell) {
-    return lm_holds_integer(cell) ? (double)cell.integer : cell.real;
-}
-
 static bool add_label_text(lm_table *table, lm_survey *seen, const char *text) {
     lm_label_survey *labels = seen->labels;
     if (table->classes->given)
         return refuse_here(table, seen, text, "is not one of the --classes; add it, or correct it");
     if (lm_classes_find(&labels->names, text) < 0) {
-        if (lm_looks_formatted(text))
+        if (!table->is_quoted && lm_looks_formatted(text))
             return drop_or_refuse(table, seen, text,
                                   "is not a plain number; save numbers with no formatting, list "
                                   "labels like it with --classes" OR_SKIP);
@@ -75,7 +72,7 @@ static const char *given_class(const lm_table *table, lm_survey *seen, const cha
                                lm_cell cell, lm_number_text *whole) {
     if (text && lm_classes_find(table->classes, text) >= 0)
         return text;
-    const double real = real_of(cell);
+    const double real = lm_real_of(cell);
     if (cell.kind == LM_CELL_INTEGER || (real == floor(real) && fabs(real) <= EXACT_IN_FLOAT)) {
         snprintf(whole->text, sizeof whole->text, "%" PRId64,
                  lm_holds_integer(cell) ? cell.integer : (int64_t)real);
@@ -102,17 +99,31 @@ static bool add_anything(lm_table *table, lm_survey *seen, const char *text, lm_
 static bool add_number(lm_table *table, lm_survey *seen, const char *text, lm_cell cell) {
     if (seen->labels && !seen->kinds)
         note(&seen->labels->number, table, seen,
-             text ? text : lm_shortest(real_of(cell), false).text);
+             text ? text : lm_shortest(lm_real_of(cell), false).text);
     if (cell.mark)
         note(&table->marks[cell.mark], table, seen, text);
+    seen->marks |= 1U << cell.mark;
     seen->kinds |= 1U << cell.kind;
     if (!seen->labels || !table->classes->given)
         seen->routine |= lm_sort_of(cell);
-    return lm_spool_put(&table->spool, lm_spooled_number(cell));
+    if (seen->labels && !seen->column->has_extremes) {
+        memcpy(seen->column->extremes, (double[]){INFINITY, INFINITY, -INFINITY},
+               3 * sizeof(double));
+        seen->column->has_extremes = true;
+    }
+    return lm_table_add_routine(table, seen, cell);
 }
 
 bool lm_table_examine(lm_table *table, lm_survey *seen, const char *text, lm_cell cell) {
     const lm_use use = seen->column->use;
+    if (cell.kind == LM_CELL_TEXT && !lm_is_utf8(text)) {
+        if (use != LM_IF_USABLE)
+            return LM_BAD_FILE(table->reader,
+                               "line %" PRId64
+                               ", column '%.100s': the text is not UTF-8; " LM_NAME_THE_ENCODING,
+                               table->line, seen->column->name);
+        seen->is_garbled = true;
+    }
     if (seen->labels && table->classes->given) {
         lm_number_text whole;
         const char *name = given_class(table, seen, text, cell, &whole);
@@ -130,6 +141,8 @@ bool lm_table_examine(lm_table *table, lm_survey *seen, const char *text, lm_cel
         return add_number(table, seen, text, cell);
     if (seen->labels)
         return add_label_text(table, seen, text);
+    if (table->is_quoted)
+        return refuse_here(table, seen, text, "is in quotes, so it is text; save numbers without");
     return drop_or_refuse(table, seen, text, "is not a number; correct it" OR_SKIP);
 }
 
@@ -180,20 +193,29 @@ static bool share_names(lm_table *table, const lm_classes *names) {
     return true;
 }
 
+/* Whether the column has numbers such as 1.200, and nothing shows that the point is decimal. */
+static bool may_mark_thousands(const lm_table *table, const lm_survey *seen) {
+    return table->has_semicolons && !table->marks[LM_POINT].line &&
+           seen->marks & 1U << LM_POINT_OR_THOUSANDS && !(seen->marks & 1U << LM_POINT);
+}
+
 static bool holds_text(const lm_table *table, const lm_survey *seen) {
     const bool long_ids =
         !(seen->kinds & KIND(REAL)) && /* as floats, they would merge */
         (seen->kinds & KIND(LONG_INTEGER) || (seen->beyond_float && seen->kinds & KIND(MISSING)));
+    const unsigned points = 1U << LM_POINT | 1U << LM_POINT_OR_THOUSANDS;
     const bool other_commas =
-        seen->marks >= 1U << LM_COMMA && (seen->marks & 1U << LM_POINT || !table->decimal_commas);
+        seen->marks >= 1U << LM_COMMA && (seen->marks & points || !table->decimal_commas);
     return seen->column->use >= LM_ANYTHING && seen->column->shape.rank == 1 &&
-           (seen->kinds & KIND(TEXT) || seen->has_codes || long_ids || other_commas);
+           (seen->kinds & KIND(TEXT) || seen->has_codes || long_ids || other_commas ||
+            (may_mark_thousands(table, seen) && seen->kinds & KIND(INTEGER)));
 }
 
 static bool settle_column(lm_table *table, lm_survey *seen) {
     lm_column *column = seen->column;
     if (column->has_names && seen->kinds & NUMBERS && !settle_mixture(table, seen))
         return false;
+    column->use = seen->is_garbled ? LM_UNUSED_COLUMN : column->use;
     column->shape.sizes[0] = table->rows;
     column->is_text = holds_text(table, seen);
     if (seen->kinds & ~(KIND(INTEGER) | KIND(BOOL)))
@@ -206,7 +228,7 @@ static bool settle_column(lm_table *table, lm_survey *seen) {
 static bool settle_decimal_mark(lm_table *table) {
     const lm_example *comma = &table->marks[LM_COMMA],
                      *doubtful = &table->marks[LM_COMMA_OR_THOUSANDS];
-    const bool points = table->marks[LM_POINT].line;
+    const bool points = table->marks[LM_POINT].line || table->marks[LM_POINT_OR_THOUSANDS].line;
     if (comma->line && points)
         return refuse_cell(table, comma,
                            "has a comma, where other numbers have a point; save all numbers "
@@ -221,6 +243,32 @@ static bool settle_decimal_mark(lm_table *table) {
     return table->drops_rows = table->drops_doubtful = true;
 }
 
+/* 1.200 is in doubt beside 950: in its own column, or in another that would be far larger. */
+static bool check_points(lm_table *table) {
+    enum { FAR_LARGER = 10 };
+    const lm_example *example = &table->marks[LM_POINT_OR_THOUSANDS];
+    if (!example->line || !table->has_semicolons || table->marks[LM_POINT].line)
+        return true;
+    lm_column_totals *totals = lm_add_up(table, 0, table->rows);
+    if (!totals)
+        return false;
+    double pointed = 0, whole = 0;
+    bool is_mixed = false;
+    for (size_t i = 0; i < table->used_count; i++) {
+        const lm_survey *seen = &table->used[i];
+        double *largest = may_mark_thousands(table, seen) ? &pointed : &whole;
+        if (seen->column->use < LM_ANYTHING) {
+            *largest = fmax(*largest, totals[i].largest);
+            is_mixed |= largest == &pointed && seen->kinds & KIND(INTEGER);
+        }
+    }
+    free(totals);
+    return !(is_mixed || whole > FAR_LARGER * pointed) ||
+           refuse_cell(table, example,
+                       "could have a decimal point or a thousands separator, since the file has "
+                       "semicolons; save numbers with no formatting, or with commas between cells");
+}
+
 bool lm_table_finish(lm_table *table) {
     lm_stream_close(&table->reader->stream);
     if (!settle_decimal_mark(table))
@@ -228,6 +276,7 @@ bool lm_table_finish(lm_table *table) {
     for (size_t i = 0; i < table->used_count; i++)
         if (!settle_column(table, &table->used[i]))
             return false;
-    return lm_spool_finish(&table->spool) &&
+    return lm_spool_finish(&table->spool) && check_points(table) && lm_check_summaries(table) &&
+           (!table->reader->stacks_all || lm_find_keys(table)) &&
            (!table->drops_rows || lm_table_list_incomplete(table));
 }

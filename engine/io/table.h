@@ -5,6 +5,7 @@
 #define LM_TABLE_H
 
 #include "io/cell.h"
+#include "io/screening.h"
 #include "io/spool.h"
 
 /* The first cell of some kind. */
@@ -31,6 +32,7 @@ typedef struct lm_survey {
     bool beyond_float;
     bool has_codes; /* see LM_GROUPS */
     bool drops_text;
+    bool is_garbled;         /* whether a spare column has text that is not UTF-8 */
     lm_label_survey *labels; /* only where text would name classes */
 } lm_survey;
 
@@ -38,12 +40,15 @@ typedef struct lm_table {
     lm_reader *reader;
     int64_t line;        /* the format keeps this up, for messages */
     bool decimal_commas; /* whether 1,234 is known to be a fraction */
+    bool has_semicolons; /* as where 1.234 is a whole number */
+    bool is_quoted;      /* the format sets this for a cell that is text whatever it spells */
     lm_classes *classes;
     lm_survey *used;
     size_t used_count;
     int64_t rows;
     lm_example marks[LM_MARKS];
     bool drops_rows, drops_doubtful;
+    lm_summaries summaries;
     lm_spool spool;
     char *strings; /* the text cells of a batch */
     size_t strings_capacity, strings_length;
@@ -64,11 +69,27 @@ static inline lm_spooled lm_spooled_number(lm_cell cell) {
                         .integer = cell.integer};
 }
 
+static inline double lm_real_of(lm_cell cell) {
+    return lm_holds_integer(cell) ? (double)cell.integer : cell.real;
+}
+
+/* Adds a number of a kind that the column has had. Taking the row back need not undo the rest. */
+LM_INLINE bool lm_table_add_routine(lm_table *table, const lm_survey *seen, lm_cell cell) {
+    if (seen->column->has_extremes) {
+        double *extremes = seen->column->extremes;
+        const double real = lm_real_of(cell);
+        extremes[0] = real < extremes[0] ? real : extremes[0];
+        extremes[1] = real < extremes[1] && real >= 0 ? real : extremes[1];
+        extremes[2] = real > extremes[2] ? real : extremes[2];
+    }
+    return lm_spool_put(&table->spool, lm_spooled_number(cell));
+}
+
 bool lm_table_examine(lm_table *table, lm_survey *seen, const char *text, lm_cell cell);
 
 /* A row is `width` cells for each used column in turn. `text` may be NULL for a number. */
 LM_INLINE bool lm_table_add(lm_table *table, lm_survey *seen, const char *text, lm_cell cell) {
-    return seen->routine & lm_sort_of(cell) ? lm_spool_put(&table->spool, lm_spooled_number(cell))
+    return seen->routine & lm_sort_of(cell) ? lm_table_add_routine(table, seen, cell)
                                             : lm_table_examine(table, seen, text, cell);
 }
 

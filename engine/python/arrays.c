@@ -106,31 +106,46 @@ static bool view_tensor(PyObject *object, lm_array *array, lumet_view *view) {
     return true;
 }
 
-static bool view_texts(PyObject *list, lm_array *array, lumet_input *input) {
-    array->shape[0] = PyList_Size(list);
-    if (!(array->texts = PyMem_New(const char *, (size_t)array->shape[0])))
+/* The list keeps the strings alive. The caller frees `texts`, whatever happens. */
+static bool list_texts(PyObject *list, const char *name, const char ***texts) {
+    const Py_ssize_t count = PyList_Size(list);
+    if (!(*texts = PyMem_New(const char *, (size_t)count)))
         return PyErr_NoMemory();
-    for (Py_ssize_t i = 0; i < array->shape[0]; i++)
-        if (!(array->texts[i] = PyUnicode_AsUTF8AndSize(PyList_GetItem(list, i), NULL)))
-            return false;
-    *input = (lumet_input){input->name, {.rank = 1, .shape = array->shape}, array->texts};
+    for (Py_ssize_t i = 0, size; i < count; i++) {
+        const char *text = (*texts)[i] = PyUnicode_AsUTF8AndSize(PyList_GetItem(list, i), &size);
+        if (!text || strlen(text) != (size_t)size) {
+            PyErr_Clear();
+            return PyErr_Format(lm_python.input_error, "%s holds %s at position %zd; remove it",
+                                name, text ? "a NUL character" : "half a surrogate pair", i);
+        }
+    }
     return true;
 }
 
-/* _arrays.to_array gives a list of strings or an array, and whether that stands for bfloat16. */
+/* See _arrays.to_input. */
 static bool view_converted(PyObject *object, lm_array *array, lumet_input *input) {
-    PyObject *pair = PyObject_CallFunction(lm_python.to_array, "Os", object, input->name);
-    if (!pair)
+    PyObject *found = PyObject_CallFunction(lm_python.to_input, "Os", object, input->name);
+    if (!found)
         return false;
     Py_DECREF(array->owner);
-    array->owner = pair;
-    PyObject *converted = PyTuple_GetItem(pair, 0);
-    if (PyList_Check(converted))
-        return view_texts(converted, array, input);
+    array->owner = found;
+    PyObject *converted = PyTuple_GetItem(found, 0), *names = PyTuple_GetItem(found, 2);
+    if (!list_texts(names, input->name, &array->names))
+        return false;
+    array->traits = (lumet_traits){sizeof(lumet_traits), PyTuple_GetItem(found, 3) == Py_True,
+                                   array->names, (size_t)PyList_Size(names)};
+    input->traits = array->traits.is_spare || array->traits.name_count ? &array->traits : NULL;
+    if (PyList_Check(converted)) {
+        array->shape[0] = PyList_Size(converted);
+        input->view = (lumet_view){.rank = 1, .shape = array->shape};
+        const bool listed = list_texts(converted, input->name, &array->texts);
+        input->texts = array->texts;
+        return listed;
+    }
     if (!view_array(converted, array, &input->view))
         return PyErr_Format(PyExc_ValueError, "%s has more than %d axes", input->name,
                             LUMET_MAX_RANK);
-    if (PyTuple_GetItem(pair, 1) == Py_True)
+    if (PyTuple_GetItem(found, 1) == Py_True)
         input->view.dtype = LUMET_BFLOAT16;
     return true;
 }
@@ -144,7 +159,7 @@ bool lm_add_input(lm_inputs *batch, const char *name, PyObject *value) {
     lm_array *array = &batch->arrays[batch->count++];
     *input = (lumet_input){name};
     array->owner = Py_NewRef(value);
-    array->texts = NULL;
+    array->texts = array->names = NULL;
     /* Not a subclass, which may have a mask. */
     const bool is_array = (PyObject *)Py_TYPE(value) == lm_python.ndarray;
     if (!(is_array ? view_array : view_tensor)(value, array, &input->view) &&
@@ -168,8 +183,10 @@ bool lm_add_inputs(lm_inputs *batch, PyObject *by_name) {
 void lm_release_inputs(lm_inputs *batch) {
     while (batch->count > 0) {
         lm_array *array = &batch->arrays[--batch->count];
-        if (array->texts)
+        if (array->names) {
+            PyMem_Free((void *)array->names);
             PyMem_Free((void *)array->texts);
+        }
         Py_DECREF(array->owner);
     }
 }

@@ -12,7 +12,7 @@
 
 /* What the extension uses of Python's. It is set once, on import. */
 typedef struct lm_imports {
-    PyObject *ndarray, *to_array, *from_bytes, *error_for, *warning;
+    PyObject *ndarray, *to_input, *from_bytes, *error_for, *input_error, *warning;
 } lm_imports;
 extern lm_imports lm_python;
 
@@ -20,7 +20,8 @@ extern lm_imports lm_python;
 typedef struct lm_array {
     PyObject *owner;
     int64_t shape[LUMET_MAX_RANK], strides[LUMET_MAX_RANK];
-    const char **texts;
+    const char **texts, **names;
+    lumet_traits traits;
 } lm_array;
 
 enum { LM_MOST_INPUTS = 64 };

@@ -14,13 +14,26 @@ static bool load_member(lm_runner *self, PyObject *script, lumet_metric **member
                                      : lumet_metric_load(self->engine, name, member));
 }
 
+static PyObject *list_of_texts(const char *const *texts, size_t count) {
+    PyObject *list = PyList_New((Py_ssize_t)count);
+    for (size_t i = 0; list && i < count; i++) {
+        PyObject *text = PyUnicode_DecodeUTF8(texts[i], (Py_ssize_t)strlen(texts[i]), "replace");
+        if (!text || PyList_SetItem(list, (Py_ssize_t)i, text) < 0)
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
 static PyObject *describe_metric(lm_runner *self, lumet_metric *metric) {
     const lumet_description *about;
     if (!lm_succeeded(self, lumet_metric_describe(metric, &about)))
         return NULL;
-    return Py_BuildValue("zzzzNNL", about->label, about->name, about->source, about->better,
+    return Py_BuildValue("zzzzNNLNNNN", about->label, about->name, about->source, about->better,
                          PyBool_FromLong(about->is_loss), PyBool_FromLong(about->batch_dependent),
-                         (long long)about->rows);
+                         (long long)about->rows, PyBool_FromLong(about->has_state),
+                         list_of_texts(about->inputs, 2 * about->input_count),
+                         list_of_texts(about->classes, about->class_count),
+                         PyBool_FromLong(about->classes_are_numbers));
 }
 
 /* _open(scripts, as_collection, threads, trusted, time_limit, memory_limit): each one described. */
@@ -85,25 +98,60 @@ static bool gather(lm_inputs *batch, PyObject *const *values, Py_ssize_t positio
     return true;
 }
 
-static PyObject *update(lm_runner *self, PyObject *const *values, Py_ssize_t positional,
-                        PyObject *keywords) {
+typedef lumet_status feeder(lumet_metric *metric, const lumet_input *inputs, size_t count);
+
+static inline PyObject *feed(feeder *call, lm_runner *self, PyObject *const *values,
+                             Py_ssize_t positional, PyObject *keywords) {
     PyObject *result = NULL;
     lm_inputs batch;
     batch.count = 0, batch.elements = 0;
     if (gather(&batch, values, positional, keywords) &&
         lm_enter(self, batch.elements > LM_LENGTHY_ELEMENTS))
-        result = finish(self, lumet_metric_update(self->metric, batch.inputs, batch.count));
+        result = finish(self, call(self->metric, batch.inputs, batch.count));
     lm_release_inputs(&batch);
     return result;
 }
 
-static PyObject *result(lm_runner *self, PyObject *Py_UNUSED(nothing)) {
+static PyObject *update(lm_runner *self, PyObject *const *values, Py_ssize_t positional,
+                        PyObject *keywords) {
+    return feed(lumet_metric_update, self, values, positional, keywords);
+}
+
+static PyObject *preview(lm_runner *self, PyObject *const *values, Py_ssize_t positional,
+                         PyObject *keywords) {
+    return feed(lumet_metric_preview, self, values, positional, keywords);
+}
+
+static PyObject *read_result(lm_runner *self,
+                             lumet_status (*call)(lumet_metric *, const lumet_value **)) {
     const lumet_value *value;
     if (!lm_enter(self, true))
         return NULL;
-    return lm_leave(self, lm_succeeded(self, lumet_metric_result(self->metric, &value))
-                              ? lm_to_python(value)
-                              : NULL);
+    return lm_leave(self,
+                    lm_succeeded(self, call(self->metric, &value)) ? lm_to_python(value) : NULL);
+}
+
+static PyObject *result(lm_runner *self, PyObject *Py_UNUSED(nothing)) {
+    return read_result(self, lumet_metric_result);
+}
+
+static PyObject *result_so_far(lm_runner *self, PyObject *Py_UNUSED(nothing)) {
+    return read_result(self, lumet_metric_result_so_far);
+}
+
+static PyObject *reads(lm_runner *self, PyObject *name) {
+    const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
+    int found;
+    if (!text || !lm_enter(self, false))
+        return NULL;
+    const bool asked = lm_succeeded(self, lumet_metric_reads(self->metric, text, &found));
+    return lm_leave(self, asked ? PyBool_FromLong(found) : NULL);
+}
+
+static PyObject *set_training(lm_runner *self, PyObject *training) {
+    return lm_enter(self, false)
+               ? finish(self, lumet_metric_set_training(self->metric, training == Py_True))
+               : NULL;
 }
 
 static PyObject *reset(lm_runner *self, PyObject *Py_UNUSED(nothing)) {
@@ -216,6 +264,13 @@ static PyMethodDef methods[] = {
            "Adds one batch. If it fails, nothing has changed."),
     METHOD("result", result, METH_NOARGS,
            "result($self)\n--\n\nA number, an array, or a dict of those."),
+    METHOD("result_so_far", result_so_far, METH_NOARGS,
+           "result_so_far($self)\n--\n\nThe result for a progress bar. It does not refuse rows "
+           "that are unclear until more have come."),
+    METHOD("reads", reads, METH_O,
+           "reads($self, name, /)\n--\n\nWhether a script may read this extra input."),
+    METHOD("_preview", preview, METH_FASTCALL | METH_KEYWORDS, NULL),
+    METHOD("_set_training", set_training, METH_O, NULL),
     METHOD("reset", reset, METH_NOARGS, "reset($self)\n--\n\nForgets every batch."),
     METHOD("save_bytes", save_bytes, METH_NOARGS,
            "save_bytes($self)\n--\n\nWhat save would write."),
@@ -250,7 +305,8 @@ PyObject *PyInit__native(void) {
                                  Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "lumet._native", NULL, -1};
     lm_python.ndarray = import_from("numpy", "ndarray");
-    lm_python.to_array = import_from("lumet._arrays", "to_array");
+    lm_python.to_input = import_from("lumet._arrays", "to_input");
+    lm_python.input_error = import_from("lumet._errors", "InputError");
     lm_python.from_bytes = import_from("lumet._arrays", "from_bytes");
     lm_python.error_for = import_from("lumet._errors", "error_for");
     lm_python.warning = import_from("lumet._errors", "ScriptWarning");

@@ -1,8 +1,13 @@
 ---What a script returns, checked and put in one form.
 local core = require("lumet.core")
+local implied_inputs = require("lumet.options").implied_inputs
 local suggest = require("lumet.suggest")
 
+---@alias lumet.InputKind "numbers"|"labels"
+
 ---@class lumet.Metric
+---@field inputs? table<string, lumet.InputKind> What y_true, y_pred and extra inputs hold.
+---@field training boolean On `self`: false while the host evaluates a model.
 ---@field options table<string, any> Names and defaults; on `self`, the values in force.
 ---@field better? "higher"|"lower"
 ---@field batch_dependent? boolean
@@ -22,11 +27,13 @@ local suggest = require("lumet.suggest")
 ---@field is_loss boolean
 ---@field is_formula boolean Whether `update` is a bare function, which takes no `self`.
 ---@field inputs integer How many of y_true, y_pred, weight and extra `update` has parameters for.
+---@field kinds table<string, lumet.InputKind> What the script says that its inputs hold.
+---@field class_options table<string, boolean> The options whose values are classes.
 ---@field place string Where `update` is defined, as the start of a message.
 ---@field places table<string, string> The same for each hook.
 
 local HOOKS = { "reset", "update", "result", "merge", "gradient", "hessian", "migrate" }
-local FIELDS = { "options", "better", "batch_dependent", "state_version", "skip_laws" }
+local FIELDS = { "inputs", "options", "better", "batch_dependent", "state_version", "skip_laws" }
 
 local INPUTS = { "y_true", "y_pred", "weight", "extra" }
 
@@ -50,25 +57,27 @@ local formulas = setmetatable({}, { __mode = "k" })
 local definition = {}
 
 ---@param fields? table|lumet.Formula
+---@param formula? lumet.Formula
 ---@return lumet.Metric
-local function declare(fields)
+local function declare(fields, formula)
   if type(fields) == "function" then
-    formulas[fields] = true
-    return { update = fields }
+    return declare({}, fields)
+  elseif type(fields) == "table" and type(formula) == "function" then
+    formulas[formula], fields.update = true, formula
   elseif fields ~= nil and type(fields) ~= "table" then
     core.fail(("it takes a table of fields or a function, not a %s"):format(type(fields)))
   end
   return fields or {}
 end
 
----Starts a metric, from a table of fields or from a function that gives a value for each sample.
----@type fun(fields?: table|lumet.Formula): lumet.Metric
+---Starts a metric, from a table of fields, a function that gives a value for each sample, or both.
+---@type fun(fields?: table|lumet.Formula, formula?: lumet.Formula): lumet.Metric
 definition.metric = core.public("metric", declare)
 
 ---Starts a loss: a metric whose `update` returns what is to be differentiated.
----@type fun(fields?: table|lumet.Formula): lumet.Loss
-definition.loss = core.public("loss", function(fields)
-  local loss = declare(fields)
+---@type fun(fields?: table|lumet.Formula, formula?: lumet.Formula): lumet.Loss
+definition.loss = core.public("loss", function(fields, formula)
+  local loss = declare(fields, formula)
   losses[loss] = true
   return loss
 end)
@@ -130,6 +139,33 @@ local function find_fault(fields)
   end
 end
 
+---@param kinds any
+---@return string? fault
+local function find_fault_in_inputs(kinds)
+  local example = 'as in inputs = { y_true = "labels", y_pred = "numbers" }'
+  if type(kinds) ~= "table" then
+    return "'inputs' says what each input holds, " .. example
+  end
+  for name, kind in pairs(kinds) do
+    if type(name) ~= "string" or kind ~= "numbers" and kind ~= "labels" then
+      return ("an input holds numbers or labels, not '%s', %s"):format(tostring(kind), example)
+    end
+  end
+end
+
+---A user may give these a class's name. One whose default is text is the script's own affair.
+---@param defaults table<string, any>
+---@param kinds table<string, lumet.InputKind>
+---@return table<string, boolean>
+local function find_class_options(defaults, kinds)
+  local found = {}
+  for _, name in ipairs({ "pos_label", "labels", "ignore_index" }) do
+    local default = defaults[name]
+    found[name] = default ~= nil and type(default) ~= "string" and kinds.y_true == "labels" or nil
+  end
+  return found
+end
+
 ---Inputs go by position, so a parameter with the name of another would silently get the wrong one.
 ---@param update function
 ---@return string? fault
@@ -164,6 +200,7 @@ function definition.check(returned, name)
   local fault = find_fault(fields)
     or find_fault_in_parameters(fields.update)
     or find_fault_in_derivatives(fields)
+    or fields.inputs ~= nil and find_fault_in_inputs(fields.inputs)
   if fault then
     error(("%s: %s"):format(name, fault), 0)
   end
@@ -173,8 +210,11 @@ function definition.check(returned, name)
   for _, hook in ipairs(HOOKS) do
     places[hook] = type(fields[hook]) == "function" and place_of(fields[hook]) or nil
   end
+  local kinds = fields.inputs or implied_inputs[fields.options] or {}
   return {
     fields = fields,
+    kinds = kinds,
+    class_options = find_class_options(fields.options or {}, kinds),
     update = fields.update,
     is_loss = losses[fields] or false,
     is_formula = is_formula,

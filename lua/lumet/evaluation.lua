@@ -1,11 +1,14 @@
 ---Any metric by group, with a bootstrap interval, or against a baseline.
+local Journal = require("lumet.journal")
 local bootstrap = require("lumet.evaluation.bootstrap")
 local console = require("lumet.console")
 local core = require("lumet.core")
 local differ = require("lumet.state.differ")
 local explain = require("lumet.explain")
+local intake = require("lumet.intake")
 local rows = require("lumet.evaluation.rows")
 local runner = require("lumet.runner")
+local spellings = require("lumet.labels.spellings")
 local suggest = require("lumet.suggest")
 
 local MOST_GROUPS, MOST_RESAMPLES = 100000, 1000000
@@ -32,7 +35,7 @@ local BIASED =
 ---@field drew_rows boolean? Whether its resamples were of single rows, and not of groups.
 
 ---@class lumet.Evaluation
----@field metric lumet.Runner
+---@field metric lumet.Runner It reads the labels for all the others, and counts nothing itself.
 ---@field plan lumet.Plan
 ---@field labels string[]?
 ---@field members lumet.Member[]
@@ -53,7 +56,7 @@ end
 
 ---@return lumet.Slice
 function Evaluation:new_slice()
-  local models = { self.metric:blank(), self.plan.baseline and self.metric:blank() }
+  local models = { self.metric:blank(true), self.plan.baseline and self.metric:blank(true) }
   for _, model in ipairs(models) do
     for i, member in ipairs(model.members) do
       member.warned = self.members[i].warned -- once is enough, however many groups there are
@@ -62,7 +65,12 @@ function Evaluation:new_slice()
   return { models = models, parts = {}, count = 0 }
 end
 
+function Evaluation:set_training(is_training)
+  self.metric:set_training(is_training)
+end
+
 function Evaluation:reset()
+  self.metric:reset()
   self.all, self.groups, self.group_count = self:new_slice(), {}, 0
 end
 
@@ -87,21 +95,52 @@ function Evaluation:add(slice, inputs)
   end
 end
 
+---Gives the labels their ids, and checks the names of inputs and of groups.
+---@param journal lumet.Journal
+---@param self lumet.Evaluation
+---@param inputs lumet.Inputs
+---@param extra table<string, any>?
+local function read(journal, self, inputs, extra)
+  local plan, first, y_true = self.plan, self.members[1], inputs.y_true
+  local used = { query = plan.ci and not plan.resample }
+  for _, setting in ipairs({ "baseline", "by", "resample" }) do
+    local name = plan[setting]
+    if name and inputs[name] == nil then
+      core.fail(("there is no input '%s' for %s"):format(name, setting), "usage")
+    elseif name then
+      used[name] = true
+    end
+  end
+  intake.expect_read(self.members, extra or {}, used)
+  for _, name in pairs({ plan.by, plan.resample }) do
+    local is_label = name == "y_true" or name == "y_pred"
+    if intake.is_text(inputs[name]) and not (is_label or first.settings.exact_text) then
+      spellings.note_all(journal, first.labels, name, inputs[name])
+    end
+  end
+  for _, name in ipairs({ "y_pred", plan.baseline }) do
+    local batch =
+      { y_true = y_true, y_pred = inputs[name], weight = inputs.sample_weight, extra = extra }
+    intake.read(journal, self.metric, batch, intake.traits_of(extra), name)
+    inputs.y_true, inputs[name] = batch.y_true, batch.y_pred
+  end
+end
+
 ---@param y_true any
 ---@param y_pred any
 ---@param weight any
 ---@param extra table<string, any>?
 function Evaluation:update(y_true, y_pred, weight, extra)
   local inputs, plan = rows.named(y_true, y_pred, weight, extra), self.plan
-  for _, setting in ipairs({ "baseline", "by", "resample" }) do
-    if plan[setting] and inputs[plan[setting]] == nil then
-      core.fail(("there is no input '%s' for %s"):format(plan[setting], setting), "usage")
-    end
-  end
+  local keys = inputs[plan.by] -- by y_true, the groups keep the labels' names
+  Journal.attempt(read, self, inputs, extra)
   if rows.count(inputs) == 0 then
     return
+  elseif self.all.count == 0 then -- the options that name classes have their ids only now
+    self.all = self:new_slice()
   end
-  local grouping = plan.by and rows.group(inputs, plan.by)
+  local grouping = plan.by
+    and rows.group({ y_true = inputs.y_true or inputs.y_pred, [plan.by] = keys }, plan.by)
   local group_count = self.group_count
   for _, key in ipairs(grouping and grouping.keys or {}) do
     group_count = group_count + (self.groups[key] and 0 or 1)
@@ -136,7 +175,7 @@ end
 ---@return boolean
 function Evaluation:agrees(inputs, others)
   local function result_on(batch)
-    local model = self.metric:blank()
+    local model = self.metric:blank(true)
     rows.feed(model, batch, "y_pred")
     return model:result()
   end
@@ -290,14 +329,16 @@ function evaluation.start(metric, given)
   if fault then
     core.fail(fault, "usage")
   end
+  metric = metric:blank()
   local self = { metric = metric, plan = plan, labels = metric.labels, members = metric.members }
   setmetatable(self, Evaluation):reset()
   return self
 end
 
 ---@class lumet.EvaluationSettings
----@field y_true? lumet.Operand
----@field y_pred? lumet.Operand
+---@field options? table<string, any>
+---@field y_true? lumet.Operand|string[]
+---@field y_pred? lumet.Operand|string[]
 ---@field weight? lumet.Operand
 ---@field extra? table<string, any>
 ---@field by? lumet.Operand|string[]|string Each row's group, or the name of an input with them.
@@ -311,7 +352,8 @@ end
 ---@param settings lumet.EvaluationSettings
 ---@return any
 function evaluation.run(metric, settings)
-  local known, plan, extra = { y_true = 1, y_pred = 1, weight = 1, extra = 1 }, {}, {}
+  local known = { y_true = 1, y_pred = 1, weight = 1, extra = 1, options = 1 }
+  local plan, extra = {}, setmetatable({}, intake.traits_of(settings.extra))
   for name, value in pairs(settings.extra or {}) do
     extra[name] = value
   end
@@ -327,7 +369,7 @@ function evaluation.run(metric, settings)
       core.fail(("there is no setting '%s'; %s"):format(tostring(name), advice), "usage")
     end
   end
-  local running = runner.is_one(metric) and metric or runner.new(metric)
+  local running = runner.is_one(metric) and metric or runner.new(metric, settings.options)
   local started = evaluation.start(running --[[@as lumet.Runner]], plan)
   started:update(settings.y_true, settings.y_pred, settings.weight, extra)
   return started:result()

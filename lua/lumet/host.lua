@@ -1,6 +1,7 @@
 ---What the C API calls, beyond the methods of a runner.
 local core = require("lumet.core")
 local definition = require("lumet.definition")
+local intake = require("lumet.intake")
 local loader = require("lumet.loader")
 local naming = require("lumet.naming")
 local runner = require("lumet.runner")
@@ -8,11 +9,15 @@ local suggest = require("lumet.suggest")
 
 local host = { collect = runner.collection }
 
+---What the command line's flags say of the labels.
+---@type lumet.LabelSettings?
+host.label_settings = nil
+
 ---@param trusted boolean
 ---@param spec string
 ---@return lumet.Runner
 function host.load(trusted, spec)
-  return runner.new(spec, nil, { trusted = trusted })
+  return runner.new(spec, nil, { trusted = trusted, labels = host.label_settings })
 end
 
 ---@param trusted boolean
@@ -39,12 +44,10 @@ function host.load_expression(trusted, text, kind)
     expression
   )
   local _, failure = load("return " .. expression, "@expression", "t")
-  local formula = loader.run(
-    { name = "expression", source = failure and "return " .. expression or source },
-    trusted
-  )
+  local script = { name = "expression", source = failure and "return " .. expression or source }
+  local origin = { source = expression, expression = script, settings = host.label_settings }
   label = label or expression
-  return runner.of(definition[kind](formula), {}, label, label, { source = expression })
+  return runner.of(definition[kind](loader.run(script, trusted)), {}, label, label, origin)
 end
 
 ---@param metric lumet.Runner
@@ -70,14 +73,25 @@ end
 ---@param metric lumet.Runner
 ---@return table
 function host.describe(metric)
-  local found = { label = metric.label, better = metric.better }
+  local found, kinds = { label = metric.label, better = metric.better, inputs = {} }, {}
   for _, member in ipairs(metric.members) do
     found.is_loss = found.is_loss or member.definition.is_loss
     found.batch_dependent = found.batch_dependent or member.definition.fields.batch_dependent
     found.reads_extra = found.reads_extra or member.definition.inputs >= 4
     found.rows = math.max(found.rows or 0, (core.progress(member.native)))
+    found.has_state = found.has_state or next(member.state) ~= nil
+    for name, kind in pairs(member.definition.kinds) do
+      kinds[name] = kinds[name] == "numbers" and "numbers" or kind
+    end
+  end
+  for _, name in ipairs(suggest.names(kinds)) do
+    table.insert(found.inputs, name)
+    table.insert(found.inputs, kinds[name])
   end
   local member = metric.members[1]
+  local numbering = member.labels.numbering
+  found.classes = numbering and numbering:shown() or {}
+  found.classes_are_numbers = numbering and numbering.are_numbers
   local script = not metric.labels and member.origin.script
   if script then
     local is_stock = member.origin.is_stock and script.source == loader.stock(member.name).source
@@ -161,16 +175,29 @@ end
 ---@return table findings Also with the whole `text`, and if they `passed`, that word.
 function host.check(metric, y_true, y_pred, weight, extra)
   local settings = { y_true = y_true, y_pred = y_pred, weight = weight, extra = extra }
-  local passed, text, findings = require("lumet.check").run(metric, settings)
+  local passed, text, findings = require("lumet.check").run(intake.for_check(metric, settings))
   ---@cast findings table
   findings.text, findings.passed = text, passed and "passed" or nil
   return findings
 end
 
+---@param metric lumet.Runner|lumet.Evaluation
+---@param name string
+---@return boolean
+function host.reads(metric, name)
+  return intake.is_read(metric.members, name)
+end
+
+---@param metric lumet.Runner|lumet.Evaluation
+function host.preview(metric, y_true, y_pred, _, extra)
+  intake.preview(metric.metric or metric, y_true, y_pred, extra)
+end
+
 ---@param metric lumet.Runner
+---@param is_provisional boolean
 ---@return any
-function host.result(metric)
-  local result = metric:result()
+function host.result(metric, is_provisional)
+  local result = (is_provisional and metric.result_so_far or metric.result)(metric)
   rawset(metric, "latest", result) -- for the command line's report
   if not metric.labels then
     return ordered(result)

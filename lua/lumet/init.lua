@@ -3,6 +3,7 @@ local accumulators = require("lumet.accumulators")
 local classification = require("lumet.classification")
 local core = require("lumet.core")
 local definition = require("lumet.definition")
+local intake = require("lumet.intake")
 local loader = require("lumet.loader")
 local options = require("lumet.options")
 local sandbox = require("lumet.sandbox")
@@ -40,6 +41,7 @@ local lumet = {
   Sketch = accumulators.Sketch,
   expect = core.expect,
   expect_choice = options.expect_choice,
+  is_given = options.is_given,
   expect_same_shape = core.expect_same_shape,
   classification = classification,
   clustering = lazy("lumet.clustering"), ---@type lumet.Clustering
@@ -77,7 +79,9 @@ end
 ---@return string report
 ---@return lumet.Finding[] findings
 function lumet.check(metric, settings)
-  return require("lumet.check").run(metric, settings)
+  settings = settings or {}
+  local checked = runner.is_one(metric) and metric or runner.new(metric, settings.options, settings)
+  return require("lumet.check").run(intake.for_check(checked --[[@as lumet.Runner]], settings))
 end
 
 ---A metric's result on some rows: for each group with `by`, and with an interval with `ci`.

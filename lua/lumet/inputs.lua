@@ -1,6 +1,7 @@
 ---A batch's inputs, where they need more than the engine's usual handling.
 local core = require("lumet.core")
 local explain = require("lumet.explain")
+local hints = require("lumet.hints")
 local suggest = require("lumet.suggest")
 
 local DEEPEST = 8
@@ -21,9 +22,6 @@ end
 ---@return table<string, any> extra
 ---@return integer? rows The length of the longest.
 local function read_extra(given)
-  if type(given) ~= "table" then
-    core.fail("extra inputs go in a table, by name: { held = positions }", "usage")
-  end
   local extra, rows = {}, nil
   for name, value in pairs(given) do
     local is_list = type(value) == "table"
@@ -64,9 +62,12 @@ end
 ---@return string
 local function advise_on_absent(name, extra)
   local given = table.concat(suggest.names(extra), ", ")
-  local advice =
-    "extra.%s was not given (%s); pass it by that name, as a column or with --input, or in Keras with columns="
-  return advice:format(name, given == "" and "no extra input was" or "these were: " .. given)
+  local advice = hints.either(
+    "add a column of that name, or name one with --input",
+    "pass it by that name, or in Keras with columns="
+  )
+  given = given == "" and "no extra input was" or "these were: " .. given
+  return ("extra.%s was not given (%s); %s"):format(name, given, advice)
 end
 
 ---@param name string
@@ -117,7 +118,9 @@ end
 ---@param given [lumet.Tensor?, lumet.Tensor?] y_true and y_pred.
 ---@return string
 function inputs.blame_absence(message, definition, given)
-  if not message:find("%f[%w]nil%f[%W]") or message:find("\n  fix: ", 1, true) then
+  if hints.on_command_line and message:find("both y_true and y_pred are needed", 1, true) then
+    return message .. "; name them with --true and --pred"
+  elseif not message:find("%f[%w]nil%f[%W]") or message:find("\n  fix: ", 1, true) then
     return message
   end
   for i, name in ipairs({ "y_true", "y_pred" }) do

@@ -18,6 +18,8 @@ local suggest = require("lumet.suggest")
 ---@field name string? A stock name, or a file's name without its ending.
 ---@field source string?
 ---@field script lumet.Script?
+---@field expression lumet.Script? In place of a script, the code around an expression.
+---@field settings lumet.LabelSettings? From the command line.
 ---@field is_stock boolean?
 ---@field trusted boolean?
 ---@field load (fun(): any)? Runs the script afresh, and gives what it returns.

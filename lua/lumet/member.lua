@@ -7,31 +7,75 @@ local explain = require("lumet.explain")
 local inputs = require("lumet.inputs")
 local options = require("lumet.options")
 local sandbox = require("lumet.sandbox")
+local signature = require("lumet.signature")
 
 local DEEPEST_RESULT = 16
 
+local function ignore() end
+
+---@class lumet.LabelSettings
+---@field classes? (string|number)[] The labels, in order.
+---@field exact_text? boolean Whether labels that differ only in case or spaces are different.
+
+---What has been learnt about the labels since the last reset.
+---@class lumet.LabelState
+---@field numbering? lumet.Numbering
+---@field axes? lumet.ClassAxes
+---@field needs_order? boolean
+---@field reach? integer How many classes the last two hold for.
+---@field by_position? boolean Whether the labels are known not to be those in the columns' names.
+---@field knows_axis? boolean Whether a batch has shown that the class axis is the last.
+---@field evidence? table<string, lumet.Accumulator> See classification/ambiguity.lua.
+---@field spellings? table<string, table<string, string>> By extra input.
+
 ---@class lumet.Member
 ---@field origin lumet.Origin
----@field classes string[]? The text that class ids stand for, if the host has said.
 ---@field name string
 ---@field definition lumet.Definition
+---@field signature lumet.Signature
 ---@field given table<string, any> The options that were not left to their defaults.
----@field options table<string, any>
+---@field stated table<string, any> Those and the defaults, with classes as the user named them.
+---@field options table<string, any> The same with class ids, as the hooks see them.
+---@field settings lumet.LabelSettings
+---@field labels lumet.LabelState
 ---@field class table The metatable of `state`.
 ---@field state table The `self` of the hooks.
 ---@field mean lumet.Accumulator? The short form's running result.
 ---@field native userdata The part that the engine updates.
+---@field is_training boolean
 ---@field warned table<string, boolean>
 local Member = {}
 Member.__index = Member
 
----@param owner table
----@param definition lumet.Definition
+---@param owner lumet.Member
 ---@param old userdata?
 ---@return userdata
-local function new_native(owner, definition, old)
-  local is_formula, is_loss = definition.is_formula, definition.is_loss
-  return core.member(owner, definition.update, is_formula, is_loss, definition.inputs >= 3, old)
+local function new_native(owner, old)
+  local definition, takes_weight = owner.definition, not owner.signature.drops_weight
+  return core.member(
+    owner,
+    definition.update,
+    definition.is_formula,
+    definition.is_loss,
+    takes_weight,
+    old
+  )
+end
+
+---@param self lumet.Member With its script, options and settings.
+---@param is_training boolean
+---@param labels lumet.LabelState?
+---@return lumet.Member
+local function start(self, is_training, labels)
+  local fields = self.definition.fields
+  local methods = setmetatable(sandbox.copy(fields), { __index = fields })
+  self.options, self.class, self.warned = sandbox.copy(self.stated), { __index = methods }, {}
+  methods.options, options.owners[self.options] = self.options, self
+  self.signature = signature.of(self.definition, self.origin)
+  self.native = new_native(self)
+  setmetatable(self, Member):set_training(is_training)
+  self:reset(labels)
+  return self
 end
 
 ---@param definition lumet.Definition
@@ -40,21 +84,37 @@ end
 ---@param origin lumet.Origin
 ---@return lumet.Member
 function Member.new(definition, given, name, origin)
-  local values = options.resolve(definition.fields.options or {}, given, name)
-  local methods = setmetatable(sandbox.copy(definition.fields), { __index = definition.fields })
-  methods.options = values
-  local self = {
-    name = name,
-    origin = origin,
-    definition = definition,
-    given = given,
-    options = values,
-    class = { __index = methods },
-    warned = {},
-  }
-  self.native = new_native(self, definition)
-  setmetatable(self, Member):reset()
-  return self
+  local defaults = definition.fields.options or {}
+  local stated, settings = options.resolve(defaults, given, name, definition.class_options)
+  for key, value in pairs(origin.settings or {}) do
+    settings[key] = settings[key] == nil and value or settings[key]
+  end
+  local self = { definition = definition, name = name, origin = origin, given = given }
+  self.stated, self.settings = stated, settings
+  return start(self, true)
+end
+
+---A member with the same script and options that has seen no data.
+---@param labels lumet.LabelState? To share with another, whose rows it is to get some of.
+---@return lumet.Member
+function Member:blank(labels)
+  local twin = { definition = self.definition, name = self.name, origin = self.origin }
+  twin.given, twin.stated, twin.settings = self.given, copy(self.stated), self.settings
+  return start(twin, self.is_training, labels)
+end
+
+---Enough of a runner to update this member with a prepared batch.
+---@return lumet.Runner
+function Member:alone()
+  return { self.native, _explain_nan = ignore }
+end
+
+---@param is_training boolean
+function Member:set_training(is_training)
+  self.is_training = is_training
+  if self.definition.fields.training == nil then
+    self.class.__index.training = is_training
+  end
 end
 
 ---@param returned any What a script returned.
@@ -69,12 +129,13 @@ end
 ---Takes over another member's script and state. The runners that hold this one need not know.
 ---@param other lumet.Member
 function Member:become(other)
-  local native, rows = self.native, core.progress(other.native)
+  local native, is_training, rows = self.native, self.is_training, core.progress(other.native)
   for key, value in pairs(other) do
     self[key] = value
   end
-  self.native, self.classes = new_native(self, other.definition, native), other.classes
+  self.native, options.owners[self.options] = new_native(self, native), self
   self:install(other.state, other.mean, rows)
+  self:set_training(is_training)
 end
 
 ---@return "higher"|"lower"|nil
@@ -121,10 +182,72 @@ function Member:install(state, mean, rows)
   core.install_state(self.native, state, mean, rows)
 end
 
-function Member:reset()
+---Gives the options that name classes their ids.
+---@param numbering lumet.Numbering?
+---@param journal lumet.Journal?
+---@return boolean changed
+function Member:resolve_classes(numbering, journal)
+  local is_changed, has_any = false, false
+  for name in pairs(self.definition.class_options) do
+    has_any = has_any or self.given[name] ~= nil or numbering ~= nil
+  end
+  for name, value in
+    pairs(has_any and require("lumet.labels.class_options").resolve(self, numbering) or {})
+  do
+    if require("lumet.state.differ").find(value, self.options[name]) then
+      is_changed = true
+      if journal then
+        journal:set(self.options, name, value)
+      end
+      self.options[name] = value
+    end
+  end
+  return is_changed
+end
+
+---Says which id each label has. If that changes an option, the state is made anew for it.
+---@param numbering lumet.Numbering
+---@param journal lumet.Journal
+function Member:number(numbering, journal)
+  journal:set(self.labels, "numbering", numbering)
+  if self:resolve_classes(numbering, journal) and core.progress(self.native) == 0 then
+    self:install(self:fresh_state(self.state), self.mean, 0)
+  end
+end
+
+---Whether even plain arrays have to be read for their labels.
+---@return boolean
+function Member:has_classes()
+  return self.labels.numbering ~= nil
+    or self.settings.classes ~= nil
+    or require("lumet.state.differ").find(self.options, self.stated) ~= nil
+end
+
+---What is known of the labels before any have come.
+---@return lumet.LabelState
+function Member:fresh_labels()
+  local classes = self.settings.classes
+  return {
+    numbering = classes and require("lumet.labels.numbering").listed(classes),
+    knows_axis = self.labels and self.labels.knows_axis,
+  }
+end
+
+---@param labels lumet.LabelState? In place of fresh ones.
+function Member:reset(labels)
+  labels = labels or self:fresh_labels()
+  self:resolve_classes(labels.numbering)
   local mean = not self.definition.fields.result and core.accumulator("Mean") or nil
   self:install(self:fresh_state(self.state), mean, 0)
-  self.classes = nil
+  self.labels = labels
+end
+
+---Takes the state in a record for its own.
+---@param made lumet.Record
+function Member:restore(made)
+  self.labels = require("lumet.state.record").labels_in(made, self)
+  self:resolve_classes(self.labels.numbering)
+  self:install(setmetatable(made.state, self.class), made.mean, made.rows)
 end
 
 function Member:refuse()
@@ -139,16 +262,20 @@ end
 ---@param extra table<string, any>
 ---@return string
 function Member:place_failure(message, y_true, y_pred, _, extra)
+  local numbering = self.labels.numbering
   message = inputs.blame_extra(message, self.origin.source, extra)
   message = inputs.blame_absence(message, self.definition, { y_true, y_pred })
+  if numbering and message:find("class") then
+    message = ("%s\n  the class ids are: %s"):format(message, numbering.describe(numbering.names))
+  end
   return message:find(":%d+: ") and message or self.definition.place .. message
 end
 
 ---@param width integer Of y_true's last axis.
-function Member:warn_of_spreading(width)
+function Member:refuse_spreading(width)
   local message =
     "%seach prediction was compared with all %d columns of y_true; if some are not labels, name them apart (in Keras with columns=), and if all are, return :mean(-1)"
-  self:warn_once("spreading", message:format(self.definition.place, width))
+  core.fail(message:format(self.definition.place, width), "shape")
 end
 
 ---Says why what `update` returned is not a row for each sample.
@@ -218,12 +345,10 @@ function Member:absorb(values, mask, weight, rows)
   elseif mean then -- a batch with no weight has no loss to count
     mean:add(values, weight and weight:any() * rows or rows)
   end
-  if weight and definition.inputs < 3 then
-    local advice = "take them as update(y_true, y_pred, weight), and pass them on"
-    self:warn_once(
-      "weights",
-      ("%supdate ignores the sample weights; %s"):format(definition.place, advice)
-    )
+  if weight and self.signature.drops_weight then
+    local message =
+      "%ssample weights were given, but update never uses them; take them as update(y_true, y_pred, weight) and pass them on, or to ignore them, name that parameter _"
+    core.fail(message:format(definition.place), "usage")
   end
 end
 
@@ -246,8 +371,6 @@ function Member:call_update(state, batch)
   return values, mask
 end
 
-local function ignore() end
-
 ---Runs a batch on a copy of some state, with the script's messages muted. Nothing is counted.
 ---@param state table
 ---@param batch lumet.Batch
@@ -256,8 +379,8 @@ local function ignore() end
 ---@return lumet.Tensor? mask
 function Member:rehearse(state, batch, action)
   local owner = setmetatable({ absorb = ignore }, { __index = self })
-  local runner, values, mask =
-    { new_native(owner, self.definition), _explain_nan = ignore }, nil, nil
+  owner.native = new_native(owner)
+  local runner, values, mask = owner:alone(), nil, nil
   state = copy(state)
   core.install_state(runner[1], {}, nil, (core.progress(self.native)))
   local function around(_, y_true, y_pred, weight, extra)
@@ -269,7 +392,7 @@ function Member:rehearse(state, batch, action)
     values, mask = core.deliver(values), mask and core.deliver(mask)
   end
   local y_true, y_pred = batch.y_true, batch.y_pred
-  explain.muted(core.update_around, runner, y_true, y_pred, batch.weight, batch.extra, around)
+  explain.muted(core.update_prepared, runner, y_true, y_pred, batch.weight, batch.extra, around)
   ---@cast values lumet.Tensor
   return values, mask
 end
@@ -301,8 +424,9 @@ function Member:checked_result(value, path, depth)
   error(("%s: the %s is %s"):format(self.name, path, found), 0)
 end
 
+---The result as the script gives it: by class id, and whatever doubt remains about the inputs.
 ---@return any
-function Member:result()
+function Member:raw_result()
   local rows, broken = core.progress(self.native)
   if broken then
     self:refuse()
@@ -329,6 +453,21 @@ function Member:result()
     core.warn(self.name .. " is NaN: no value has counted, since every weight or mask was 0")
   end
   return result
+end
+
+---@param is_provisional boolean? Whether more rows may come, and settle what these leave unclear.
+---@return any
+function Member:result(is_provisional)
+  local labels = self.labels
+  if labels.evidence and not is_provisional then
+    require("lumet.classification.ambiguity").expect_settled(self)
+  end
+  if not labels.numbering then
+    return self:raw_result()
+  elseif not is_provisional then
+    require("lumet.labels.class_options").expect_positive_seen(self)
+  end
+  return require("lumet.labels.results").arrange(self, self:raw_result())
 end
 
 return Member

@@ -10,6 +10,17 @@ options.required = setmetatable({}, { __metatable = "lumet.required" })
 ---In place of a default: the option is nil unless it is given.
 options.optional = setmetatable({}, { __metatable = "lumet.optional" })
 
+---The running script that each `self.options` belongs to, for helpers that are given only that.
+---@type table<table, lumet.Member>
+options.owners = setmetatable({}, { __mode = "kv" })
+
+---What a script takes if its defaults come from a family's helpers, and it does not say.
+---@type table<table, table<string, lumet.InputKind>>
+options.implied_inputs = setmetatable({}, { __mode = "k" })
+
+-- Every metric takes these, for the reading of its labels, unless it has options of those names.
+local SETTINGS = { classes = options.optional, exact_text = false }
+
 local WANTED = { number = "a number", boolean = "true or false", string = "a word or quoted text" }
 
 ---@param value any
@@ -47,10 +58,15 @@ end
 ---@param defaults table<string, any>
 ---@param given table<string, any>
 ---@param name string The metric's name, for messages.
----@return table<string, any>
-function options.resolve(defaults, given, name)
+---@param class_options table<string, boolean> Those that may be given a class's name.
+---@return table<string, any> values
+---@return lumet.LabelSettings settings
+function options.resolve(defaults, given, name, class_options)
+  local settings = {}
   for key in pairs(given) do
-    if defaults[key] == nil then
+    if defaults[key] == nil and SETTINGS[key] ~= nil then
+      settings[key] = copied(given[key])
+    elseif defaults[key] == nil then
       local advice = suggest.instead(tostring(key), suggest.names(defaults))
       core.fail(("%s has no option '%s'; %s"):format(name, tostring(key), advice), "usage")
     end
@@ -58,7 +74,9 @@ function options.resolve(defaults, given, name)
   local values = {}
   for _, key in ipairs(suggest.names(defaults)) do
     local default, wanted = defaults[key], nil
-    if given[key] ~= nil then
+    if class_options[key] and (type(given[key]) == "string" or type(given[key]) == "boolean") then
+      values[key] = given[key]
+    elseif given[key] ~= nil then
       values[key], wanted = conformed(given[key], default)
     elseif rawequal(default, options.required) then
       core.fail(
@@ -76,7 +94,16 @@ function options.resolve(defaults, given, name)
       )
     end
   end
-  return values
+  return values, settings
+end
+
+---Whether the user gave an option, even if as its default.
+---@param values table<string, any> A script's `self.options`.
+---@param name string
+---@return boolean
+function options.is_given(values, name)
+  local owner = options.owners[values]
+  return owner ~= nil and owner.given[name] ~= nil
 end
 
 ---Refuses an option that is not one of some words.

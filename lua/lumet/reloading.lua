@@ -58,8 +58,7 @@ local function hand_over(member, successor)
   for key, value in next, made.state do -- functions are the script's, not the data's
     made.state[key] = type(value) == "function" and rawget(successor.state, key) or value
   end
-  successor:install(made.state, made.mean, made.rows)
-  successor.classes = made.classes
+  successor:restore(made)
   return nil, changed or nil
 end
 

@@ -169,7 +169,11 @@ function repl.main(trusted, y_true, y_pred, weight, extra)
   environment.y_true, environment.y_pred, environment.weight = y_true, y_pred, weight
   environment.extra = extra or {}
   function environment.run(metric, options)
-    local runner = require("lumet.runner").new(metric, options, { trusted = trusted })
+    local runner = require("lumet.runner").new(
+      metric,
+      options,
+      { trusted = trusted, labels = require("lumet.host").label_settings }
+    )
     runner:update(environment.y_true, environment.y_pred, environment.weight, environment.extra)
     return runner:result()
   end

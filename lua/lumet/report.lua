@@ -9,7 +9,8 @@ local FINDINGS = { "value", "model", "baseline", "difference", "low", "high", "v
 ---@class lumet.Style
 ---@field pictures boolean? Whether to draw in the text.
 ---@field colour boolean?
----@field classes string[]? The text that class ids stand for.
+---@field classes string[]? At the prompt, the text that class ids stand for.
+---@field headings table<string, lumet.Headings>? By the label of a result.
 ---@field plan lumet.Plan? That of the evaluation, if the results are one's.
 
 ---@alias lumet.Entries { name: string, lines: string[]?, block: string[]? }[]
@@ -111,19 +112,56 @@ local function as_grids(name, result, plan, grids)
   return (grid or parts) and grids or nil
 end
 
+---@param headings lumet.Headings?
+---@param key any
+---@return lumet.Headings? # Those of a field. The tables of an evaluation are passed through.
+local function within(headings, key)
+  local fields = headings and headings.layout and headings.layout.fields
+  return fields and fields[key] and { names = headings.names, layout = fields[key] } or headings
+end
+
+---@param value any
+---@param headings lumet.Headings?
+---@return string[]? names If every axis of the value has an entry for each of them.
+local function names_along(value, headings)
+  if not headings or type(value) ~= "userdata" or value:ndim() > 2 then
+    return nil
+  end
+  local is_by_class = not headings.layout or #(headings.layout.axes or {}) == value:ndim()
+  return is_by_class and #value == #headings.names and value:size(-1) == #value and headings.names
+    or nil
+end
+
 ---@param entries lumet.Entries To add to.
 ---@param name string
 ---@param value any
 ---@param style lumet.Style
-local function add_entries(entries, name, value, style)
+---@param headings lumet.Headings?
+local function add_entries(entries, name, value, style, headings)
   if type(value) == "table" then
-    entries[#entries + 1] = { name = name }
+    local indent, by_class, others = name:match("^ *"), {}, {}
     for _, key in ipairs(text.keys(value)) do
-      add_entries(entries, name:match("^ *") .. "  " .. text.plain(key), value[key], style)
+      local is_column = names_along(value[key], within(headings, key)) and value[key]:ndim() == 1
+      table.insert(is_column and by_class or others, key)
+    end
+    entries[#entries + 1] = { name = name }
+    entries[#entries].block = by_class[1]
+      and arrays.by_class(headings.names, by_class, value, indent)
+    for _, key in ipairs(others) do
+      if not (by_class[1] and key == "by_class") then -- which has the same numbers
+        add_entries(
+          entries,
+          indent .. "  " .. text.plain(key),
+          value[key],
+          style,
+          within(headings, key)
+        )
+      end
     end
   elseif type(value) == "userdata" then
-    local shaded = style.pictures and arrays.shaded(value, style)
-    entries[#entries + 1] = { name = name, lines = shaded or arrays.lines(value) }
+    local names = names_along(value, headings)
+    local shaded = style.pictures and arrays.shaded(value, names or style.classes, style.colour)
+    entries[#entries + 1] = { name = name, lines = shaded or arrays.lines(value, names) }
   else
     local word = type(value) == "number" and text.number(value) or text.plain(value)
     entries[#entries + 1] = { name = name, lines = { word } }
@@ -132,12 +170,18 @@ end
 
 ---@param labels string[]
 ---@param results table<string, any>
+---@param style lumet.Style?
 ---@return lumet.Figure[]
-local function figures_in(labels, results)
+local function figures_in(labels, results, style)
   local found = {}
   for _, label in ipairs(labels) do
+    local first = #found + 1
     if type(results[label]) ~= "number" then
       require("lumet.report.figures").find(label, results[label], found)
+    end
+    for i = first, style and #found or 0 do
+      found[i].classes = names_along(found[i].matrix, style.headings and style.headings[label])
+        or style.classes
     end
   end
   return found
@@ -169,7 +213,13 @@ function report.text(labels, results, style)
       entries[#entries + 1] = grid
     end
     if not grids then
-      add_entries(entries, text.plain(label), results[label], style)
+      add_entries(
+        entries,
+        text.plain(label),
+        results[label],
+        style,
+        style.headings and style.headings[label]
+      )
     end
   end
   for _, entry in ipairs(entries) do
@@ -188,19 +238,32 @@ function report.text(labels, results, style)
   return table.concat(lines, "\n") .. (curves[1] and "\n" or "") .. table.concat(curves, "\n")
 end
 
+---Refuses a name that promises another kind of file.
+---@param path string
+function report.expect_svg(path)
+  local stem, ending = path:match("^(.*[^/])%.(%a%w*)$")
+  if ending and ending:lower() ~= "svg" then
+    core.fail(
+      ("a plot is written as SVG, so not to %s; name it %s.svg"):format(path, stem),
+      "usage"
+    )
+  end
+end
+
 ---Writes the results' figures as SVG.
 ---@param path string
 ---@param labels string[]
 ---@param results table<string, any>
----@param classes string[]?
-function report.write_figures(path, labels, results, classes)
-  local found = figures_in(labels, results)
+---@param style lumet.Style
+function report.write_figures(path, labels, results, style)
+  report.expect_svg(path)
+  local found = figures_in(labels, results, style)
   if #found == 0 then
     core.fail(
       "there is nothing to draw: that needs a square matrix, or a result with fields x and y, or edges and counts; try roc_curve, histogram or confusion_matrix"
     )
   end
-  core.write_file(path, require("lumet.report.svg")(found, classes))
+  core.write_file(path, require("lumet.report.svg")(found))
 end
 
 return report

@@ -2,6 +2,7 @@
 local Member = require("lumet.member")
 local core = require("lumet.core")
 local explain = require("lumet.explain")
+local intake = require("lumet.intake")
 local loader = require("lumet.loader")
 local naming = require("lumet.naming")
 local suggest = require("lumet.suggest")
@@ -13,12 +14,16 @@ local suggest = require("lumet.suggest")
 ---@field labels string[]? Those of a collection's members.
 ---@field options table<string, any>? A single metric's options in force.
 ---@field better "higher"|"lower"|nil
+---@field has_classes boolean Whether even plain arrays have to be read for their labels.
 local Runner = {}
 Runner.__index = Runner
 
 ---Adds one batch. Any input may be nil. If it fails, nothing has changed.
 ---@type fun(self: lumet.Runner, y_true?: lumet.Operand, y_pred?: lumet.Operand, weight?: lumet.Operand, extra?: table<string, any>)
 Runner.update = core.update
+
+---The engine hands over a batch that is more than plain arrays.
+Runner._read_and_update = intake.update
 
 ---@param self lumet.Runner
 ---@param y_true lumet.Tensor?
@@ -64,27 +69,65 @@ if core.lend then
   end
 end
 
----A metric's result, or a collection's results by label.
+---@param self lumet.Runner
+---@param is_provisional boolean
 ---@return any
-function Runner:result()
+local function results_of(self, is_provisional)
   if not self.labels then
-    return self.members[1]:result()
+    return self.members[1]:result(is_provisional)
   end
   local results = {}
   for i, member in ipairs(self.members) do
-    results[self.labels[i]] = member:result()
+    results[self.labels[i]] = member:result(is_provisional)
   end
   return results
+end
+
+---A metric's result, or a collection's results by label.
+---@return any
+function Runner:result()
+  return results_of(self, false)
+end
+
+---The result for a progress bar. It does not refuse rows that are unclear until more have come.
+---@return any
+function Runner:result_so_far()
+  return results_of(self, true)
+end
+
+---The classes that results by class are in the order of, if the labels have names.
+---@return string[]?
+function Runner:classes()
+  local numbering = self.members[1].labels.numbering
+  return numbering and numbering:shown()
+end
+
+---Says whether a model is being trained, which scripts see as `self.training`. At first it is.
+---@param is_training boolean
+function Runner:set_training(is_training)
+  for _, member in ipairs(self.members) do
+    member:set_training(is_training and true or false)
+  end
+end
+
+---To be called when a member's labels or options may have changed.
+function Runner:_note_classes()
+  self.has_classes = false
+  for _, member in ipairs(self.members) do
+    self.has_classes = self.has_classes or member:has_classes()
+  end
 end
 
 function Runner:reset()
   for _, member in ipairs(self.members) do
     member:reset()
   end
+  self:_note_classes()
 end
 
 ---@class lumet.Settings
 ---@field trusted? boolean Whether the script may use `io`, `os` and any module.
+---@field labels? lumet.LabelSettings For those that the options leave out.
 
 local runner = {}
 
@@ -101,16 +144,17 @@ local function running(members)
   for i, member in ipairs(members) do
     self[i] = member.native
   end
+  self:_note_classes()
   return self
 end
 
 ---A runner of the same scripts and options that has seen no data.
+---@param sharing boolean? Whether it is to get some of this one's rows, and know what that does of the labels.
 ---@return lumet.Runner
-function Runner:blank()
+function Runner:blank(sharing)
   local members = {}
   for i, member in ipairs(self.members) do
-    members[i] = Member.new(member.definition, member.options, member.name, member.origin)
-    members[i].given = member.given
+    members[i] = member:blank(sharing and member.labels or nil)
   end
   local twin = running(members)
   twin.label, twin.labels, twin.better = self.label, self.labels, self.better
@@ -153,7 +197,7 @@ function runner.new(metric, given, settings)
     core.refuse_in_script("trust a script")
   end
   local origin = loader.origin(script, named.stem, trusted)
-  origin.is_stock = not named.is_path
+  origin.is_stock, origin.settings = not named.is_path, settings and settings.labels
   return runner.of(origin.load(), named.options, named.target, named.label, origin)
 end
 

@@ -1,6 +1,7 @@
 ---`lumet.signals`: what the measures of images and waves share. docs/stock-losses.md describes it.
 local checks = require("lumet.losses.checks")
 local core = require("lumet.core")
+local is_given = require("lumet.options").is_given
 local vectors = require("lumet.losses.vectors")
 
 local ops = core.methods
@@ -25,6 +26,9 @@ local RULES = {
   k2 = "positive",
   scale_weights = "list",
 }
+
+-- How far noise or ringing may take a pixel outside 0 to 1.
+local OVERSHOOT = 0.75
 
 -- Images are blurred in strips of about this size, so that the work stays in the cache.
 local STRIP_PIXELS = 2 ^ 15
@@ -88,18 +92,20 @@ function signals.check_options(options)
   checks.check_options(options, RULES)
 end
 
----Checks that there is an image in each row, and that bytes are not taken to run from 0 to 1.
+---Checks that there is an image in each row, and that y_true is not far outside 0 to 1 by mistake.
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Tensor?
 ---@param max_value number
-function signals.expect_images(y_true, y_pred, weight, max_value)
+---@param is_chosen boolean? Whether the user chose `max_value`.
+function signals.expect_images(y_true, y_pred, weight, max_value, is_chosen)
   core.expect_same_shape(y_true, y_pred)
   if y_true:ndim() < 2 then
     core.fail("there must be an image in each row; for one image, add a first axis", "shape")
-  elseif max_value == 1 and y_true:dtype():find("int") then
-    local message = "y_true is %s, above max_value; for bytes, set max_value=255"
-    checks.expect(weight, y_true:le(1), message, y_true)
+  elseif max_value == 1 and not is_chosen then
+    local message =
+      "y_true is %s, but by default a pixel is from 0 to 1; give the range, as in max_value=255 for bytes, or 2 for -1 to 1"
+    checks.expect(weight, (y_true - 0.5):abs():gt(0.5 + OVERSHOOT):logical_not(), message, y_true)
   end
 end
 
@@ -182,7 +188,7 @@ end
 ---@param options lumet.SsimOptions
 ---@return lumet.Tensor
 function signals.ssim(y_true, y_pred, weight, options)
-  signals.expect_images(y_true, y_pred, weight, options.max_value)
+  signals.expect_images(y_true, y_pred, weight, options.max_value, is_given(options, "max_value"))
   local axes = spatial_axes(y_true, options, 1)
   local axis, margin = axes[1], options.size - 1
   local height = y_true:size(axis) - margin
@@ -218,7 +224,7 @@ end
 ---@param options lumet.SsimOptions
 ---@return lumet.Tensor
 function signals.ms_ssim(y_true, y_pred, weight, options)
-  signals.expect_images(y_true, y_pred, weight, options.max_value)
+  signals.expect_images(y_true, y_pred, weight, options.max_value, is_given(options, "max_value"))
   local powers = ops.totable(options.scale_weights)
   local axes = spatial_axes(y_true, options, #powers)
   local sum, gap, product = y_pred + y_true, y_pred - y_true, core.full(#y_true, 1)

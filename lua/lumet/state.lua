@@ -1,4 +1,6 @@
 ---The methods of a runner that merge, copy, save and load its state. Each does all or nothing.
+local Journal = require("lumet.journal")
+local Numbering = require("lumet.labels.numbering")
 local core = require("lumet.core")
 local encoding = require("lumet.state.encoding")
 local record = require("lumet.state.record")
@@ -64,10 +66,10 @@ local function take_in(runner, offered, origin, merging)
   end
   for i, member in ipairs(runner.members) do
     if made[i] ~= ours[i] then
-      member:install(setmetatable(made[i].state, member.class), made[i].mean, made[i].rows)
-      member.classes = made[i].classes
+      member:restore(made[i])
     end
   end
+  runner:_note_classes()
 end
 
 ---Adds all that another runner of the same metric has counted. That one is left as it is.
@@ -85,10 +87,9 @@ function state.copy(self)
   local offered = records_of(self, "call it with a colon, as in metric:copy()")
   local twin = self:blank()
   for i, member in ipairs(twin.members) do
-    local made = record.combine(member, offered[i], offered[i])
-    member:install(made.state, made.mean, made.rows)
-    member.classes = made.classes
+    member:restore(record.combine(member, offered[i], offered[i]))
   end
+  twin:_note_classes()
   return twin
 end
 
@@ -172,17 +173,16 @@ function state.load(self, path, settings)
   load_from(self, bytes or "", path, settings)
 end
 
----Records the text that class ids stand for, so that parts numbered differently are never merged.
+---Says what text the class ids stand for, in order, until the next reset.
 ---@param self lumet.Runner
----@param names string[] In order of id.
+---@param names string[]
 function state.name_classes(self, names)
-  local joined = {}
-  for i, member in ipairs(self.members) do
-    joined[i] = record.join_classes(member.classes, names)
-  end
-  for i, member in ipairs(self.members) do
-    member.classes = joined[i]
-  end
+  Journal.attempt(function(journal)
+    for _, member in ipairs(self.members) do
+      member:number(Numbering.join(member.labels.numbering, Numbering.new(names, true)), journal)
+    end
+  end)
+  self:_note_classes()
 end
 
 return state

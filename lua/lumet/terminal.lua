@@ -1,6 +1,8 @@
 ---What the command line has Lua do: reports, the prompt, and new scripts. Each gives text or nil.
 local console = require("lumet.console")
 local core = require("lumet.core")
+local hints = require("lumet.hints")
+local host = require("lumet.host")
 local inputs = require("lumet.inputs")
 
 local terminal = {}
@@ -12,31 +14,92 @@ local terminal = {}
 function terminal.attach(read, write, progress, settings)
   console.read, console.write, console.progress = read, write, progress
   console.is_attended, console.debugs = settings.attended, settings.debugs
+  hints.on_command_line = true
   console.style = { pictures = settings.pictures, colour = settings.colour }
+end
+
+---@param exactness string
+---@param list string? The classes, with commas between.
+function terminal.set_labels(exactness, list)
+  local classes, numbers = {}, {}
+  for name in (list and list .. "," or ""):gmatch(" *(.-) *,") do
+    classes[#classes + 1] = name
+    numbers[#numbers + 1] = (name:find("^%-?[1-9]%d*$") or name == "0")
+        and #name < 16
+        and tonumber(name)
+      or nil
+  end
+  classes = list and (#numbers == #classes and numbers or classes)
+  host.label_settings = { exact_text = exactness == "exact" or nil, classes = classes }
+end
+
+---@param metric lumet.Runner|lumet.Evaluation
+---@return table<string, lumet.Headings> # By label.
+local function headings_of(metric)
+  local headings = {}
+  for i, member in ipairs(metric.members) do
+    if member.labels.numbering or member.options.labels then
+      headings[metric.labels[i]] = require("lumet.labels.results").headings(member)
+    end
+  end
+  return headings
+end
+
+---Says in what order results by class are, since JSON does not.
+---@param metric lumet.Runner|lumet.Evaluation
+function terminal.tell_classes(metric)
+  local numbering = metric.members[1].labels.numbering
+  if numbering then
+    core.print("lumet: classes: " .. numbering.describe(numbering:shown()))
+  end
 end
 
 ---@param metric lumet.Runner|lumet.Evaluation A collection, whose result has just been read.
 ---@return string
 function terminal.report(metric)
-  console.style.plan = rawget(metric, "plan")
+  console.style.plan, console.style.headings = rawget(metric, "plan"), headings_of(metric)
   return require("lumet.report").text(metric.labels or {}, rawget(metric, "latest"), console.style)
+end
+
+---@param path string
+function terminal.check_plot(path)
+  require("lumet.report").expect_svg(path)
 end
 
 ---@param metric lumet.Runner|lumet.Evaluation
 ---@param path string
 function terminal.plot(metric, path)
-  local results = rawget(metric, "latest")
-  require("lumet.report").write_figures(path, metric.labels or {}, results, console.style.classes)
+  local results, style = rawget(metric, "latest"), { headings = headings_of(metric) }
+  require("lumet.report").write_figures(path, metric.labels or {}, results, style)
 end
 
 ---@param metric lumet.Runner|lumet.Evaluation
 ---@return string # A name on each line.
 function terminal.extra_names(metric)
-  local names = ""
+  local names = {}
   for _, member in ipairs(metric.members) do
-    names = names .. "\n" .. table.concat(inputs.named_in(member.origin.source), "\n")
+    names[#names + 1] = table.concat(inputs.named_in(member.origin.source), "\n")
+    for name in pairs(member.definition.kinds) do
+      names[#names + 1] = name
+    end
   end
-  return names
+  return table.concat(names, "\n")
+end
+
+---@param metric lumet.Runner|lumet.Evaluation
+---@return string # The paths of its scripts and of the files that they require, each on a line.
+function terminal.script_files(metric)
+  local paths = ""
+  for _, member in ipairs(metric.members) do
+    local script = member.origin.script
+    if script and script.folder then
+      paths = paths .. script.name .. "\n"
+      for _, module in pairs(script.modules or {}) do
+        paths = paths .. module.name .. "\n"
+      end
+    end
+  end
+  return paths
 end
 
 terminal.start_profile = core.start_profile
@@ -57,15 +120,35 @@ function terminal.derivatives(_, _, _, found)
   )
 end
 
----@param names { classes: string[] }
-function terminal.classes(_, _, _, names)
-  console.style.classes = names.classes
+---At the prompt, text labels are class ids. `run` gets the text back, and reads it as `lumet run` does.
+---@param batch lumet.LabelBatch
+---@return table<string, any> extra
+local function number_labels(batch)
+  local intake = require("lumet.intake")
+  local reader = host.load_expression(false, "0 * (y_true or y_pred)", "metric")
+  local traits, given = { texts = {} }, { y_true = batch.y_true, y_pred = batch.y_pred }
+  for name, value in pairs(intake.traits_of(batch.extra)) do
+    traits[name] = value
+  end
+  intake.read(require("lumet.journal").new(), reader, batch, traits)
+  for name, input in pairs(given) do
+    core.own(input)
+    traits.texts[batch[name]] = input
+  end
+  console.style.classes = reader:classes()
+  terminal.tell_classes(reader)
+  return setmetatable(batch.extra or {}, traits)
 end
 
 ---@param trust string
----@param ... any The batch.
-function terminal.repl(trust, ...)
-  require("lumet.repl").main(trust == "trusted", ...)
+---@param y_true any
+---@param y_pred any
+---@param weight any
+---@param extra table<string, any>?
+function terminal.repl(trust, y_true, y_pred, weight, extra)
+  local batch = { y_true = y_true, y_pred = y_pred, extra = extra }
+  extra = number_labels(batch)
+  require("lumet.repl").main(trust == "trusted", batch.y_true, batch.y_pred, weight, extra)
 end
 
 ---@param line string

@@ -23,7 +23,11 @@ local lumet = require("lumet")
 
 local classification = lumet.classification
 
-local Accuracy = lumet.metric({ options = classification.options(), better = "higher" })
+local Accuracy = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = classification.options(),
+  better = "higher",
+})
 
 function Accuracy:reset()
   classification.check_options(self.options)

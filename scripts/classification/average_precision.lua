@@ -24,7 +24,11 @@ local lumet = require("lumet")
 
 local curves = lumet.classification.curves
 
-local AveragePrecision = lumet.metric({ options = curves.average_options(), better = "higher" })
+local AveragePrecision = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+  options = curves.average_options(),
+  better = "higher",
+})
 
 ---@type lumet.Measure
 local function average_precision(positives, negatives, options)

@@ -18,8 +18,11 @@ local lumet = require("lumet")
 local classification = lumet.classification
 local outcomes = classification.outcomes
 
-local BalancedAccuracy =
-  lumet.metric({ options = classification.options({ adjusted = false }), better = "higher" })
+local BalancedAccuracy = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = classification.options({ adjusted = false }),
+  better = "higher",
+})
 
 function BalancedAccuracy:reset()
   outcomes.reset(self, { task = classification.ONE_LABEL_TASKS })

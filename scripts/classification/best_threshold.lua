@@ -18,7 +18,10 @@ local lumet = require("lumet")
 local classification = lumet.classification
 local curves, outcomes = classification.curves, classification.outcomes
 
-local BestThreshold = lumet.metric({ options = curves.options({ score = "f1" }) })
+local BestThreshold = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+  options = curves.options({ score = "f1" }),
+})
 
 local ROUNDING = 1e-12
 
@@ -47,7 +50,7 @@ function BestThreshold:result()
   local below = best + 1 < #scores and points.thresholds[best + 2]
     or (lowest > 0 and 0 or -math.huge)
   if below == lowest then
-    lumet.warn(
+    error(
       "the best threshold lies between scores that round to one probability; leave out from_logits to get it as a logit"
     )
   end

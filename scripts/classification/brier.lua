@@ -16,7 +16,11 @@ local lumet = require("lumet")
 
 local classification = lumet.classification
 
-local Brier = lumet.metric({ options = classification.score_options(), better = "lower" })
+local Brier = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+  options = classification.score_options(),
+  better = "lower",
+})
 
 function Brier:reset()
   classification.check_options(self.options)

@@ -18,7 +18,10 @@ local lumet = require("lumet")
 
 local classification = lumet.classification
 
-local CalibrationCurve = lumet.metric({ options = classification.score_options({ bins = 5 }) })
+local CalibrationCurve = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+  options = classification.score_options({ bins = 5 }),
+})
 
 function CalibrationCurve:reset()
   classification.check_options(self.options)

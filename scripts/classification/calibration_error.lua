@@ -21,6 +21,7 @@ local lumet = require("lumet")
 local classification = lumet.classification
 
 local CalibrationError = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = classification.score_options({ bins = 15, norm = "l1" }),
   better = "lower",
 })

@@ -24,6 +24,7 @@ local classification = lumet.classification
 local outcomes = classification.outcomes
 
 local ClassificationReport = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
   options = classification.options({ labels = lumet.optional, zero_division = lumet.optional }),
 })
 
@@ -50,6 +51,15 @@ function ClassificationReport:result()
     for _, average in ipairs({ "micro", "macro", "weighted" }) do
       report[average][name] = outcomes.average(self, outcomes.ratios[name], average)
     end
+  end
+  for i, class in pairs(classification.class_names(self.options) or {}) do
+    report.by_class = report.by_class or {}
+    report.by_class[class] = {
+      precision = report.precision[i],
+      recall = report.recall[i],
+      f1 = report.f1[i],
+      support = report.support[i],
+    }
   end
   return report
 end

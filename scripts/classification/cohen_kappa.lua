@@ -23,6 +23,7 @@ local classification = lumet.classification
 local outcomes = classification.outcomes
 
 local CohenKappa = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
   options = classification.options({ weights = lumet.optional, labels = lumet.optional }),
   better = "higher",
 })

@@ -28,6 +28,7 @@ local classification = lumet.classification
 local outcomes = classification.outcomes
 
 local ConfusionCounts = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
   options = classification.options({
     only = lumet.optional,
     average = "binary",

@@ -22,6 +22,7 @@ local classification = lumet.classification
 local outcomes = classification.outcomes
 
 local ConfusionMatrix = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
   options = classification.options({ normalize = lumet.optional, labels = lumet.optional }),
 })
 

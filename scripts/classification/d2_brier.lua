@@ -16,7 +16,11 @@ local lumet = require("lumet")
 
 local classification = lumet.classification
 
-local D2Brier = lumet.metric({ options = classification.score_options(), better = "higher" })
+local D2Brier = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+  options = classification.score_options(),
+  better = "higher",
+})
 
 function D2Brier:reset()
   classification.check_options(self.options, { task = classification.ONE_LABEL_TASKS })

@@ -19,7 +19,10 @@ local lumet = require("lumet")
 
 local curves = lumet.classification.curves
 
-local DetCurve = lumet.metric({ options = curves.options() })
+local DetCurve = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+  options = curves.options(),
+})
 
 function DetCurve:reset()
   curves.reset(self)

@@ -16,7 +16,11 @@ local lumet = require("lumet")
 
 local classification = lumet.classification
 
-local ErrorRate = lumet.metric({ options = classification.options(), better = "lower" })
+local ErrorRate = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = classification.options(),
+  better = "lower",
+})
 
 function ErrorRate:reset()
   classification.check_options(self.options)

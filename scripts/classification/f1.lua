@@ -23,7 +23,11 @@ local lumet = require("lumet")
 
 local outcomes = lumet.classification.outcomes
 
-local F1 = lumet.metric({ options = outcomes.options(), better = "higher" })
+local F1 = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = outcomes.options(),
+  better = "higher",
+})
 
 ---@type lumet.Ratio
 local function f1(counts)

@@ -25,7 +25,11 @@ local lumet = require("lumet")
 
 local outcomes = lumet.classification.outcomes
 
-local FBeta = lumet.metric({ options = outcomes.options({ beta = 1 }), better = "higher" })
+local FBeta = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = outcomes.options({ beta = 1 }),
+  better = "higher",
+})
 
 ---@type lumet.Ratio
 local function fbeta(counts, options)

@@ -16,7 +16,11 @@ local lumet = require("lumet")
 
 local classification = lumet.classification
 
-local Hamming = lumet.metric({ options = classification.options(), better = "lower" })
+local Hamming = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = classification.options(),
+  better = "lower",
+})
 
 function Hamming:reset()
   classification.check_options(self.options)

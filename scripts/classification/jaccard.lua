@@ -26,7 +26,11 @@ local lumet = require("lumet")
 
 local outcomes = lumet.classification.outcomes
 
-local Jaccard = lumet.metric({ options = outcomes.options(), better = "higher" })
+local Jaccard = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = outcomes.options(),
+  better = "higher",
+})
 
 ---@type lumet.Ratio
 local function jaccard(counts)

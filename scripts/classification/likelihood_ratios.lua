@@ -18,7 +18,10 @@ local lumet = require("lumet")
 local classification = lumet.classification
 local outcomes = classification.outcomes
 
-local LikelihoodRatios = lumet.metric({ options = classification.options({ pos_label = 1 }) })
+local LikelihoodRatios = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = classification.options({ pos_label = 1 }),
+})
 
 function LikelihoodRatios:reset()
   outcomes.reset(self, { task = classification.ONE_LABEL_TASKS })

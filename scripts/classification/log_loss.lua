@@ -17,7 +17,11 @@ local lumet = require("lumet")
 
 local classification = lumet.classification
 
-local LogLoss = lumet.metric({ options = classification.score_options(), better = "lower" })
+local LogLoss = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+  options = classification.score_options(),
+  better = "lower",
+})
 
 function LogLoss:reset()
   classification.check_options(self.options)

@@ -19,6 +19,7 @@ local classification = lumet.classification
 local outcomes = classification.outcomes
 
 local Matthews = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
   options = classification.options({ zero_division = lumet.optional }),
   better = "higher",
 })

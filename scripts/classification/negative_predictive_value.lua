@@ -20,7 +20,11 @@ local lumet = require("lumet")
 
 local outcomes = lumet.classification.outcomes
 
-local NegativePredictiveValue = lumet.metric({ options = outcomes.options(), better = "higher" })
+local NegativePredictiveValue = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = outcomes.options(),
+  better = "higher",
+})
 
 ---@type lumet.Ratio
 local function negative_predictive_value(counts)

@@ -24,7 +24,11 @@ local lumet = require("lumet")
 
 local outcomes = lumet.classification.outcomes
 
-local Precision = lumet.metric({ options = outcomes.options(), better = "higher" })
+local Precision = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = outcomes.options(),
+  better = "higher",
+})
 
 ---@type lumet.Ratio
 local function precision(counts)

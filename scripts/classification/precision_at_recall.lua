@@ -21,8 +21,11 @@ local lumet = require("lumet")
 
 local curves = lumet.classification.curves
 
-local PrecisionAtRecall =
-  lumet.metric({ options = curves.average_options({ recall = lumet.required }), better = "higher" })
+local PrecisionAtRecall = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+  options = curves.average_options({ recall = lumet.required }),
+  better = "higher",
+})
 
 ---@type lumet.Measure
 local function precision_at_recall(positives, negatives, options)

@@ -23,6 +23,7 @@ local lumet = require("lumet")
 local curves = lumet.classification.curves
 
 local PrecisionRecallAuc = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = curves.average_options({ interpolation = "counts" }),
   better = "higher",
 })

@@ -19,7 +19,10 @@ local lumet = require("lumet")
 
 local curves = lumet.classification.curves
 
-local PrecisionRecallCurve = lumet.metric({ options = curves.options() })
+local PrecisionRecallCurve = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+  options = curves.options(),
+})
 
 function PrecisionRecallCurve:reset()
   curves.reset(self)

@@ -25,7 +25,11 @@ local lumet = require("lumet")
 
 local outcomes = lumet.classification.outcomes
 
-local Recall = lumet.metric({ options = outcomes.options(), better = "higher" })
+local Recall = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = outcomes.options(),
+  better = "higher",
+})
 
 ---@type lumet.Ratio
 local function recall(counts)

@@ -28,6 +28,7 @@ local lumet = require("lumet")
 local curves = lumet.classification.curves
 
 local RocAuc = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = curves.average_options({ multi_class = "ovr", max_fpr = 1 }),
   better = "higher",
 })

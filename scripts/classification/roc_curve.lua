@@ -20,7 +20,10 @@ local lumet = require("lumet")
 
 local curves = lumet.classification.curves
 
-local RocCurve = lumet.metric({ options = curves.options({ drop_intermediate = true }) })
+local RocCurve = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+  options = curves.options({ drop_intermediate = true }),
+})
 
 ---@param counts lumet.Tensor
 ---@return lumet.Tensor mask Where a step differs from the last by more than rounding can explain.

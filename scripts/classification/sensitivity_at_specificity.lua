@@ -22,6 +22,7 @@ local lumet = require("lumet")
 local curves = lumet.classification.curves
 
 local SensitivityAtSpecificity = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = curves.average_options({ specificity = lumet.required }),
   better = "higher",
 })

@@ -21,7 +21,11 @@ local lumet = require("lumet")
 
 local outcomes = lumet.classification.outcomes
 
-local Specificity = lumet.metric({ options = outcomes.options(), better = "higher" })
+local Specificity = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = outcomes.options(),
+  better = "higher",
+})
 
 ---@type lumet.Ratio
 local function specificity(counts)

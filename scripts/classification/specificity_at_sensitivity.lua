@@ -22,6 +22,7 @@ local lumet = require("lumet")
 local curves = lumet.classification.curves
 
 local SpecificityAtSensitivity = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = curves.average_options({ sensitivity = lumet.required }),
   better = "higher",
 })

@@ -23,7 +23,10 @@ local lumet = require("lumet")
 local classification = lumet.classification
 local curves, outcomes = classification.curves, classification.outcomes
 
-local ThresholdCurve = lumet.metric({ options = curves.options({ score = lumet.optional }) })
+local ThresholdCurve = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+  options = curves.options({ score = lumet.optional }),
+})
 
 function ThresholdCurve:reset()
   curves.reset(self, { score = outcomes.ratio_names })

@@ -19,6 +19,7 @@ local lumet = require("lumet")
 local classification = lumet.classification
 
 local TopKAccuracy = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = { k = 2, axis = -1, ignore_index = lumet.optional },
   better = "higher",
 })

@@ -19,8 +19,11 @@ local SIZES_AT_ONCE = 128 -- like sizes need a like reach
 
 ---@class lumet.AdjustedInfo: lumet.Metric
 ---@field options { average_method: string }
-local AdjustedInfo =
-  lumet.metric({ options = { average_method = "arithmetic" }, better = "higher" })
+local AdjustedInfo = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = { average_method = "arithmetic" },
+  better = "higher",
+})
 
 ---What a cell is expected to add to the information, for a class of size `a` and a cluster of each
 ---size in `b`. Their overlap `k` is hypergeometric; its tails beyond `reach` are below e^-40.

@@ -11,7 +11,10 @@ local lumet = require("lumet")
 local clustering = lumet.clustering
 
 ---@class lumet.AdjustedRand: lumet.Metric
-local AdjustedRand = lumet.metric({ better = "higher" })
+local AdjustedRand = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  better = "higher",
+})
 
 function AdjustedRand:reset()
   self.labels = clustering.Groups()

@@ -14,7 +14,10 @@ local lumet = require("lumet")
 local clustering = lumet.clustering
 
 ---@class lumet.CalinskiHarabasz: lumet.Metric
-local CalinskiHarabasz = lumet.metric({ better = "higher" })
+local CalinskiHarabasz = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "labels" },
+  better = "higher",
+})
 
 function CalinskiHarabasz:reset()
   self.points, self.scatter = clustering.Groups(), lumet.Sum()

@@ -12,7 +12,10 @@ local lumet = require("lumet")
 local clustering = lumet.clustering
 
 ---@class lumet.Completeness: lumet.Metric
-local Completeness = lumet.metric({ better = "higher" })
+local Completeness = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  better = "higher",
+})
 
 function Completeness:reset()
   self.labels = clustering.Groups()

@@ -11,7 +11,7 @@ local lumet = require("lumet")
 local clustering = lumet.clustering
 
 ---@class lumet.ContingencyMatrix: lumet.Metric
-local ContingencyMatrix = lumet.metric()
+local ContingencyMatrix = lumet.metric({ inputs = { y_true = "labels", y_pred = "labels" } })
 
 function ContingencyMatrix:reset()
   self.labels = clustering.Groups()

@@ -14,7 +14,10 @@ local lumet = require("lumet")
 local clustering = lumet.clustering
 
 ---@class lumet.DaviesBouldin: lumet.Metric
-local DaviesBouldin = lumet.metric({ better = "lower" })
+local DaviesBouldin = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "labels" },
+  better = "lower",
+})
 
 function DaviesBouldin:reset()
   self.labels, self.points = lumet.List(), lumet.List()

@@ -11,7 +11,10 @@ local lumet = require("lumet")
 local clustering = lumet.clustering
 
 ---@class lumet.FowlkesMallows: lumet.Metric
-local FowlkesMallows = lumet.metric({ better = "higher" })
+local FowlkesMallows = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  better = "higher",
+})
 
 function FowlkesMallows:reset()
   self.labels = clustering.Groups()

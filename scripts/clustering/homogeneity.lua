@@ -12,7 +12,10 @@ local lumet = require("lumet")
 local clustering = lumet.clustering
 
 ---@class lumet.Homogeneity: lumet.Metric
-local Homogeneity = lumet.metric({ better = "higher" })
+local Homogeneity = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  better = "higher",
+})
 
 function Homogeneity:reset()
   self.labels = clustering.Groups()

@@ -11,7 +11,10 @@ local lumet = require("lumet")
 local clustering = lumet.clustering
 
 ---@class lumet.MutualInfo: lumet.Metric
-local MutualInfo = lumet.metric({ better = "higher" })
+local MutualInfo = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  better = "higher",
+})
 
 function MutualInfo:reset()
   self.labels = clustering.Groups()

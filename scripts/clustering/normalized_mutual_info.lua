@@ -14,8 +14,11 @@ local clustering = lumet.clustering
 
 ---@class lumet.NormalizedInfo: lumet.Metric
 ---@field options { average_method: string }
-local NormalizedInfo =
-  lumet.metric({ options = { average_method = "arithmetic" }, better = "higher" })
+local NormalizedInfo = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = { average_method = "arithmetic" },
+  better = "higher",
+})
 
 function NormalizedInfo:reset()
   lumet.expect_choice(self.options, "average_method", clustering.averages)

@@ -10,7 +10,7 @@ local lumet = require("lumet")
 local clustering = lumet.clustering
 
 ---@class lumet.PairConfusion: lumet.Metric
-local PairConfusion = lumet.metric()
+local PairConfusion = lumet.metric({ inputs = { y_true = "labels", y_pred = "labels" } })
 
 function PairConfusion:reset()
   self.labels = clustering.Groups()

@@ -11,7 +11,10 @@ local lumet = require("lumet")
 local clustering = lumet.clustering
 
 ---@class lumet.Rand: lumet.Metric
-local Rand = lumet.metric({ better = "higher" })
+local Rand = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  better = "higher",
+})
 
 function Rand:reset()
   self.labels = clustering.Groups()

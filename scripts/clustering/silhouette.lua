@@ -19,6 +19,7 @@ local clustering = lumet.clustering
 ---@class lumet.Silhouette: lumet.Metric
 ---@field options { metric: string, max_rows: number }
 local Silhouette = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "labels" },
   options = { metric = "euclidean", max_rows = 200000 },
   better = "higher",
 })

@@ -18,6 +18,7 @@ local clustering = lumet.clustering
 ---@class lumet.Silhouettes: lumet.Metric
 ---@field options { metric: string, max_rows: number }
 local Silhouettes = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "labels" },
   options = { metric = "euclidean", max_rows = 200000 },
   batch_dependent = true,
 })

@@ -15,7 +15,11 @@ local clustering = lumet.clustering
 
 ---@class lumet.VMeasure: lumet.Metric
 ---@field options { beta: number }
-local VMeasure = lumet.metric({ options = { beta = 1 }, better = "higher" })
+local VMeasure = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = { beta = 1 },
+  better = "higher",
+})
 
 function VMeasure:reset()
   lumet.losses.check_options(self.options, { beta = "not_negative" })

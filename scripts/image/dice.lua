@@ -5,6 +5,7 @@
 ---task=binary, masks and probabilities of one shape; weights, for each image or each pixel.
 ---Options:
 ---  average: macro, micro, weighted, binary for class 1 alone, or none for a value by class id.
+---    With task=binary, the default is to score the foreground alone.
 ---  pos_label: the class that a binary average scores, 0 or 1.
 ---  labels: the classes to score, as in {1, 2}; by default, those that occur.
 ---  zero_division: what 0/0 is: 0 (the default), 1, or nan to leave it out of a mean.
@@ -17,7 +18,11 @@ local lumet = require("lumet")
 
 local outcomes = lumet.classification.outcomes
 
-local Dice = lumet.metric({ options = outcomes.options({ average = "macro" }), better = "higher" })
+local Dice = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = outcomes.options({ average = "macro" }),
+  better = "higher",
+})
 
 ---@type lumet.Ratio
 local function dice(counts)
@@ -37,6 +42,11 @@ end
 
 ---@return number|lumet.Tensor
 function Dice:result()
+  local options = self.options
+  if options.task == "binary" and not (options.labels or lumet.is_given(options, "average")) then
+    local each = outcomes.average(self, dice, "none")
+    return type(each) == "number" and each or each[1]
+  end
   return outcomes.average(self, dice)
 end
 

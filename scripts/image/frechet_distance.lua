@@ -9,7 +9,10 @@
 local lumet = require("lumet")
 
 ---@class lumet.FrechetDistance: lumet.Metric
-local Frechet = lumet.metric({ better = "lower" })
+local Frechet = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  better = "lower",
+})
 
 function Frechet:reset()
   self.real, self.generated = lumet.Moments(), lumet.Moments()

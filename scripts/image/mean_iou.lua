@@ -21,8 +21,11 @@ local lumet = require("lumet")
 
 local outcomes = lumet.classification.outcomes
 
-local MeanIou =
-  lumet.metric({ options = outcomes.options({ average = "macro" }), better = "higher" })
+local MeanIou = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = outcomes.options({ average = "macro" }),
+  better = "higher",
+})
 
 ---@type lumet.Ratio
 local function iou(counts)

@@ -21,7 +21,11 @@ local lumet = require("lumet")
 
 ---@class lumet.MsSsim: lumet.Metric
 ---@field options lumet.SsimOptions
-local MsSsim = lumet.metric({ options = lumet.signals.ssim_options(true), better = "higher" })
+local MsSsim = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = lumet.signals.ssim_options(true),
+  better = "higher",
+})
 
 function MsSsim:reset()
   lumet.signals.check_options(self.options)

@@ -12,7 +12,11 @@ local lumet = require("lumet")
 
 ---@class lumet.Psnr: lumet.Metric
 ---@field options { max_value: number, pooled: boolean }
-local Psnr = lumet.metric({ options = { max_value = 1, pooled = false }, better = "higher" })
+local Psnr = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { max_value = 1, pooled = false },
+  better = "higher",
+})
 
 function Psnr:reset()
   lumet.signals.check_options(self.options)
@@ -29,7 +33,8 @@ end
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Tensor?
 function Psnr:update(y_true, y_pred, weight)
-  lumet.signals.expect_images(y_true, y_pred, weight, self.options.max_value)
+  local is_chosen = lumet.is_given(self.options, "max_value")
+  lumet.signals.expect_images(y_true, y_pred, weight, self.options.max_value, is_chosen)
   local squares = (y_pred - y_true) ^ 2
   if self.options.pooled then
     self.mean:add(squares, weight)

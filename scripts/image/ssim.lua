@@ -21,7 +21,11 @@ local lumet = require("lumet")
 
 ---@class lumet.Ssim: lumet.Metric
 ---@field options lumet.SsimOptions
-local Ssim = lumet.metric({ options = lumet.signals.ssim_options(), better = "higher" })
+local Ssim = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = lumet.signals.ssim_options(),
+  better = "higher",
+})
 
 function Ssim:reset()
   lumet.signals.check_options(self.options)

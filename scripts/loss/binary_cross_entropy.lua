@@ -24,6 +24,7 @@ local losses = lumet.losses
 ---@class lumet.BinaryCrossEntropy: lumet.Loss
 ---@field options lumet.BinaryOptions
 local BinaryCrossEntropy = lumet.loss({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = {
     from_logits = false,
     pos_weight = lumet.optional,

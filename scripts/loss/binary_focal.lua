@@ -25,6 +25,7 @@ local losses = lumet.losses
 ---@class lumet.BinaryFocal: lumet.Loss
 ---@field options lumet.BinaryFocalOptions
 local BinaryFocal = lumet.loss({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = {
     from_logits = false,
     gamma = 2,

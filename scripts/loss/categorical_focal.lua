@@ -23,6 +23,7 @@ local losses = lumet.losses
 ---@class lumet.CategoricalFocal: lumet.Loss
 ---@field options lumet.CategoricalFocalOptions
 local CategoricalFocal = lumet.loss({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = {
     from_logits = false,
     gamma = 2,

@@ -12,7 +12,10 @@ local lumet = require("lumet")
 
 ---@class lumet.CategoricalHinge: lumet.Loss
 ---@field options lumet.CategoricalOptions
-local CategoricalHinge = lumet.loss({ options = { axis = -1, ignore_index = lumet.optional } })
+local CategoricalHinge = lumet.loss({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+  options = { axis = -1, ignore_index = lumet.optional },
+})
 
 function CategoricalHinge:reset()
   lumet.losses.check_options(self.options)

@@ -18,6 +18,7 @@ local losses = lumet.losses
 ---@class lumet.Circle: lumet.Loss
 ---@field options { gamma: number, margin: number, remove_diagonal: boolean }
 local Circle = lumet.loss({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = { gamma = 80, margin = 0.4, remove_diagonal = true },
   batch_dependent = true,
 })

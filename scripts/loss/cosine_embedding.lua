@@ -13,7 +13,10 @@ local losses = lumet.losses
 
 ---@class lumet.CosineEmbedding: lumet.Loss
 ---@field options { margin: number }
-local CosineEmbedding = lumet.loss({ options = { margin = 0 } })
+local CosineEmbedding = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers", other = "numbers" },
+  options = { margin = 0 },
+})
 
 function CosineEmbedding:reset()
   losses.check_options(self.options)

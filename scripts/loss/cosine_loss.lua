@@ -13,7 +13,10 @@ local losses = lumet.losses
 
 ---@class lumet.CosineLoss: lumet.Loss
 ---@field options { axis: integer }
-local CosineLoss = lumet.loss({ options = { axis = -1 } })
+local CosineLoss = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { axis = -1 },
+})
 
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor

@@ -8,7 +8,10 @@ local lumet = require("lumet")
 local losses = lumet.losses
 
 ---@class lumet.Cox: lumet.Loss
-local Cox = lumet.loss({ batch_dependent = true })
+local Cox = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers", event = "numbers" },
+  batch_dependent = true,
+})
 
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor

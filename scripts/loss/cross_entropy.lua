@@ -32,6 +32,7 @@ local losses = lumet.losses
 ---@class lumet.CrossEntropy: lumet.Loss
 ---@field options lumet.CrossEntropyOptions
 local CrossEntropy = lumet.loss({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = {
     from_logits = false,
     log_input = false,

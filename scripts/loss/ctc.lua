@@ -21,8 +21,10 @@ local NEVER = -math.huge
 
 ---@class lumet.Ctc: lumet.Loss
 ---@field options { blank: integer, pad: integer, per_label: boolean, zero_infinity: boolean }
-local Ctc =
-  lumet.loss({ options = { blank = 0, pad = -1, per_label = false, zero_infinity = false } })
+local Ctc = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers", lengths = "numbers" },
+  options = { blank = 0, pad = -1, per_label = false, zero_infinity = false },
+})
 
 function Ctc:reset()
   losses.check_options(self.options, { blank = "whole" })

@@ -12,7 +12,10 @@ local lumet = require("lumet")
 
 ---@class lumet.GaussianNll: lumet.Loss
 ---@field options { min_variance: number, full: boolean }
-local GaussianNll = lumet.loss({ options = { min_variance = 1e-6, full = false } })
+local GaussianNll = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers", variance = "numbers" },
+  options = { min_variance = 1e-6, full = false },
+})
 
 function GaussianNll:reset()
   lumet.losses.check_options(self.options, { min_variance = "not_negative" })

@@ -20,6 +20,7 @@ local losses = lumet.losses
 ---@class lumet.GeneralizedCrossEntropy: lumet.Loss
 ---@field options lumet.GeneralizedCrossEntropyOptions
 local Generalized = lumet.loss({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = {
     q = 0.5,
     from_logits = false,

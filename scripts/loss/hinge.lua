@@ -15,7 +15,10 @@ local lumet = require("lumet")
 
 ---@class lumet.Hinge: lumet.Loss
 ---@field options lumet.CategoricalOptions
-local Hinge = lumet.loss({ options = { axis = -1, ignore_index = lumet.optional } })
+local Hinge = lumet.loss({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+  options = { axis = -1, ignore_index = lumet.optional },
+})
 
 function Hinge:reset()
   lumet.losses.check_options(self.options)

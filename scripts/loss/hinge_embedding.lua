@@ -10,7 +10,10 @@ local lumet = require("lumet")
 
 ---@class lumet.HingeEmbedding: lumet.Loss
 ---@field options { margin: number }
-local HingeEmbedding = lumet.loss({ options = { margin = 1 } })
+local HingeEmbedding = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { margin = 1 },
+})
 
 function HingeEmbedding:reset()
   lumet.losses.check_options(self.options)

@@ -14,7 +14,10 @@ local lumet = require("lumet")
 
 ---@class lumet.Huber: lumet.Loss
 ---@field options { delta: number, unit_slope: boolean }
-local Huber = lumet.loss({ options = { delta = 1, unit_slope = false } })
+local Huber = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { delta = 1, unit_slope = false },
+})
 
 function Huber:reset()
   lumet.losses.check_options(self.options, { delta = "bound" })

@@ -11,8 +11,11 @@ local losses = lumet.losses
 
 ---@class lumet.InfoNce: lumet.Loss
 ---@field options { temperature: number, symmetric: boolean }
-local InfoNce =
-  lumet.loss({ options = { temperature = 0.1, symmetric = false }, batch_dependent = true })
+local InfoNce = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { temperature = 0.1, symmetric = false },
+  batch_dependent = true,
+})
 
 function InfoNce:reset()
   losses.check_options(self.options, { temperature = "positive" })

@@ -26,6 +26,7 @@ local losses = lumet.losses
 ---@class lumet.KlDivergence: lumet.Loss
 ---@field options lumet.KlDivergenceOptions
 local KlDivergence = lumet.loss({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = {
     from_logits = false,
     log_input = false,

@@ -7,7 +7,9 @@
 ---  keras.metrics LogCoshError
 local lumet = require("lumet")
 
-return lumet.loss(function(y_true, y_pred)
+return lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+}, function(y_true, y_pred)
   lumet.expect_same_shape(y_true, y_pred)
   local miss = y_pred - y_true
   local distance = miss:abs()

@@ -11,7 +11,10 @@ local lumet = require("lumet")
 
 ---@class lumet.MarginRanking: lumet.Loss
 ---@field options { margin: number }
-local MarginRanking = lumet.loss({ options = { margin = 0 } })
+local MarginRanking = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers", other = "numbers" },
+  options = { margin = 0 },
+})
 
 function MarginRanking:reset()
   lumet.losses.check_options(self.options)

@@ -16,7 +16,10 @@ local lumet = require("lumet")
 
 ---@class lumet.MsSsimLoss: lumet.Loss
 ---@field options lumet.SsimOptions
-local MsSsimLoss = lumet.loss({ options = lumet.signals.ssim_options(true) })
+local MsSsimLoss = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = lumet.signals.ssim_options(true),
+})
 
 function MsSsimLoss:reset()
   lumet.signals.check_options(self.options)

@@ -22,6 +22,7 @@ local losses = lumet.losses
 ---@class lumet.MultiMargin: lumet.Loss
 ---@field options lumet.MultiMarginOptions
 local MultiMargin = lumet.loss({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = {
     margin = 1,
     power = 1,

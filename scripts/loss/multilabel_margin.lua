@@ -13,7 +13,10 @@ local losses = lumet.losses
 
 ---@class lumet.MultilabelMargin: lumet.Loss
 ---@field options { pad: integer? }
-local MultilabelMargin = lumet.loss({ options = { pad = lumet.optional } })
+local MultilabelMargin = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { pad = lumet.optional },
+})
 
 function MultilabelMargin:reset()
   losses.check_options(self.options)

@@ -11,7 +11,10 @@ local lumet = require("lumet")
 
 ---@class lumet.Pinball: lumet.Loss
 ---@field options { alpha: number|lumet.Tensor }
-local Pinball = lumet.loss({ options = { alpha = 0.5 } })
+local Pinball = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { alpha = 0.5 },
+})
 
 function Pinball:reset()
   lumet.losses.check_options(self.options, { alpha = "fractions" })

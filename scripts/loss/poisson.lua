@@ -15,7 +15,10 @@ local lumet = require("lumet")
 
 ---@class lumet.Poisson: lumet.Loss
 ---@field options { log_input: boolean, full: boolean }
-local Poisson = lumet.loss({ options = { log_input = false, full = false } })
+local Poisson = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { log_input = false, full = false },
+})
 
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor

@@ -10,7 +10,10 @@ local lumet = require("lumet")
 
 ---@class lumet.SiSdrLoss: lumet.Loss
 ---@field options { zero_mean: boolean, epsilon: number }
-local SiSdrLoss = lumet.loss({ options = { zero_mean = false, epsilon = 1e-16 } })
+local SiSdrLoss = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { zero_mean = false, epsilon = 1e-16 },
+})
 
 function SiSdrLoss:reset()
   lumet.losses.check_options(self.options, { epsilon = "not_negative" })

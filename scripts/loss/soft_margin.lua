@@ -6,7 +6,9 @@
 ---  torch SoftMarginLoss
 local lumet = require("lumet")
 
-return lumet.loss(function(y_true, y_pred, weight)
+return lumet.loss({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+}, function(y_true, y_pred, weight)
   lumet.expect_same_shape(y_true, y_pred)
   return (-lumet.losses.signs(y_true, weight) * y_pred):softplus()
 end)

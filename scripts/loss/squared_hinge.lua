@@ -14,7 +14,10 @@ local lumet = require("lumet")
 
 ---@class lumet.SquaredHinge: lumet.Loss
 ---@field options lumet.CategoricalOptions
-local SquaredHinge = lumet.loss({ options = { axis = -1, ignore_index = lumet.optional } })
+local SquaredHinge = lumet.loss({
+  inputs = { y_true = "labels", y_pred = "numbers" },
+  options = { axis = -1, ignore_index = lumet.optional },
+})
 
 function SquaredHinge:reset()
   lumet.losses.check_options(self.options)

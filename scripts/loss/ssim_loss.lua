@@ -15,7 +15,10 @@ local lumet = require("lumet")
 
 ---@class lumet.SsimLoss: lumet.Loss
 ---@field options lumet.SsimOptions
-local SsimLoss = lumet.loss({ options = lumet.signals.ssim_options() })
+local SsimLoss = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = lumet.signals.ssim_options(),
+})
 
 function SsimLoss:reset()
   lumet.signals.check_options(self.options)

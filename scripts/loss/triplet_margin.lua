@@ -19,7 +19,10 @@ local losses = lumet.losses
 
 ---@class lumet.TripletMargin: lumet.Loss
 ---@field options { margin: number, distance: "norm"|"cosine", p: number, swap: boolean }
-local Triplet = lumet.loss({ options = { margin = 1, distance = "norm", p = 2, swap = false } })
+local Triplet = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers", negative = "numbers" },
+  options = { margin = 1, distance = "norm", p = 2, swap = false },
+})
 
 function Triplet:reset()
   losses.check_options(self.options, { distance = { "norm", "cosine" }, p = "bound" })

@@ -15,7 +15,10 @@ local lumet = require("lumet")
 
 ---@class lumet.TweedieDeviance: lumet.Loss
 ---@field options { power: number, log_input: boolean }
-local Tweedie = lumet.loss({ options = { power = 0, log_input = false } })
+local Tweedie = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { power = 0, log_input = false },
+})
 
 function Tweedie:reset()
   lumet.losses.check_options(self.options, { power = "number" })

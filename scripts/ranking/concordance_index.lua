@@ -12,7 +12,11 @@ local lumet = require("lumet")
 
 local expect = lumet.classification.expect
 
-local ConcordanceIndex = lumet.metric({ options = { censoring = true }, better = "higher" })
+local ConcordanceIndex = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers", event = "numbers" },
+  options = { censoring = true },
+  better = "higher",
+})
 
 function ConcordanceIndex:reset()
   self.times, self.risks, self.events = lumet.List(), lumet.List(), lumet.List()

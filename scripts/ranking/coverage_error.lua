@@ -14,7 +14,11 @@ local lumet = require("lumet")
 
 local queries = lumet.classification.queries
 
-local CoverageError = lumet.metric({ options = queries.options(), better = "lower" })
+local CoverageError = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers", query = "labels" },
+  options = queries.options(),
+  better = "lower",
+})
 
 ---@type lumet.QueryScore
 local function coverage_error(items)

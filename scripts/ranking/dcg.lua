@@ -19,6 +19,7 @@ local lumet = require("lumet")
 local queries = lumet.classification.queries
 
 local Dcg = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers", query = "labels" },
   options = queries.options({ k = lumet.optional, gain = "linear", log_base = 2 }),
   better = "higher",
 })

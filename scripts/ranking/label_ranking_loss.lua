@@ -15,8 +15,11 @@ local lumet = require("lumet")
 
 local queries = lumet.classification.queries
 
-local LabelRankingLoss =
-  lumet.metric({ options = queries.options({ zero_division = lumet.optional }), better = "lower" })
+local LabelRankingLoss = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers", query = "labels" },
+  options = queries.options({ zero_division = lumet.optional }),
+  better = "lower",
+})
 
 ---@type lumet.QueryScore
 local function label_ranking_loss(items)

@@ -17,6 +17,7 @@ local lumet = require("lumet")
 local queries = lumet.classification.queries
 
 local Mrr = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers", query = "labels" },
   options = queries.options({ k = lumet.optional, zero_division = lumet.optional }),
   better = "higher",
 })

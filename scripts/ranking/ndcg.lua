@@ -19,6 +19,7 @@ local lumet = require("lumet")
 local queries = lumet.classification.queries
 
 local Ndcg = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers", query = "labels" },
   options = queries.options({ k = lumet.optional, gain = "linear", zero_division = lumet.optional }),
   better = "higher",
 })

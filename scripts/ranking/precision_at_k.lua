@@ -17,6 +17,7 @@ local lumet = require("lumet")
 local queries = lumet.classification.queries
 
 local PrecisionAtK = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers", query = "labels" },
   options = queries.options({ k = 10, zero_division = lumet.optional }),
   better = "higher",
 })

@@ -15,8 +15,11 @@ local lumet = require("lumet")
 
 local queries = lumet.classification.queries
 
-local QueryAuc =
-  lumet.metric({ options = queries.options({ zero_division = "nan" }), better = "higher" })
+local QueryAuc = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers", query = "labels" },
+  options = queries.options({ zero_division = "nan" }),
+  better = "higher",
+})
 
 ---@type lumet.QueryScore
 local function query_auc(items)

@@ -15,8 +15,11 @@ local lumet = require("lumet")
 
 local queries = lumet.classification.queries
 
-local RPrecision =
-  lumet.metric({ options = queries.options({ zero_division = lumet.optional }), better = "higher" })
+local RPrecision = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers", query = "labels" },
+  options = queries.options({ zero_division = lumet.optional }),
+  better = "higher",
+})
 
 ---@type lumet.QueryScore
 local function r_precision(items)

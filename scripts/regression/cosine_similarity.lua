@@ -15,7 +15,11 @@ local losses = lumet.losses
 
 ---@class lumet.CosineSimilarity: lumet.Metric
 ---@field options { axis: integer }
-local Cosine = lumet.metric({ options = { axis = -1 }, better = "higher" })
+local Cosine = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { axis = -1 },
+  better = "higher",
+})
 
 function Cosine:reset()
   losses.check_options(self.options)

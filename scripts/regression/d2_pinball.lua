@@ -22,6 +22,7 @@ local regression = lumet.regression
 ---@class lumet.D2Pinball: lumet.Metric
 ---@field options lumet.RegressionOptions
 local D2Pinball = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
   options = regression.options({ alpha = 0.5, force_finite = true }),
   better = "higher",
 })

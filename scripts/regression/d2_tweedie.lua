@@ -19,7 +19,11 @@ local regression = lumet.regression
 
 ---@class lumet.D2Tweedie: lumet.Metric
 ---@field options lumet.RegressionOptions
-local D2Tweedie = lumet.metric({ options = regression.options({ power = 0 }), better = "higher" })
+local D2Tweedie = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = regression.options({ power = 0 }),
+  better = "higher",
+})
 
 ---Half the deviance is the gap at y_true between this convex function and its tangent at y_pred.
 ---From the mean, the tangents add up to its value there, so no row need be kept.

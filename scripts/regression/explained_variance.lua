@@ -19,8 +19,11 @@ local regression = lumet.regression
 
 ---@class lumet.Explained: lumet.Metric
 ---@field options lumet.RegressionOptions
-local Explained =
-  lumet.metric({ options = regression.options({ force_finite = true }), better = "higher" })
+local Explained = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = regression.options({ force_finite = true }),
+  better = "higher",
+})
 
 function Explained:reset()
   regression.check_options(self.options, nil, true)

@@ -10,7 +10,10 @@
 ---  high: the last edge.
 local lumet = require("lumet")
 
-local Histogram = lumet.metric({ options = { of = "y_pred", bins = 20, low = 0, high = 1 } })
+local Histogram = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { of = "y_pred", bins = 20, low = 0, high = 1 },
+})
 
 ---@return lumet.Tensor
 function Histogram:edges()

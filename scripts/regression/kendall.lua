@@ -21,7 +21,11 @@ local regression = lumet.regression
 
 ---@class lumet.Kendall: lumet.Metric
 ---@field options lumet.RegressionOptions
-local Kendall = lumet.metric({ options = regression.options({ variant = "b" }), better = "higher" })
+local Kendall = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = regression.options({ variant = "b" }),
+  better = "higher",
+})
 
 ---The weight of the concordant pairs, less that of the discordant ones.
 ---@param weights lumet.Tensor

@@ -16,7 +16,10 @@ local lumet = require("lumet")
 
 ---@class lumet.Mape: lumet.Loss
 ---@field options { epsilon: number, percent: boolean }
-local Mape = lumet.loss({ options = { epsilon = 2 ^ -52, percent = false } })
+local Mape = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { epsilon = 2 ^ -52, percent = false },
+})
 
 function Mape:reset()
   lumet.losses.check_options(self.options, { epsilon = "not_negative" })

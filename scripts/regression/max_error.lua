@@ -8,7 +8,10 @@
 local lumet = require("lumet")
 
 ---@class lumet.MaxError: lumet.Metric
-local MaxError = lumet.metric({ better = "lower" })
+local MaxError = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  better = "lower",
+})
 
 function MaxError:reset()
   self.largest = lumet.Max()

@@ -8,7 +8,7 @@
 local lumet = require("lumet")
 
 ---@class lumet.MeanOfValues: lumet.Metric
-local Mean = lumet.metric()
+local Mean = lumet.metric({ inputs = { y_true = "numbers", y_pred = "numbers" } })
 
 function Mean:reset()
   self.values = lumet.Mean()

@@ -15,7 +15,11 @@ local regression = lumet.regression
 
 ---@class lumet.MedianError: lumet.Metric
 ---@field options lumet.RegressionOptions
-local MedianError = lumet.metric({ options = regression.options(), better = "lower" })
+local MedianError = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = regression.options(),
+  better = "lower",
+})
 
 function MedianError:reset()
   regression.check_options(self.options)

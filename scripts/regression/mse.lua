@@ -12,7 +12,9 @@
 ---Differences: All elements make one mean; there is no `multioutput`.
 local lumet = require("lumet")
 
-return lumet.loss(function(y_true, y_pred)
+return lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+}, function(y_true, y_pred)
   lumet.expect_same_shape(y_true, y_pred)
   return (y_pred - y_true) ^ 2
 end)

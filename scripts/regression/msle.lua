@@ -16,7 +16,10 @@ local regression = lumet.regression
 
 ---@class lumet.Msle: lumet.Loss
 ---@field options { clip_below: number? }
-local Msle = lumet.loss({ options = { clip_below = lumet.optional } })
+local Msle = lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { clip_below = lumet.optional },
+})
 
 function Msle:reset()
   lumet.losses.check_options(self.options, { clip_below = "number" })

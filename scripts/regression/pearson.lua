@@ -20,7 +20,11 @@ local regression = lumet.regression
 
 ---@class lumet.Pearson: lumet.Metric
 ---@field options lumet.RegressionOptions
-local Pearson = lumet.metric({ options = regression.options({ axis = 0 }), better = "higher" })
+local Pearson = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = regression.options({ axis = 0 }),
+  better = "higher",
+})
 
 ---@param moments lumet.PairedMoments
 ---@return any

@@ -24,6 +24,7 @@ local regression = lumet.regression
 ---@class lumet.R2: lumet.Metric
 ---@field options lumet.RegressionOptions
 local R2 = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
   options = regression.options({ force_finite = true, regressors = 0 }),
   better = "higher",
 })

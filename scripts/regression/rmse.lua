@@ -16,7 +16,11 @@ local regression = lumet.regression
 
 ---@class lumet.Rmse: lumet.Metric
 ---@field options lumet.RegressionOptions
-local Rmse = lumet.metric({ options = regression.options(), better = "lower" })
+local Rmse = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = regression.options(),
+  better = "lower",
+})
 
 function Rmse:reset()
   regression.check_options(self.options)

@@ -16,8 +16,11 @@ local regression = lumet.regression
 
 ---@class lumet.Rmsle: lumet.Metric
 ---@field options lumet.RegressionOptions
-local Rmsle =
-  lumet.metric({ options = regression.options({ clip_below = lumet.optional }), better = "lower" })
+local Rmsle = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = regression.options({ clip_below = lumet.optional }),
+  better = "lower",
+})
 
 function Rmsle:reset()
   regression.check_options(self.options, { clip_below = "number" })

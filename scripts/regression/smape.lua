@@ -7,7 +7,9 @@
 ---Differences: torchmetrics keeps the divisor above 1.17e-6.
 local lumet = require("lumet")
 
-return lumet.loss(function(y_true, y_pred)
+return lumet.loss({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+}, function(y_true, y_pred)
   lumet.expect_same_shape(y_true, y_pred)
   local size = y_true:abs() + y_pred:abs()
   return lumet.where(size:eq(0), 0, 2 * (y_pred - y_true):abs() / size)

@@ -17,7 +17,11 @@ local regression = lumet.regression
 
 ---@class lumet.Spearman: lumet.Metric
 ---@field options lumet.RegressionOptions
-local Spearman = lumet.metric({ options = regression.options(), better = "higher" })
+local Spearman = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = regression.options(),
+  better = "higher",
+})
 
 ---@param values lumet.Tensor
 ---@param weights lumet.Tensor

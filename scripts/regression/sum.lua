@@ -8,7 +8,7 @@
 local lumet = require("lumet")
 
 ---@class lumet.SumOfValues: lumet.Metric
-local Sum = lumet.metric()
+local Sum = lumet.metric({ inputs = { y_true = "numbers", y_pred = "numbers" } })
 
 function Sum:reset()
   self.values = lumet.Sum()

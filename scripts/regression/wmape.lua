@@ -8,7 +8,10 @@
 local lumet = require("lumet")
 
 ---@class lumet.Wmape: lumet.Metric
-local Wmape = lumet.metric({ better = "lower" })
+local Wmape = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  better = "lower",
+})
 
 function Wmape:reset()
   self.error, self.size = lumet.Sum(), lumet.Sum()

@@ -16,6 +16,7 @@ local losses = lumet.losses
 ---@class lumet.Perplexity: lumet.Metric
 ---@field options lumet.CategoricalOptions
 local Perplexity = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "numbers" },
   options = { from_logits = false, log_input = false, axis = -1, ignore_index = lumet.optional },
   better = "lower",
 })

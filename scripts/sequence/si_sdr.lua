@@ -12,7 +12,11 @@ local lumet = require("lumet")
 
 ---@class lumet.SiSdr: lumet.Metric
 ---@field options { zero_mean: boolean }
-local SiSdr = lumet.metric({ options = { zero_mean = false }, better = "higher" })
+local SiSdr = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { zero_mean = false },
+  better = "higher",
+})
 
 function SiSdr:reset()
   self.decibels = lumet.Mean()

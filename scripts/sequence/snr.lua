@@ -11,7 +11,11 @@ local lumet = require("lumet")
 
 ---@class lumet.Snr: lumet.Metric
 ---@field options { zero_mean: boolean }
-local Snr = lumet.metric({ options = { zero_mean = false }, better = "higher" })
+local Snr = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { zero_mean = false },
+  better = "higher",
+})
 
 function Snr:reset()
   self.decibels = lumet.Mean()

@@ -12,7 +12,11 @@ local lumet = require("lumet")
 
 ---@class lumet.TokenErrorRate: lumet.Metric
 ---@field options { pad: integer }
-local TokenErrorRate = lumet.metric({ options = { pad = -1 }, better = "lower" })
+local TokenErrorRate = lumet.metric({
+  inputs = { y_true = "numbers", y_pred = "numbers" },
+  options = { pad = -1 },
+  better = "lower",
+})
 
 function TokenErrorRate:reset()
   lumet.losses.check_options(self.options)

@@ -1,6 +1,7 @@
 """Inputs that the extension cannot read as they lie, and results on their way out."""
 
 import sys
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,29 @@ from numpy.typing import NDArray
 from lumet._errors import InputError
 
 _NUMERIC = (int, float, np.number, np.bool_, list, np.ndarray)
+_LABELLED = ("y_true", "y_pred", "baseline")
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
-def _from_torch(tensor: Any) -> tuple[NDArray[Any], bool]:
+@dataclass(frozen=True)
+class Spare:
+    """An extra input that is offered to scripts, and that is no error if none reads it."""
+
+    value: Any
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A matrix whose columns have names, as a data frame's do."""
+
+    value: Any
+    columns: Any
+
+
+def _from_torch(tensor: Any, name: str) -> tuple[NDArray[Any], bool]:
     torch = sys.modules["torch"]
+    if tensor.is_complex():
+        raise InputError(f"{name} has dtype {tensor.dtype}; give booleans, integers or floats")
     tensor = tensor.detach().cpu().resolve_neg()
     is_bfloat16 = tensor.dtype == torch.bfloat16
     return (tensor.view(torch.int16) if is_bfloat16 else tensor).numpy(), is_bfloat16
@@ -21,14 +40,13 @@ def _from_torch(tensor: Any) -> tuple[NDArray[Any], bool]:
 
 def _from_objects(array: NDArray[Any], name: str) -> NDArray[Any] | list[str]:
     items = array.ravel().tolist()
-    if array.ndim == 1 and items and all(isinstance(item, str) for item in items):
-        if name in ("y_true", "y_pred", "sample_weight"):
-            raise InputError(
-                f"{name} holds text; number its classes first, "
-                "as np.searchsorted(classes, labels) does with sorted classes"
-            )
+    is_column = array.ndim > 0 and array.size == len(array)
+    if items and all(isinstance(item, str) for item in items):
+        if name == "sample_weight" or not is_column:
+            wanted = "numbers" if is_column else "one text for each row, or class ids"
+            raise InputError(f"{name} holds text of shape {array.shape}; give {wanted}")
         return list(items)
-    is_text = array.ndim == 1 and 2 * sum(isinstance(item, str) for item in items) >= len(items)
+    is_text = is_column and 2 * sum(isinstance(item, str) for item in items) >= len(items)
     for position, item in enumerate(items):
         if not isinstance(item, str if is_text else _NUMERIC):
             raise InputError(f"{name} holds {item!r} at position {position}; fill or drop it")
@@ -46,11 +64,17 @@ def to_array(value: Any, name: str) -> tuple[NDArray[Any] | list[str], bool]:
     """Gives text or an array that the extension can read, and whether that holds bfloat16."""
     if type(value) is np.ndarray and value.dtype in _FLOATS and value.flags.aligned:
         return value, False
+    if isinstance(value, Spare | Columns):
+        return to_array(value.value, name)
     if isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ())):
-        return _from_torch(value)
+        return _from_torch(value, name)
     if _is_masked(value):
         raise InputError(f"{name} has masked values; fill them, and give their rows weight 0")
-    array = np.asarray(value)
+    # NumPy would spell out the numbers in a list of text, and cut NULs off its ends.
+    has_text = isinstance(value, list | tuple) and any(
+        issubclass(kind, str) for kind in set(map(type, value))
+    )
+    array = np.asarray(value, object if has_text else None)
     if array.dtype.name == "bfloat16":
         return array.view(np.uint16), True
     if array.dtype.kind in "OUT":
@@ -61,6 +85,32 @@ def to_array(value: Any, name: str) -> tuple[NDArray[Any] | list[str], bool]:
     if array.dtype.kind not in "biuf" or array.itemsize > 8:
         raise InputError(f"{name} has dtype {array.dtype}; give booleans, integers or floats")
     return np.require(array, array.dtype.newbyteorder("="), "A"), False
+
+
+def _ordered_categories(value: Any) -> list[Any]:
+    """Those of an ordered categorical from pandas, polars or pyarrow."""
+    dtype = getattr(value, "dtype", None)
+    if getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum":
+        return list(value.dtype.categories)
+    if getattr(getattr(value, "type", None), "ordered", False):
+        whole = value.combine_chunks() if hasattr(value, "combine_chunks") else value
+        return list(whole.dictionary.to_pylist())
+    return []
+
+
+def to_input(value: Any, name: str) -> tuple[NDArray[Any] | list[str], bool, list[str], bool]:
+    """What `to_array` gives; the order of its labels or its columns' names; whether it is spare."""
+    is_spare = isinstance(value, Spare)
+    value = value.value if is_spare else value
+    array, is_bfloat16 = to_array(value, name)
+    names = _ordered_categories(value) if name in _LABELLED else []
+    if names and not isinstance(array, list):
+        if names == sorted(names):  # numbers in their usual order need no names
+            return array, is_bfloat16, [], is_spare
+        array = [str(names[0].__class__(item)) for item in array.tolist()]
+    elif not isinstance(array, list) and array.ndim == 2 and array.shape[1] > 1:
+        names = list(getattr(value, "column_names", getattr(value, "columns", [])))
+    return array, is_bfloat16, [str(each) for each in names], is_spare
 
 
 def to_numpy(value: Any, name: str) -> NDArray[Any]:

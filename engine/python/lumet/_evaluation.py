@@ -3,7 +3,7 @@
 from typing import Any
 
 from lumet._arrays import to_numpy
-from lumet._metric import Collection, Running, running
+from lumet._metric import Collection, Running, label_options, running
 from lumet._script import Name
 
 
@@ -27,6 +27,8 @@ def evaluate(
     resample: Any = None,
     resamples: int = 1000,
     seed: int = 0,
+    classes: Any = None,
+    exact_text: bool = False,
     **extra: Any,
 ) -> Any:
     """A metric's result on these rows.
@@ -44,7 +46,8 @@ def evaluate(
         return name
 
     by = named("by", by)
-    runner = running(metric, {})
+    options = label_options(classes, exact_text)
+    runner = metric.blank(**options) if isinstance(metric, Running) else running(metric, options)
     others = named("baseline", baseline), named("resample", resample)
     runner._evaluate(by, 0 if ci is None else ci or -1, *others, resamples or -1, seed)
     runner.update(**inputs)

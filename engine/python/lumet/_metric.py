@@ -1,5 +1,6 @@
 """Metrics and collections of them."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -23,6 +24,7 @@ class Running(Runner):
 
     _scripts: tuple[Script, ...]
     _labels: tuple[str, ...] | None = None
+    _training = True
 
     def _start(self, scripts: Iterable[Script], settings: Settings) -> None:
         scripts = tuple(scripts)
@@ -37,6 +39,34 @@ class Running(Runner):
     def rows(self) -> int:
         """How many rows it has seen since it was reset."""
         return self._describe()[6]
+
+    @property
+    def has_state(self) -> bool:
+        """Whether a script keeps anything in `self`."""
+        return self._describe()[7]
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """What the scripts say that each input holds: "numbers" or "labels"."""
+        words = self._describe()[8]
+        return dict(zip(words[::2], words[1::2], strict=True))
+
+    @property
+    def classes(self) -> list[Any] | None:
+        """If the labels have names, those, in the order of results by class."""
+        *_, names, are_numbers = self._describe()
+        return [json.loads(name) if are_numbers else name for name in names] or None
+
+    @property
+    def training(self) -> bool:
+        """What scripts see as `self.training`. It is true at first, and is not saved."""
+        return self._training
+
+    @training.setter
+    def training(self, training: bool) -> None:
+        if bool(training) != self._training:
+            self._set_training(bool(training))
+            self._training = bool(training)
 
     def merge(self, other: "Running") -> None:
         """Adds all that another of the same scripts and options has counted."""
@@ -60,10 +90,11 @@ class Running(Runner):
         twin.__setstate__(self.__getstate__())
         return twin
 
-    def blank(self) -> Self:
-        """Another with the same script and options, which has seen no data."""
-        twin = type(self).__new__(type(self))
-        twin.__setstate__(self._recipe())
+    def blank(self, **options: Any) -> Self:
+        """Another with the same script and options, but for any given here, and no data."""
+        twin, recipe = type(self).__new__(type(self)), self._recipe()
+        recipe["scripts"] = [script.with_options(options) for script in self._scripts]
+        twin.__setstate__(recipe)
         return twin
 
     def _recipe(self) -> dict[str, Any]:
@@ -100,7 +131,8 @@ class Metric(Running):
     """A stock metric or a Lua script, at work.
 
     `metric` is a stock name or a path, perhaps with options, as in "f1(average=macro)". Other
-    keywords are the script's options. One that has the name of a setting here goes in `options`.
+    keywords are the script's options, and `classes` and `exact_text`, which say how labels are
+    read. One that has the name of a setting here goes in `options`.
     The time limit is in seconds for each hook, and the memory limit in MB.
     """
 
@@ -125,10 +157,15 @@ class Metric(Running):
         self.name = self._describe()[0].partition("(")[0]
         self.better = self._describe()[3]
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options that were given, and not left to their defaults."""
+        return self._scripts[0].options
+
     def reload(self, source: str | None = None) -> bool:
         """Swaps in the script as its file is now, or `source`. Gives whether the state was kept."""
         kept = self._reload(source)
-        _, name, bundle, self.better, _, self.batch_dependent, _ = self._describe()
+        _, name, bundle, self.better, _, self.batch_dependent, *_ = self._describe()
         self._scripts = (Script(name, bundle),)
         return kept
 
@@ -151,6 +188,8 @@ class Collection(Running):
         trusted: bool = False,
         time_limit: float = 0,
         memory_limit: float = 0,
+        classes: Iterable[Any] | None = None,
+        exact_text: bool = False,
     ) -> None:
         members = list(metrics.values() if isinstance(metrics, Mapping) else metrics)
         scripts = [
@@ -164,10 +203,20 @@ class Collection(Running):
         )
         if len(set(self._labels)) < len(self._labels):
             raise InputError(f"two of the labels {self._labels} are the same; give a dict")
+        scripts = [each.with_options(label_options(classes, exact_text)) for each in scripts]
         self._start(scripts, Settings(threads, trusted, time_limit, memory_limit))
 
     def result(self) -> dict[str, Any]:
         return dict(zip(self._labels or (), super().result().values(), strict=True))
+
+    def result_so_far(self) -> dict[str, Any]:
+        return dict(zip(self._labels or (), super().result_so_far().values(), strict=True))
+
+
+def label_options(classes: Iterable[Any] | None, exact_text: bool) -> dict[str, Any]:
+    """Those of the two that are set, as options."""
+    options: dict[str, Any] = {"exact_text": True} if exact_text else {}
+    return options if classes is None else options | {"classes": classes}
 
 
 def _label(name: Name) -> str:

@@ -21,13 +21,47 @@ class Script(NamedTuple):
         """The label, or else the name with no folder, ending or options."""
         return re.split(r"=|\(|\.lua", self.name, maxsplit=1)[0].rpartition("/")[2].strip()
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those in a name as the engine writes it. Lists and tables stay as they are written."""
+        text = self.name[len(re.split(r"\((?!.*\.lua)", self.name)[0]) + 1 : -1]
+        found: dict[str, Any] = {}
+        depth, start = 0, 0
+        for mark in re.finditer(r'"(?:\\.|[^"\\])*"|[{},]|$', text, re.DOTALL):
+            depth += {"{": 1, "}": -1}.get(mark[0], 0)
+            if depth == 0 and mark[0] in (",", "") and text:
+                name, _, value = text[start : mark.start()].partition("=")
+                found[name.strip()], start = _parsed(value), mark.end()
+        return found
+
+    def with_options(self, options: Mapping[str, Any]) -> "Script":
+        return script_of(self.name, self.source, options)
+
     def labelled(self, label: str) -> "Script":
         return Script(f"{label}=" + re.sub(r"^\s*\w+\s*=", "", self.name), self.source)
+
+
+def _parsed(literal: str) -> Any:
+    if literal.startswith('"'):
+        escape = r"\\(\d{1,3}|.)"
+        return re.sub(
+            escape,
+            lambda m: chr(int(m[1])) if m[1].isdigit() else m[1],
+            literal[1:-1],
+            flags=re.DOTALL,
+        )
+    if literal.startswith("{"):
+        return literal
+    if literal in ("true", "false"):
+        return literal == "true"
+    return int(literal) if literal.lstrip("-").isdigit() else float(literal)
 
 
 def _literal(value: Any) -> str:
     if hasattr(value, "tolist"):
         value = value.tolist()
+    elif hasattr(value, "to_list"):
+        value = value.to_list()
     if value is None or isinstance(value, bool):
         return {None: "nil", True: "true", False: "false"}[value]
     if isinstance(value, int | float):

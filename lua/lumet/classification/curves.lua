@@ -67,8 +67,11 @@ local function against_the_rest(logits, classes)
   if classes == 2 then -- exact however far apart the two are
     return logits - logits:flip(-1)
   end
+  -- The likeliest class's chance may round to 1, so it is set against the others directly.
+  local is_top = logits:argmax(-1):one_hot(classes)
+  local rest = ops.where(is_top, -math.huge, logits):logsumexp(-1, true)
   local log_chances = logits:log_softmax(-1)
-  return log_chances - (-log_chances:expm1()):log()
+  return ops.where(is_top, logits - rest, log_chances - (-log_chances:exp()):log1p())
 end
 
 ---Keeps a batch's scores.

@@ -3,14 +3,14 @@
 local accumulators = require("lumet.accumulators")
 local core = require("lumet.core")
 local makers = require("lumet.makers")
-local optional = require("lumet.options").optional
+local options_of = require("lumet.options")
 local reading = require("lumet.classification.reading")
 local settings = require("lumet.classification.settings")
 local shapes = require("lumet.classification.shapes")
 local suggest = require("lumet.suggest")
 
 local ops, undefined = core.methods, package.loaded["lumet.init"].undefined
-local decide = reading.decide
+local decide, optional = reading.decide, options_of.optional
 
 ---Weighted counts: each a number, or a tensor with one for each class or sample.
 ---@alias lumet.OutcomeCounts { tp: any, fp: any, fn: any, tn: any }
@@ -97,6 +97,22 @@ function outcomes.reset_matrix(self, rules)
   self.matrix_cells, self.columns = accumulators.Counts(), shapes.columns()
 end
 
+---Counts by place in the option `labels`, so that large ids cost nothing.
+---@param self lumet.Metric
+---@param labels lumet.Tensor
+---@param predicted lumet.Tensor
+---@param counted lumet.Tensor?
+local function add_listed(self, labels, predicted, counted)
+  local listed = core.tensor(self.options.labels)
+  local order = listed:argsort()
+  local function place_of(ids)
+    local places = order:take(listed:take(order):searchsorted(ids):minimum(#order - 1))
+    return ops.where(listed:take(places):eq(ids), places, #order)
+  end
+  self.listed_cells = self.listed_cells or accumulators.Counts()
+  self.listed_cells:add_pairs(place_of(labels), place_of(predicted), counted)
+end
+
 ---@param self lumet.Metric
 ---@param labels lumet.Tensor
 ---@param predicted lumet.Tensor
@@ -153,6 +169,8 @@ function outcomes.add(self, y_true, y_pred, weight, ratio)
     local correct = predicted:eq(labels)
     self.by_label:add_pairs(labels, correct, counted)
     self.by_prediction:add_pairs(predicted, correct, counted)
+  elseif self.matrix_cells and options.labels then
+    add_listed(self, labels, predicted, counted)
   elseif self.matrix_cells then
     self.matrix_cells:add_pairs(labels, predicted, counted)
   elseif self.binary_cells then
@@ -183,8 +201,9 @@ end
 ---@param self lumet.Metric
 ---@return integer classes How many there are, even if no sample is of them.
 local function least_classes(self)
-  local labels = self.options.labels
-  return math.max(2, shapes.count_columns(self.columns), labels and ops.max(labels) + 1 or 0)
+  local labels, owner = self.options.labels, options_of.owners[self.options]
+  local named = owner and owner.labels.numbering and #owner.labels.numbering.names or 0
+  return math.max(2, named, shapes.count_columns(self.columns), labels and ops.max(labels) + 1 or 0)
 end
 
 ---@param cells any A `lumet.Counts` of pairs.
@@ -199,8 +218,17 @@ end
 ---@param self lumet.Metric
 ---@return lumet.Tensor
 function outcomes.matrix(self)
-  local labels, matrix = self.options.labels, squared(self.matrix_cells, least_classes(self))
-  return labels and matrix:take(labels, 0):take(labels, 1) or matrix
+  local labels = self.options.labels
+  if not labels then
+    return squared(self.matrix_cells, least_classes(self))
+  end
+  local matrix = squared(self.listed_cells or accumulators.Counts(), #labels)
+  matrix = matrix:slice(0, 0, #labels):slice(1, 0, #labels)
+  if self.matrix_cells:value(1, 1):any() == 1 then -- a stored state may have them by id
+    matrix = matrix
+      + squared(self.matrix_cells, ops.max(labels) + 1):take(labels, 0):take(labels, 1)
+  end
+  return matrix
 end
 
 ---@param self lumet.Metric

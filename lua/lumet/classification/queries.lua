@@ -3,7 +3,8 @@
 local RankedItems = require("lumet.classification.ranked_items")
 local accumulators = require("lumet.accumulators")
 local core = require("lumet.core")
-local optional = require("lumet.options").optional
+local hints = require("lumet.hints")
+local options_of = require("lumet.options")
 local settings = require("lumet.classification.settings")
 local shapes = require("lumet.classification.shapes")
 
@@ -19,7 +20,9 @@ local queries = {}
 ---@param more? table<string, any>
 ---@return table<string, any>
 function queries.options(more)
-  return settings.extended({ ignore_index = optional }, more)
+  local defaults = settings.extended({ ignore_index = options_of.optional }, more)
+  options_of.implied_inputs[defaults] = { y_true = "numbers", y_pred = "numbers", query = "labels" }
+  return defaults
 end
 
 ---Checks the options, and makes the state.
@@ -122,8 +125,8 @@ function queries.add(self, y_true, y_pred, weight, extra, score)
   local by_item = y_true:size() == #y_true and extra.query ~= nil
   if not by_item and (y_true:ndim() ~= 2 or y_true:size(1) < 2) then
     local message =
-      "give a row of items for each query, or one item a row with its query in the extra input `query` (--input query=COLUMN)"
-    core.fail(message, "shape")
+      "give a row of items for each query, or one item a row with its query in the extra input `query`; "
+    core.fail(message .. hints.input("query"), "shape")
   elseif weight and (by_item or weight:size() ~= #weight) then
     core.fail(
       "weights are for queries, not items; to use them, give one row and one weight for each query"

@@ -1,17 +1,19 @@
 ---How the shapes of y_true and y_pred say what a classifier predicted.
----Nothing here looks at a batch's values to choose a reading; values are only checked.
+---Where shapes and options leave two readings, ambiguity.lua refuses the input.
+local ambiguity = require("lumet.classification.ambiguity")
 local core = require("lumet.core")
+local targets = require("lumet.classification.targets")
 local settings = require("lumet.classification.settings")
 local shapes = require("lumet.classification.shapes")
 
 local ops, expect = core.methods, shapes.expect
 local argmax, is_plainly_within = ops.argmax, core.is_plainly_within
-local plain_score_count = core.plain_score_count
+local ndim, plain_score_count = ops.ndim, core.plain_score_count
+local expect_class_ids, is_class_id = targets.expect_class_ids, targets.is_class_id
 
 local INFINITY = math.huge
 local FLOATS = { float16 = true, bfloat16 = true, float32 = true, float64 = true }
 local YES_OR_NO = { binary = true, multilabel = true }
-local PROBABILITY_SUM_TOLERANCE = 0.05 -- many classes, each written with two decimals
 
 local NOT_A_NUMBER = "y_pred is %s; drop such rows, or give them weight 0"
 local NOT_A_PROBABILITY =
@@ -19,43 +21,13 @@ local NOT_A_PROBABILITY =
 local NOT_A_PREDICTION =
   "y_pred is %s, which is not a probability or a class id; for logits, set from_logits=true"
 local NOT_A_PREDICTED_ID = "y_pred is %s, but a class id is a whole number from 0"
-local NOT_A_LABEL =
-  "y_true is %%s, but a class id is a whole number from 0%s; to leave a label out, set ignore_index"
 local NOT_YES_OR_NO =
   "y_true is %s, but y_pred is one score, which only tells 0 from 1; give a score for each class, or to leave a label out, set ignore_index"
-
----By the number of classes. Formatting one for every batch would cost as much as the check.
-local label_messages = setmetatable({ [INFINITY] = NOT_A_LABEL:format("") }, {
-  __index = function(messages, classes)
-    messages[classes] = NOT_A_LABEL:format((" to %d"):format(classes - 1))
-    return messages[classes]
-  end,
-})
 
 local checked_options = setmetatable({}, { __mode = "k" })
 
 ---@class lumet.ClassReading
 local reading = {}
-
----@param ids lumet.Tensor
----@param classes number Infinite where it is not known.
----@return lumet.Tensor
-local function is_class_id(ids, classes)
-  if FLOATS[ids:dtype()] then
-    return ids:eq(ids:floor():abs()):logical_and(ids:lt(classes))
-  end
-  return classes == INFINITY and ids:ge(0) or ids:ge(0):logical_and(ids:lt(classes))
-end
-
----@param counted lumet.Tensor?
----@param ids lumet.Tensor
----@param classes number Infinite where it is not known.
----@param message string
-local function expect_class_ids(counted, ids, classes, message)
-  if not is_plainly_within(ids, 0, classes < 2 ^ 53 and classes - 1 or 2 ^ 53, true) then
-    expect(counted, is_class_id(ids, classes), message, ids)
-  end
-end
 
 ---@param counted lumet.Tensor?
 ---@param y_pred lumet.Tensor
@@ -149,17 +121,8 @@ local function arrange(y_true, y_pred, weight, options, takes_ids)
   local is_one_hot = not (classes or YES_OR_NO[task])
     and y_pred:ndim() > 1
     and (FLOATS[y_pred:dtype()] or not takes_ids)
-  local labels = is_one_hot and y_true:argmax(-1) or y_true
-  local kept = options.ignore_index and labels:ne(options.ignore_index)
-  local counted = weight and core.line_up(weight, labels)
-  counted = kept and counted and ops.where(kept, counted, 0) or kept or counted
-  if is_one_hot then
-    shapes.expect_distributions(counted, y_true)
-    classes = y_pred:size(-1)
-  elseif classes then
-    expect_class_ids(counted, labels, classes, label_messages[classes])
-  end
-  return labels, y_pred, kept, counted, classes
+  local labels, kept, counted = targets.read(y_true, classes, is_one_hot, weight, options)
+  return labels, y_pred, kept, counted, is_one_hot and y_pred:size(-1) or classes
 end
 
 ---@param labels lumet.Tensor
@@ -175,7 +138,7 @@ local function decide_each(labels, y_pred, counted, options)
     check(counted, y_pred)
     return y_pred:gt(options.from_logits and math.log(threshold / (1 - threshold)) or threshold)
   end
-  expect_class_ids(counted, labels, INFINITY, label_messages[INFINITY])
+  expect_class_ids(counted, labels, INFINITY)
   if options.task == "multiclass" or not FLOATS[y_pred:dtype()] then
     expect_class_ids(counted, y_pred, INFINITY, NOT_A_PREDICTED_ID)
     return y_pred
@@ -191,6 +154,17 @@ local function decide_each(labels, y_pred, counted, options)
   return ops.where(is_id, y_pred, y_pred:gt(threshold))
 end
 
+local function decide(y_true, y_pred, weight, options)
+  local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, true)
+  if not classes then
+    return labels, decide_each(labels, scores, counted, options), kept, counted, nil
+  end
+  expect_numbers(counted, scores)
+  return labels, argmax(scores, -1), kept, counted, classes
+end
+-- The metrics of a collection mostly decide the same thing.
+decide = core.shared(decide, 5, "task", "axis", "threshold", "ignore_index", "from_logits")
+
 ---The true and the predicted class of each sample.
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
@@ -202,16 +176,26 @@ end
 ---@return lumet.Tensor? counted The weights times that mask.
 ---@return integer? classes How many there are, if y_pred has a score for each.
 function reading.decide(y_true, y_pred, weight, options)
-  local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, true)
-  if not classes then
-    return labels, decide_each(labels, scores, counted, options), kept, counted, nil
+  local rank = y_true and y_pred and ndim(y_pred) or 0
+  local task = not options.from_logits and options.task
+  if rank > 2 then
+    ambiguity.expect_one_class_axis(y_true, y_pred, options)
   end
-  expect_numbers(counted, scores)
-  return labels, argmax(scores, -1), kept, counted, classes
+  if
+    rank > 1
+    and (task == "auto" or task == "multiclass")
+    and ndim(y_true) == rank
+    and not FLOATS[y_pred:dtype()]
+    and ambiguity.are_one_hot(y_true, y_pred, weight, options)
+  then
+    y_pred = y_pred:astype("float32")
+  end
+  local labels, predicted, kept, counted, classes = decide(y_true, y_pred, weight, options)
+  if not classes and task == "auto" then
+    ambiguity.note_ids(labels, predicted, counted, options)
+  end
+  return labels, predicted, kept, counted, classes
 end
--- The metrics of a collection mostly decide the same thing.
-reading.decide =
-  core.shared(reading.decide, 5, "task", "axis", "threshold", "ignore_index", "from_logits")
 reading.decide = core.quick_to_decide(reading.decide)
 
 ---With `task=multilabel`, whether something holds for all of a sample's labels that are kept.
@@ -237,17 +221,17 @@ end
 ---@return lumet.Tensor? counted
 ---@return integer? classes
 function reading.scores(y_true, y_pred, weight, options)
+  if y_true and y_pred and ndim(y_pred) > 2 then
+    ambiguity.expect_one_class_axis(y_true, y_pred, options)
+  end
   local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, false)
   expect_numbers(counted, scores)
   if classes then
-    if not core.are_class_ids(labels, classes) then
-      labels = ops.where(is_class_id(labels, classes), labels, 0)
-    end
-    return labels, scores, kept, counted, classes
+    return targets.safe_ids(labels, classes), scores, kept, counted, classes
   elseif options.task == "multiclass" then
     core.fail("with task=multiclass, y_pred needs a score for each class", "shape")
   elseif options.pos_label and options.task ~= "multilabel" then
-    expect_class_ids(counted, labels, INFINITY, label_messages[INFINITY])
+    expect_class_ids(counted, labels, INFINITY)
   else
     expect_class_ids(counted, labels, 2, NOT_YES_OR_NO)
   end
@@ -285,10 +269,9 @@ function reading.probabilities(y_true, y_pred, weight, options)
   if options.from_logits then
     scores = classes and scores:softmax(-1) or scores:sigmoid()
   elseif classes then
-    local sums = scores:sum(-1)
     local message =
       "the classes of y_pred add up to %s, not 1; for logits, set from_logits=true, and for a yes-or-no score in each column, task=multilabel"
-    expect(counted, (sums - 1):abs():le(PROBABILITY_SUM_TOLERANCE), message, sums)
+    targets.expect_sums_of_one(counted, scores, message)
   end
   if classes and options.task == "binary" then
     return labels, scores:take(1, -1), kept, counted
@@ -328,7 +311,8 @@ function reading.log_losses(y_true, y_pred, weight, options)
   local losses
   if not options.from_logits then
     local chances = classes and scores:pick(labels) or ops.where(labels, scores, 1 - scores)
-    losses = -chances:maximum(y_pred:dtype() == "float64" and 2 ^ -52 or 2 ^ -23):log()
+    local is_short = FLOATS[y_pred:dtype()] and y_pred:dtype() ~= "float64"
+    losses = -chances:maximum(is_short and 2 ^ -23 or 2 ^ -52):log()
   elseif classes then
     reading.expect_probabilities(counted, scores, classes, true)
     losses = -scores:log_softmax(-1):pick(labels)

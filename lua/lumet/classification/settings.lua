@@ -1,9 +1,9 @@
 ---The options that classification scripts share, and the checking of their values.
 local apply_rules = require("lumet.option_rules")
 local core = require("lumet.core")
-local optional = require("lumet.options").optional
+local options_of = require("lumet.options")
 
-local ops = core.methods
+local ops, optional = core.methods, options_of.optional
 
 ---@class lumet.ClassificationOptions
 ---@field task "auto"|"binary"|"multiclass"|"multilabel"
@@ -38,6 +38,7 @@ end
 ---@return table<string, any>
 function settings.score_options(more)
   local defaults = { task = "auto", from_logits = false, axis = -1, ignore_index = optional }
+  options_of.implied_inputs[defaults] = { y_true = "labels", y_pred = "numbers" }
   return settings.extended(defaults, more)
 end
 
@@ -45,7 +46,9 @@ end
 ---@param more? table<string, any>
 ---@return table<string, any>
 function settings.options(more)
-  return settings.extended(settings.score_options({ threshold = 0.5 }), more)
+  local defaults = settings.score_options({ threshold = 0.5 })
+  options_of.implied_inputs[defaults] = { y_true = "labels", y_pred = "labels" }
+  return settings.extended(defaults, more)
 end
 
 ---@type table<string, lumet.OptionRule>
@@ -65,6 +68,20 @@ local COMMON_RULES = {
 ---@param rules? table<string, lumet.OptionRule>
 function settings.check_options(options, rules)
   apply_rules(options, rules, COMMON_RULES)
+end
+
+---The names of the classes that results by class have entries for, if the labels have names.
+---@param options table<string, any> A script's `self.options`.
+---@return table<integer, string>? names By position, from 0.
+function settings.class_names(options)
+  local owner, found = options_of.owners[options], {}
+  local names = owner
+    and owner.labels.numbering
+    and require("lumet.labels.results").class_names(owner)
+  for i, name in ipairs(names or {}) do
+    found[i - 1] = name or nil
+  end
+  return names and found or nil
 end
 
 ---A quotient, or where the denominator is 0, the option `zero_division` (by default 0).

@@ -4,8 +4,6 @@ local core = require("lumet.core")
 
 local expect, score_count = core.expect, core.score_count
 
-local ROW_SUM_TOLERANCE = 0.01 -- one-hot rows in half precision, or smoothed and rounded
-
 ---@class lumet.ClassShapes
 local shapes = {}
 
@@ -19,16 +17,6 @@ function shapes.expect(counted, condition, message, shown)
     condition = condition:logical_or(core.line_up(counted, condition):logical_not())
   end
   expect(condition, message, shown)
-end
-
----Checks that each row of `y_true` is a distribution over the classes.
----@param counted lumet.Tensor?
----@param y_true lumet.Tensor
-function shapes.expect_distributions(counted, y_true)
-  local sums = y_true:sum(-1)
-  local message =
-    "the classes of y_true add up to %s, not 1; if each element is its own yes-or-no label, set task=binary or task=multilabel"
-  shapes.expect(counted, (sums - 1):abs():le(ROW_SUM_TOLERANCE), message, sums)
 end
 
 ---Moves the class axis of `y_pred` to the end, and that of `y_true` if it has one.

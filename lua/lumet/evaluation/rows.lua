@@ -102,7 +102,7 @@ function rows.join(parts)
 end
 
 ---@param runner lumet.Runner
----@param inputs lumet.Inputs
+---@param inputs lumet.Inputs With class ids for any labels.
 ---@param predictions string The input that stands for y_pred.
 function rows.feed(runner, inputs, predictions)
   local extra = {}
@@ -110,7 +110,8 @@ function rows.feed(runner, inputs, predictions)
     extra[name] = value
   end
   extra.y_true, extra.y_pred, extra.sample_weight = nil, nil, nil
-  runner:update(inputs.y_true, inputs[predictions], inputs.sample_weight, next(extra) and extra)
+  local y_true, weight = inputs.y_true, inputs.sample_weight
+  core.update_prepared(runner, y_true, inputs[predictions], weight, next(extra) and extra)
 end
 
 ---@class lumet.Grouping

@@ -1,14 +1,14 @@
 ---Losses over a class axis, where y_true holds class ids or a distribution for each sample.
+local ambiguity = require("lumet.classification.ambiguity")
 local binary = require("lumet.losses.binary")
 local checks = require("lumet.losses.checks")
 local classification = require("lumet.classification")
 local core = require("lumet.core")
+local targets = require("lumet.classification.targets")
 
 local ops = core.methods
 local logsumexp, ndim, negative, pick = ops.logsumexp, ops.ndim, ops.negative, ops.pick
 local plain_score_count, score_count = core.plain_score_count, core.score_count
-
-local ROW_SUM_TOLERANCE = 0.05 -- many classes, each written with two decimals
 
 ---@class lumet.CategoricalOptions
 ---@field axis integer
@@ -21,16 +21,6 @@ local ROW_SUM_TOLERANCE = 0.05 -- many classes, each written with two decimals
 ---@class lumet.CategoricalLosses
 local categorical = {}
 
-local last_message = {} -- formatting one costs more than a small batch's check
-
----@param counted lumet.Tensor?
----@param x lumet.Tensor
----@param message string
-local function expect_sums_of_one(counted, x, message)
-  local sums = x:sum(-1)
-  checks.expect(counted, (sums - 1):abs():le(ROW_SUM_TOLERANCE), message, sums)
-end
-
 ---Checks class ids, and puts 0 in place of the bad ones that do not count.
 ---@param counted lumet.Tensor?
 ---@param ids lumet.Tensor
@@ -38,21 +28,10 @@ end
 ---@param option string The option that would leave a label out.
 ---@return lumet.Tensor
 function categorical.class_ids(counted, ids, classes, option)
-  if core.are_class_ids(ids, classes) then
-    return ids
+  if not core.are_class_ids(ids, classes) then
+    targets.expect_class_ids(counted, ids, classes, nil, option)
   end
-  local sound = ids:ge(0):logical_and(ids:lt(classes))
-  if ids:dtype():find("float") then
-    sound = sound:logical_and(ids:eq(ids:floor()))
-  end
-  if last_message.classes ~= classes or last_message.option ~= option then
-    local message =
-      "y_true is %%s, but a class id is a whole number from 0 to %d; to leave a label out, set %s"
-    last_message =
-      { classes = classes, option = option, text = message:format(classes - 1, option) }
-  end
-  checks.expect(counted, sound, last_message.text, ids)
-  return ops.where(sound, ids, 0)
+  return targets.safe_ids(ids, classes)
 end
 
 ---@param y_true lumet.Tensor
@@ -72,19 +51,8 @@ local function arrange(y_true, y_pred, weight, options)
       "shape"
     )
   end
-  local ids = (classes or not options.ignore_index) and labels or labels:argmax(-1)
-  local kept, counted = checks.masks(ids, weight, options.ignore_index)
-  if classes then
-    labels = categorical.class_ids(counted, labels, classes, "ignore_index")
-  else
-    checks.expect(counted, labels:ge(0), "y_true is %s, which is not a probability", labels)
-    expect_sums_of_one(
-      counted,
-      labels,
-      "the classes of y_true add up to %s, not 1; if each element is its own yes-or-no label, use a binary loss such as binary_cross_entropy"
-    )
-  end
-  return labels, scores, kept, counted
+  local ids, kept, counted = targets.read(labels, classes, not classes, weight, options)
+  return classes and targets.safe_ids(ids, classes) or labels, scores, kept, counted
 end
 
 ---Puts the classes last, and checks the labels. If `options` has `from_logits` and it is false,
@@ -99,6 +67,9 @@ end
 ---@return lumet.Tensor? counted That mask, without what has weight 0.
 function categorical.classes(y_true, y_pred, weight, options)
   local labels, scores, kept, counted = y_true, y_pred, nil, nil
+  if y_true and y_pred and ndim(y_pred) > 2 then
+    ambiguity.expect_one_class_axis(y_true, y_pred, options)
+  end
   if options.axis ~= -1 or options.ignore_index or not plain_score_count(labels, scores) then
     labels, scores, kept, counted = arrange(y_true, y_pred, weight, options)
   elseif weight then -- the usual small batch has nothing to move or leave out
@@ -113,7 +84,7 @@ function categorical.classes(y_true, y_pred, weight, options)
     )
   elseif options.from_logits == false then
     classification.expect_probabilities(counted, scores, nil, false)
-    expect_sums_of_one(
+    targets.expect_sums_of_one(
       counted,
       scores,
       "the classes of y_pred add up to %s, not 1; for logits, set from_logits=true, or name the class axis with the option `axis`"
@@ -175,12 +146,12 @@ function categorical.expected_cost(labels, scores, options, cost, factors)
       or cost(log_probabilities(scores, options, labels))
     return factors and checks.scaled(categorical.of_true_class(labels, factors), costs) or costs
   end
-  local targets = categorical.distributions(labels, scores)
+  local wanted = categorical.distributions(labels, scores)
   local costs = cost(log_probabilities(scores, options))
   if smoothing > 0 then
-    targets = targets:astype(costs:dtype()) * (1 - smoothing) + smoothing / scores:size(-1)
+    wanted = wanted:astype(costs:dtype()) * (1 - smoothing) + smoothing / scores:size(-1)
   end
-  return categorical.of_true_class(factors and targets * factors or targets, costs)
+  return categorical.of_true_class(factors and wanted * factors or wanted, costs)
 end
 
 ---The true class's score, and a mask of that class, for labels that each name one class.

@@ -2,6 +2,7 @@
 local apply_rules = require("lumet.option_rules")
 local classification = require("lumet.classification")
 local core = require("lumet.core")
+local hints = require("lumet.hints")
 
 local ops = core.methods
 
@@ -61,9 +62,7 @@ end
 ---@return lumet.Tensor
 function checks.input(input, name, like, stretches)
   if input == nil then
-    local message =
-      "the extra input '%s' is needed; on the command line, name it with --input %s=..."
-    core.fail(message:format(name, name))
+    core.fail(("the extra input '%s' is needed; %s"):format(name, hints.input(name)))
   end
   local given = core.tensor(input)
   local shape, wanted = { given:shape() }, { like:shape() }
@@ -88,16 +87,8 @@ function checks.expect_both(y_true, y_pred)
   end
 end
 
----@param labels lumet.Tensor
----@param weight lumet.Tensor?
----@param ignore_index integer?
----@return lumet.Tensor? kept The labels that are not ignored.
----@return lumet.Tensor? counted Those that also have weight.
-function checks.masks(labels, weight, ignore_index)
-  local kept = ignore_index and labels:ne(ignore_index)
-  local weighted = weight and core.line_up(weight, labels)
-  return kept, kept and weighted and kept:logical_and(weighted) or kept or weighted
-end
+---The labels that are not ignored, and the weights times that mask.
+checks.masks = require("lumet.classification.targets").masks
 
 ---Like `lumet.expect`, but not for what has weight 0.
 checks.expect = classification.expect

@@ -72,7 +72,8 @@ function overlap.overlap_loss(defaults, ratio)
   for name, default in pairs(defaults) do
     options[name], rules[name] = default, "not_negative"
   end
-  local Loss = definition.loss({ options = options })
+  local Loss =
+    definition.loss({ inputs = { y_true = "labels", y_pred = "numbers" }, options = options })
 
   function Loss:shortfall(counts)
     local above, below = ratio(counts[1], counts[2], counts[3], self.options)

@@ -186,6 +186,20 @@ function core.update(runner, y_true, y_pred, weight, extra) end
 ---@param around function
 function core.update_around(runner, y_true, y_pred, weight, extra, around) end
 
+---`update_around`, for a batch that intake.lua has dealt with.
+---@param runner lumet.Runner
+---@param y_true lumet.Operand?
+---@param y_pred lumet.Operand?
+---@param weight lumet.Operand?
+---@param extra table<string, any>?
+---@param around function?
+function core.update_prepared(runner, y_true, y_pred, weight, extra, around) end
+
+---Text without what sets spellings of one word apart: letter case, spaces and Unicode form.
+---@param text string
+---@return string
+function core.fold(text) end
+
 ---The part of a member that the engine updates.
 ---@param owner table
 ---@param hook function

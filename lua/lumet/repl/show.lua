@@ -74,7 +74,7 @@ function show.plot(value, ...)
   end
   local labels, results, style = { "" }, { [""] = value }, console.style
   if path then
-    return report.write_figures(path, labels, results, style.classes)
+    return report.write_figures(path, labels, results, style)
   end
   local curves = report.curves(labels, results, style.colour)
   local shaded = { pictures = true, colour = style.colour, classes = style.classes }

@@ -37,22 +37,57 @@ local function add_rows(x, rows)
   end
 end
 
+---@param rows string[][] Of numbers, each after an empty cell.
+---@param names string[]
+---@param has_named_rows boolean
+local function add_names(rows, names, has_named_rows)
+  local heading = { "" }
+  for i, position in ipairs(shown(#names)) do
+    heading[i + 1] = position and text.plain(names[position + 1]) or "..."
+    if has_named_rows and position then
+      rows[i][1] = heading[i + 1]
+    end
+  end
+  table.insert(rows, 1, heading)
+end
+
 ---@param x lumet.Tensor
+---@param names string[]? For the entries along its one or two axes.
 ---@return string[] lines
-function arrays.lines(x)
+function arrays.lines(x, names)
   local rows, shape = {}, ("(%s)"):format(table.concat({ x:shape() }, ", "))
   if x:size() == 0 then
     return { "empty, of shape " .. shape }
   end
   add_rows(x, rows)
+  if names then
+    add_names(rows, names, x:ndim() == 2)
+  end
   local lines = text.columns(rows)
-  for i, line in ipairs(lines) do
+  for i, line in ipairs(names and x:ndim() == 2 and {} or lines) do
     lines[i] = line:sub(3)
   end
   if math.max(x:shape()) > LONGEST_IN_FULL then
     lines[#lines + 1] = ("shape %s; --json gives it all"):format(shape)
   end
   return lines
+end
+
+---A line for each class, and a column for each of some fields.
+---@param names string[]
+---@param fields any[]
+---@param result table<any, lumet.Tensor>
+---@param indent string
+---@return string[] lines
+function arrays.by_class(names, fields, result, indent)
+  local rows = { { indent .. "  " } }
+  for i, name in ipairs(names) do
+    rows[i + 1] = { indent .. "  " .. text.plain(name) }
+    for k, field in ipairs(fields) do
+      rows[1][k + 1], rows[i + 1][k + 1] = text.plain(field), text.number(result[field][i - 1])
+    end
+  end
+  return text.columns(rows)
 end
 
 ---Whether it could be a confusion matrix.
@@ -72,22 +107,23 @@ function arrays.shares(x)
 end
 
 ---@param x lumet.Tensor
----@param style lumet.Style
+---@param names string[]?
+---@param colour boolean?
 ---@return string[]? lines If it is such a table, and small enough.
-function arrays.shaded(x, style)
+function arrays.shaded(x, names, colour)
   if not arrays.is_table_of_counts(x, LONGEST_IN_FULL) then
     return nil
   end
   local rows, shares = { { "" } }, arrays.shares(x)
   for i, counts in ipairs(x:totable()) do
-    rows[1][i + 1] = text.plain(style.classes and style.classes[i] or i - 1)
+    rows[1][i + 1] = text.plain(names and names[i] or i - 1)
     rows[i + 1] = { rows[1][i + 1] }
     for k, count in ipairs(counts) do
       rows[i + 1][k + 1] = text.number(count)
     end
   end
   return text.columns(rows, function(cell, row, column)
-    local share = style.colour and row > 1 and column > 1 and shares[row - 1][column - 1]
+    local share = colour and row > 1 and column > 1 and shares[row - 1][column - 1]
     local shade = share and 1 + math.ceil(math.sqrt(share) * (#SHADES - 1))
     return shade
         and ("\27[38;5;%d;48;5;%dm%s\27[0m"):format(shade > 5 and 231 or 16, SHADES[shade], cell)

@@ -24,6 +24,7 @@ local AXES = {
 ---@field y number[]
 
 ---@class lumet.Figure
+---@field classes string[]? The names of a matrix's rows and columns.
 ---@field title string
 ---@field axes string[]? The names of x and y. Without them, it is a matrix.
 ---@field series lumet.Series[]

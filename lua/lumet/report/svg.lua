@@ -93,9 +93,8 @@ local function draw_matrix(matrix, classes, add)
 end
 
 ---@param found lumet.Figure[]
----@param classes string[]?
 ---@return string
-return function(found, classes)
+return function(found)
   local opening =
     '<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="12">'
   local parts =
@@ -107,7 +106,7 @@ return function(found, classes)
     add(('<g transform="translate(0 %d)">'):format((i - 1) * PANEL))
     add(label(LEFT, TOP - 18, figure.title, 'font-size="15" font-weight="bold"'))
     if figure.matrix then
-      draw_matrix(figure.matrix, classes or {}, add)
+      draw_matrix(figure.matrix, figure.classes or {}, add)
     else
       draw_curves(figure, add)
     end

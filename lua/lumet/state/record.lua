@@ -1,4 +1,5 @@
 ---A member's state, with what is needed to tell whose it is. Merging and saving both go through it.
+local Numbering = require("lumet.labels.numbering")
 local accumulators = require("lumet.accumulators")
 local copy = require("lumet.state.copy")
 local core = require("lumet.core")
@@ -15,7 +16,8 @@ local suggest = require("lumet.suggest")
 ---@field digest integer Of the source.
 ---@field version integer The script's `state_version`.
 ---@field options table<string, any>
----@field classes string[]? The text that the class ids stand for.
+---@field classes (string|false)[]? The text that the class ids stand for.
+---@field labels { is_listed: boolean?, are_numbers: boolean?, axes: lumet.ClassAxes?, evidence: table? }?
 ---@field rows integer
 ---@field mean lumet.Accumulator? The short form's result.
 ---@field state table
@@ -50,11 +52,39 @@ function record.identity(member, label)
     is_stock = origin.is_stock or false,
     digest = core.checksum(origin.source or string.dump(member.definition.update, true)),
     version = member.definition.fields.state_version or 1,
-    options = comparable(member.options),
+    options = comparable(member.stated),
     mean = member.mean,
     rows = 0,
     state = {},
   }
+end
+
+---@param made lumet.Record
+---@param numbering lumet.Numbering?
+---@param axes lumet.ClassAxes?
+---@param evidence table<string, lumet.Accumulator>?
+local function keep_labels(made, numbering, axes, evidence)
+  local kept = { axes = axes, evidence = evidence }
+  if numbering then
+    kept.is_listed, kept.are_numbers = numbering.is_listed, numbering.are_numbers
+  end
+  made.classes, made.labels = numbering and numbering.names, next(kept) and kept or nil
+end
+
+---@param made lumet.Record
+---@return lumet.Numbering?
+local function numbering_in(made)
+  local kept = made.labels or {}
+  return made.classes and Numbering.new(made.classes, kept.is_listed, kept.are_numbers)
+end
+
+---@param made lumet.Record
+---@param member lumet.Member
+---@return lumet.LabelState
+function record.labels_in(made, member)
+  local labels, kept = member:fresh_labels(), made.labels or {}
+  labels.numbering, labels.axes, labels.evidence = numbering_in(made), kept.axes, kept.evidence
+  return labels
 end
 
 ---It shares the member's accumulators and tables.
@@ -66,7 +96,8 @@ function record.of(member, label)
   if broken then
     member:refuse()
   end
-  made.rows, made.classes = rows, member.classes
+  made.rows = rows
+  keep_labels(made, member.labels.numbering, member.labels.axes, member.labels.evidence)
   for key, value in next, member.state do
     made.state[key] = value
   end
@@ -125,21 +156,23 @@ function record.mismatch(member, ours, theirs)
   return describe_other_options(member, ours, theirs)
 end
 
----The longer of two numberings of text labels, which must agree as far as both go.
----@param ours string[]?
----@param theirs string[]?
----@return string[]?
-function record.join_classes(ours, theirs)
-  for id = 1, math.min(#(ours or {}), #(theirs or {})) do
-    ---@cast ours -?
-    ---@cast theirs -?
-    if ours[id] ~= theirs[id] then
-      local message =
-        "class %d is '%s' in one part and '%s' in another; give every part the same --classes"
-      core.fail(message:format(id - 1, ours[id], theirs[id]), "file")
-    end
+---Gives `made` what both records know of the labels.
+---@param member lumet.Member
+---@param made lumet.Record
+---@param ours lumet.Record? Absent if `made` replaces it.
+local function join_labels(member, made, ours)
+  local their, our = made.labels or {}, ours and ours.labels or {}
+  local evidence = their.evidence or our.evidence and {}
+  for name, noted in pairs(our.evidence or {}) do
+    evidence[name] = evidence[name] or accumulators.empty_like(noted)
+    accumulators.merge(evidence[name], noted)
   end
-  return #(theirs or {}) > #(ours or {}) and theirs or ours
+  local held, numbering =
+    ours and numbering_in(ours) or member:fresh_labels().numbering, numbering_in(made)
+  if held and numbering and not (held.is_listed or numbering.is_listed) then
+    numbering = require("lumet.labels.renumbering").match(member, made.state, numbering, held)
+  end
+  keep_labels(made, Numbering.join(held, numbering), their.axes or our.axes, evidence)
 end
 
 ---A record that the member can have as its own, in its script's version.
@@ -176,7 +209,7 @@ function record.combine(member, ours, theirs, merging)
   end
   local made = adopted(member, ours, theirs)
   made.digest, made.version, made.options = ours.digest, ours.version, ours.options
-  made.classes = record.join_classes(merging and ours.classes or nil, theirs.classes)
+  join_labels(member, made, merging and ours or nil)
   if merging and ours.rows > 0 then
     made.state, made.rows = merge.states(member, ours.state, made.state), ours.rows + made.rows
     if made.mean then

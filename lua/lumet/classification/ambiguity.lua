@@ -1,0 +1,166 @@
+---Inputs that have two readings. Most can only be told apart from all the values, so each batch
+---leaves evidence, and `result` refuses if that does not settle it.
+local core = require("lumet.core")
+local options_of = require("lumet.options")
+
+local is_plainly_within = core.is_plainly_within
+
+-- What integers of one shape on both sides can be. The evidence is the greatest for any batch.
+local ONE_HOT, ZEROS_AND_ONES, CLASS_IDS = 1, 2, 3
+
+-- Predictions that reach this many times the greatest label are scores of some kind, not class ids.
+local FAR = 5
+
+local ambiguity = {}
+
+---Evidence is kept in accumulators, so it is saved, merged and undone as state is.
+---@param labels lumet.LabelState
+---@param name string
+---@param values lumet.Operand
+---@param counted lumet.Tensor?
+local function note(labels, name, values, counted)
+  labels.evidence = labels.evidence or {}
+  labels.evidence[name] = labels.evidence[name] or core.accumulator("Max")
+  labels.evidence[name]:add(values, counted)
+end
+
+---@param labels lumet.LabelState
+---@param name string
+---@return number # 0 if there is none.
+local function greatest(labels, name)
+  local noted = labels.evidence and labels.evidence[name]
+  local value = noted and noted:value() or 0
+  return value == value and value or 0
+end
+
+---@param x lumet.Tensor
+---@return string
+local function shape_of(x)
+  return table.concat({ x:shape() }, ", ")
+end
+
+---Refuses class ids that fit scores with their classes on axis 1 as well as on the last.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor With three axes or more.
+---@param options table<string, any>
+function ambiguity.expect_one_class_axis(y_true, y_pred, options)
+  local member, rank = options_of.owners[options], y_pred:ndim()
+  if not member or member.labels.knows_axis or y_true:ndim() ~= rank - 1 then
+    return
+  end
+  local fits_last, fits_first = true, options.axis == -1 and member.given.axis == nil
+  for axis = 1, rank - 2 do
+    fits_last = fits_last and y_true:size(axis) == y_pred:size(axis)
+    fits_first = fits_first and y_true:size(axis) == y_pred:size(axis + 1)
+  end
+  if fits_last and fits_first and y_pred:size(-1) > 1 then
+    local message =
+      "y_true has shape (%s) and y_pred (%s), so the classes could be on axis 1 or on the last; set axis=1 or axis=-1"
+    core.fail(message:format(shape_of(y_true), shape_of(y_pred)), "shape")
+  end
+  member.labels.knows_axis = fits_last
+end
+
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param axes integer[] Those that may hold classes.
+---@param ignored integer?
+---@return integer
+local function kind_of_integers(y_true, y_pred, axes, ignored)
+  local is_id = y_true:gt(1):logical_or(y_pred:gt(1))
+  if (ignored and is_id:logical_and(y_true:ne(ignored)) or is_id):any() == 1 then
+    return CLASS_IDS
+  end
+  for _, axis in ipairs(axes) do
+    local is_one_hot = y_true:sum(axis):eq(1):logical_and(y_pred:sum(axis):eq(1))
+    if y_true:size(axis) > 1 and is_one_hot:all() == 1 then
+      return ONE_HOT
+    end
+  end
+  return y_true:ndim() == 2 and ZEROS_AND_ONES or CLASS_IDS
+end
+
+---Whether integers of one shape, with several axes, are to be read as one-hot rows.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param options lumet.ClassificationOptions
+---@return boolean
+function ambiguity.are_one_hot(y_true, y_pred, weight, options)
+  local member, rank, axis = options_of.owners[options], y_true:ndim(), options.axis
+  local labels = member and member.labels or {}
+  local before = greatest(labels, "integers")
+  if before == CLASS_IDS or shape_of(y_true) ~= shape_of(y_pred) or y_true:size() == #y_true then
+    return false
+  elseif axis <= -rank or axis == 0 or axis >= rank then
+    return false
+  elseif weight and weight:ndim() == 1 then
+    y_true, y_pred = y_true:filter(weight), y_pred:filter(weight)
+  end
+  local is_unsaid = options.task == "auto" and not options_of.is_given(options, "axis")
+  local axes = is_unsaid and rank > 2 and { axis, 1 } or { axis }
+  -- One sample usually shows that they are class ids.
+  local kind =
+    kind_of_integers(y_true:slice(0, 0, 1), y_pred:slice(0, 0, 1), axes, options.ignore_index)
+  kind = kind == CLASS_IDS and kind or kind_of_integers(y_true, y_pred, axes, options.ignore_index)
+  local as_rows = options.task == "multiclass" and math.max(kind, before) == ONE_HOT
+  if #y_true > 0 then
+    note(labels, "integers", kind)
+    note(labels, "read_as_rows", as_rows and 1 or 0)
+  end
+  return as_rows
+end
+
+---Notes how far whole-number predictions and the labels reach.
+---@param labels lumet.Tensor
+---@param predicted lumet.Tensor
+---@param counted lumet.Tensor?
+---@param options lumet.ClassificationOptions
+function ambiguity.note_ids(labels, predicted, counted, options)
+  local member = options_of.owners[options]
+  local is_binary = is_plainly_within(labels, 0, 1) and is_plainly_within(predicted, 0, 1)
+  if member and not is_binary and not member.labels.numbering then
+    note(member.labels, "label", labels, counted)
+    note(member.labels, "prediction", predicted, counted)
+  end
+end
+
+---With classes such as 1 and 2, a y_pred of 1.0 is the first class, or certainty of the second.
+---@param labels lumet.LabelState
+---@param is_chance lumet.Tensor Where y_pred can only be a probability.
+---@param is_either lumet.Tensor Where it can be both.
+function ambiguity.note_chances(labels, is_chance, is_either)
+  note(labels, "chance", is_chance:any())
+  note(labels, "chance_or_class", is_either:any())
+end
+
+---@param member lumet.Member
+---@return string?
+local function find_fault(member)
+  local labels, task = member.labels, member.options.task
+  local integers, label = greatest(labels, "integers"), greatest(labels, "label")
+  if task == "multiclass" and integers == ZEROS_AND_ONES then
+    return "y_true and y_pred hold only 0 and 1, but not one 1 in each row; set task=multilabel for several labels in a row, or task=binary for a mask"
+  elseif integers > ONE_HOT and greatest(labels, "read_as_rows") == 1 then
+    return "some batches held one-hot rows, and others did not; if each element is a class id, leave out task=multiclass"
+  elseif task == "auto" and integers > 0 and integers < CLASS_IDS then
+    return "y_true and y_pred hold only 0 and 1, along more than one axis; set task=multiclass for one-hot rows, task=multilabel for several labels in a row, or task=binary for a mask"
+  elseif greatest(labels, "prediction") >= FAR * math.max(label, 1) then
+    local message =
+      "y_pred reaches %.17g, but no label is above %.17g, so it seems to hold scores; give probabilities from 0 to 1, or if these are class ids, set task=multiclass"
+    return message:format(greatest(labels, "prediction"), math.max(label, 1))
+  elseif greatest(labels, "chance") == 1 and greatest(labels, "chance_or_class") == 1 then
+    return "y_pred holds probabilities, but also a 0 or 1 that could be one of the classes; give the labels as class ids, from 0"
+  end
+end
+
+---Refuses a result whose inputs, taken together, still have two readings.
+---@param member lumet.Member
+function ambiguity.expect_settled(member)
+  local fault = find_fault(member)
+  if fault then
+    core.fail(("%s: %s"):format(member.name, fault), "shape")
+  end
+end
+
+return ambiguity

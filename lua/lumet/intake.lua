@@ -1,0 +1,183 @@
+---Readies a batch that is more than plain arrays: it has extra inputs, or labels to be numbered.
+local Journal = require("lumet.journal")
+local core = require("lumet.core")
+local hints = require("lumet.hints")
+local suggest = require("lumet.suggest")
+
+---What a host says of a batch's inputs. It is the metatable of `extra`, and so goes where that does.
+---@class lumet.Traits
+---@field spare? table<string, boolean> Extra inputs that no script needs to read.
+---@field names? table<string, string[]> By input: the order of its labels, or its columns' names.
+---@field texts? table<lumet.Tensor, string[]> The labels that the REPL's class ids stand for.
+
+local WEIGHTS = { "weight", "weights", "sample_weights", "sample_weight" }
+local NO_TRAITS = {}
+
+local intake = {}
+
+---@param value any
+---@return boolean
+function intake.is_text(value)
+  return type(value) == "table" and type(value[1]) == "string"
+end
+
+---@param extra any
+---@return lumet.Traits
+function intake.traits_of(extra)
+  local traits = type(extra) == "table" and getmetatable(extra)
+  return type(traits) == "table" and traits or NO_TRAITS
+end
+
+---@param members lumet.Member[]
+---@param name any
+---@return boolean
+function intake.is_read(members, name)
+  for _, member in ipairs(members) do
+    if member.signature.reads_all or member.signature.names[name] then
+      return true
+    end
+  end
+  return false
+end
+
+---@param members lumet.Member[]
+---@param name string
+---@return string
+local function advise_on_unread(members, name)
+  local known = { y_true = true, y_pred = true }
+  for _, member in ipairs(members) do
+    if (member.definition.fields.options or {})[name] ~= nil or name == "classes" then
+      return ("it is an option, so give it where the metric is made: %s(%s=...)"):format(
+        member.name,
+        name
+      )
+    end
+    for spelled in pairs(member.signature.names) do
+      known[spelled] = true
+    end
+  end
+  local weights = hints.either("--weight", "sample_weight, the argument after y_pred")
+  local nearest = suggest.nearest(name, suggest.names(known))
+  if name == "w" or suggest.nearest(name, WEIGHTS, 1) then
+    return "give the weights as " .. weights
+  elseif name:lower():find("mask") and not nearest then
+    return "to leave rows out, give the mask as " .. weights
+  end
+  return nearest and ("did you mean '%s'?"):format(nearest)
+    or ("leave it out, or have a script read extra.%s"):format(name)
+end
+
+---Refuses an extra input that no script reads, unless the host offered it as spare.
+---@param members lumet.Member[]
+---@param extra table<string, any>
+---@param used? table<string, boolean> Those that the caller has a use for.
+function intake.expect_read(members, extra, used)
+  local spare = intake.traits_of(extra).spare or NO_TRAITS
+  for name in pairs(extra) do
+    if not (spare[name] or used and used[name] or intake.is_read(members, name)) then
+      local subject = #members > 1 and "no metric here reads" or members[1].name .. " does not read"
+      local advice = advise_on_unread(members, tostring(name))
+      core.fail(("%s an input named '%s'; %s"):format(subject, tostring(name), advice), "usage")
+    end
+  end
+end
+
+---Holds extra inputs to what the scripts say that they take.
+---@param journal lumet.Journal
+---@param members lumet.Member[]
+---@param extra table<string, any>
+local function check_extra_text(journal, members, extra)
+  for _, member in ipairs(members) do
+    for name, kind in pairs(member.definition.kinds) do
+      if kind == "numbers" and intake.is_text(extra[name]) then
+        local message = "%s takes numbers as %s, but that holds text, such as '%s'; correct it"
+        core.fail(message:format(member.name, name, extra[name][1]:sub(1, 40)), "shape")
+      elseif intake.is_text(extra[name]) and not member.settings.exact_text then
+        require("lumet.labels.spellings").note_all(journal, member.labels, name, extra[name])
+      end
+    end
+  end
+end
+
+---The labels as class ids, and score columns in the order of those ids.
+---@param journal lumet.Journal
+---@param runner lumet.Runner
+---@param batch lumet.LabelBatch Its y_true and y_pred are replaced.
+---@param traits lumet.Traits
+---@param predictions? string The input that stands for y_pred.
+function intake.read(journal, runner, batch, traits, predictions)
+  local texts, names = traits.texts or NO_TRAITS, traits.names or NO_TRAITS
+  batch.y_true, batch.y_pred =
+    texts[batch.y_true] or batch.y_true, texts[batch.y_pred] or batch.y_pred
+  batch.true_names, batch.pred_names = names.y_true, names[predictions or "y_pred"]
+  if batch.extra then
+    check_extra_text(journal, runner.members, batch.extra)
+  end
+  if
+    runner.has_classes
+    or batch.pred_names
+    or intake.is_text(batch.y_true)
+    or intake.is_text(batch.y_pred)
+  then
+    require("lumet.labels").read(journal, runner, batch)
+  end
+end
+
+---@param journal lumet.Journal
+---@param runner lumet.Runner
+---@param batch lumet.LabelBatch
+---@param around function?
+local function read_and_update(journal, runner, batch, around)
+  intake.read(journal, runner, batch, intake.traits_of(batch.extra))
+  core.update_prepared(runner, batch.y_true, batch.y_pred, batch.weight, batch.extra, around)
+end
+
+---@param runner lumet.Runner
+---@param y_true any
+---@param y_pred any
+---@param weight any
+---@param extra any
+---@param around function?
+function intake.update(runner, y_true, y_pred, weight, extra, around)
+  if extra ~= nil and type(extra) ~= "table" then
+    core.fail("extra inputs go in a table, by name: { held = positions }", "usage")
+  elseif extra then
+    intake.expect_read(runner.members, extra)
+  end
+  local batch = { y_true = y_true, y_pred = y_pred, weight = weight, extra = extra }
+  batch.keeps_columns = around ~= nil
+  Journal.attempt(read_and_update, runner, batch, around)
+end
+
+---Numbers the labels that will come, before any row is counted.
+---@param runner lumet.Runner
+---@param y_true any
+---@param y_pred any
+---@param extra table<string, any>?
+function intake.preview(runner, y_true, y_pred, extra)
+  local batch = { y_true = y_true, y_pred = y_pred, is_preview = true }
+  Journal.attempt(intake.read, runner, batch, intake.traits_of(extra))
+end
+
+---A blank runner, and rows as its hooks would get them: for `lumet check`, which makes its own batches.
+---@param runner lumet.Runner
+---@param rows lumet.CheckSettings
+---@return lumet.Runner
+---@return lumet.CheckSettings
+function intake.for_check(runner, rows)
+  local twin, batch, extra = runner:blank(), {}, rows.extra or {}
+  for name, value in pairs(rows) do
+    batch[name] = value
+  end
+  intake.expect_read(twin.members, extra)
+  if rows.y_true or rows.y_pred then
+    intake.read(Journal.new(), twin, batch, intake.traits_of(extra))
+  end
+  batch.extra = {}
+  for name, value in pairs(extra) do
+    batch.extra[name] = intake.is_read(twin.members, name) and value or nil
+  end
+  return twin, batch
+end
+
+return intake

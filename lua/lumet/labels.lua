@@ -1,0 +1,395 @@
+---Turns the labels of a batch into class ids, for any script and in every host.
+local Numbering = require("lumet.labels.numbering")
+local class_options = require("lumet.labels.class_options")
+local columns = require("lumet.labels.columns")
+local core = require("lumet.core")
+local hints = require("lumet.hints")
+local is_text = require("lumet.intake").is_text
+local scores = require("lumet.labels.scores")
+local spellings = require("lumet.labels.spellings")
+local suggest = require("lumet.suggest")
+
+local ops = core.methods
+
+local SIDES = { "y_true", "y_pred" }
+
+---@class lumet.LabelBatch
+---@field y_true any
+---@field y_pred any
+---@field weight any
+---@field extra table<string, any>?
+---@field true_names string[]? The order of y_true's labels, or the names of its columns.
+---@field pred_names string[]? The same for y_pred.
+---@field keeps_columns boolean? Whether y_pred's columns may not be moved.
+---@field is_preview boolean? Whether it only lists labels, and is not to be counted.
+
+local labels = {}
+
+---@param members lumet.Member[]
+---@param input string
+---@param kind lumet.InputKind
+---@return lumet.Member?
+local function one_that_takes(members, input, kind)
+  for _, member in ipairs(members) do
+    if member.definition.kinds[input] == kind then
+      return member
+    end
+  end
+end
+
+---The numbering that the members have, as one object.
+---@param members lumet.Member[]
+---@return lumet.Numbering?
+local function shared_numbering(members)
+  local shared
+  for _, member in ipairs(members) do
+    local own = member.labels.numbering
+    shared = (not shared or shared == own) and own or own and Numbering.join(shared, own) or shared
+  end
+  return shared
+end
+
+---The texts that have no id yet, in order, with where each first stands.
+---@param numbering lumet.Numbering
+---@param batch lumet.LabelBatch
+---@return string[] new
+---@return table<string, string> inputs
+local function new_labels(numbering, batch)
+  local new, inputs, ids, unseen = {}, {}, numbering.ids, numbering.unseen
+  for _, side in ipairs(SIDES) do
+    for row, text in ipairs(is_text(batch[side]) and batch[side] or {}) do
+      if (not ids[text] or unseen[text]) and not inputs[text] then
+        if type(text) ~= "string" then
+          core.fail(
+            ("%s is text, but row %d of it is a %s; make them all text"):format(
+              side,
+              row - 1,
+              type(text)
+            ),
+            "shape"
+          )
+        end
+        new[#new + 1], inputs[text] = text, side
+      end
+    end
+  end
+  table.sort(new)
+  return new, inputs
+end
+
+---@param numbering lumet.Numbering
+---@param new string[]
+---@param inputs table<string, string>
+local function expect_listed(numbering, new, inputs)
+  if new[1] then
+    local nearest = suggest.nearest(new[1], numbering:shown())
+    local message = "%s has '%s', which is not one of the classes (%s); %s"
+    local advice = nearest and ("did you mean '%s'?"):format(nearest) or "add it, or correct it"
+    core.fail(
+      message:format(inputs[new[1]], new[1]:sub(1, 60), numbering:example(), advice),
+      "shape"
+    )
+  end
+end
+
+---Gives an id to each new label, and to each class that an option or a column names.
+---@param journal lumet.Journal
+---@param members lumet.Member[]
+---@param numbering lumet.Numbering Not listed.
+---@param batch lumet.LabelBatch
+---@return integer[]? positions Of the classes' columns in y_pred, if their names tell.
+local function extend(journal, members, numbering, batch)
+  local new, inputs = new_labels(numbering, batch)
+  local is_exact, named = false, {}
+  for _, member in ipairs(members) do
+    is_exact = is_exact or member.settings.exact_text
+    for _, name in ipairs(class_options.names(member)) do
+      named[#named + 1] = not numbering.ids[name] and name or nil
+    end
+  end
+  for _, text in ipairs(new) do
+    journal:set(numbering.unseen, text, nil)
+    if not is_exact then
+      local input = batch.is_preview and "the labels" or inputs[text]
+      spellings.note(journal, numbering.spellings, text, input, true)
+    end
+  end
+  local has_columns = batch.pred_names and not is_text(batch.y_pred)
+  local positions = has_columns and scores.of_text(journal, numbering, batch.pred_names, new)
+  if positions then
+    return positions
+  end
+  for _, name in ipairs(named) do
+    if not numbering.ids[name] then
+      numbering:add(journal, name, members[1].stated.pos_label == name or #members > 1)
+      journal:set(numbering.unseen, name, not inputs[name] or nil)
+    end
+  end
+  for _, text in ipairs(new) do
+    if not numbering.ids[text] then
+      numbering:add(journal, text, #new <= 2 and Numbering.is_positive(text))
+    end
+  end
+end
+
+---@param numbering lumet.Numbering
+---@param texts string[]
+---@return lumet.Tensor
+local function ids_of_text(numbering, texts)
+  local ids, known = {}, numbering.ids
+  for i = 1, #texts do
+    ids[i] = known[texts[i]]
+  end
+  return core.tensor(ids, "int64")
+end
+
+---Labels that are numbers, such as -1 and 1, as ids. A float that is no class may be a probability.
+---@param members lumet.Member[]
+---@param numbering lumet.Numbering
+---@param batch lumet.LabelBatch
+---@param side string
+---@return lumet.Tensor
+local function ids_of_numbers(members, numbering, batch, side)
+  local given, values, ids = batch[side], {}, {}
+  for i, name in ipairs(numbering.names) do
+    values[i], ids[i] = tonumber(name), i - 1
+  end
+  for _, member in ipairs(members) do
+    local ignored = member.definition.class_options.ignore_index and member.stated.ignore_index
+    if type(ignored) == "number" and not numbering.ids[Numbering.spell(ignored)] then
+      values[#values + 1], ids[#ids + 1] = ignored, class_options.outside(ignored, numbering)
+    end
+  end
+  local classes = core.tensor(values)
+  local order = classes:argsort()
+  local places = order:take(classes:take(order):searchsorted(given):minimum(#order - 1))
+  local is_class, found = classes:take(places):eq(given), core.tensor(ids, "int64"):take(places)
+  local is_sound = batch.weight and is_class:logical_or(core.line_up(batch.weight, given):eq(0))
+    or is_class
+  if side == "y_pred" and given:dtype():find("float") then
+    local is_chance = given:ge(0):logical_and(given:le(1)):logical_and(is_class:logical_not())
+    local ambiguity = require("lumet.classification.ambiguity")
+    ambiguity.note_chances(
+      members[1].labels,
+      is_chance,
+      is_class:logical_and(given:ne(found)):logical_and(given:eq(given:clip(0, 1)))
+    )
+    is_sound, found = is_sound:logical_or(is_chance), ops.where(is_class, found, given)
+  end
+  if is_sound:all() == 0 then
+    local advice = members[1].settings.classes and "add it, or correct it" or scores.advise()
+    local message = "%s has %s, which is not one of the classes (%s); %s"
+    local value = core.describe(given, is_sound:argmin())
+    core.fail(message:format(side, value, numbering:example(), advice), "shape")
+  end
+  return found
+end
+
+---Which inputs hold labels that are numbers, and not scores, one-hot rows or features.
+---@param members lumet.Member[]
+---@param batch lumet.LabelBatch
+---@return table<string, boolean>
+local function numbers_that_are_labels(members, batch)
+  local y_true, y_pred = batch.y_true, batch.y_pred
+  local function is_array(input)
+    return input ~= nil and not is_text(input)
+  end
+  local has_rows = is_array(y_true)
+    and is_array(y_pred)
+    and y_true:ndim() > 1
+    and y_true:ndim() == y_pred:ndim()
+    and y_true:size(-1) > 1
+    and y_pred:dtype():find("float")
+  local found = { y_true = is_array(y_true) and not has_rows and not batch.true_names }
+  found.y_pred = is_array(y_pred)
+    and not has_rows
+    and y_pred:size() <= (is_array(y_true) and y_true:size() or #y_pred)
+  for _, member in ipairs(members) do
+    local kinds = member.definition.kinds
+    found.y_true = found.y_true and not (kinds.y_true == "numbers" and kinds.y_pred == "labels")
+    found.y_pred = found.y_pred
+      and not (kinds.y_pred == "numbers" and kinds.y_true == "labels" or member.options.from_logits)
+  end
+  return found
+end
+
+---Classes from columns such as p1, p2 and p3. The first batch settles whether they are.
+---@param journal lumet.Journal
+---@param members lumet.Member[]
+---@param batch lumet.LabelBatch
+---@return lumet.Numbering?
+local function numbering_of_columns(journal, members, batch)
+  local member, y_true = one_that_takes(members, "y_true", "labels"), batch.y_true
+  if not member or not y_true or y_true:size() ~= #y_true or member.labels.by_position then
+    return nil
+  end
+  y_true = y_true:flatten()
+  local ignored = member.stated.ignore_index
+  y_true = batch.weight and y_true:filter(core.tensor(batch.weight):flatten()) or y_true
+  y_true = type(ignored) == "number" and y_true:filter(y_true:ne(ignored)) or y_true
+  local classes = scores.classes_of_numbers(batch.pred_names, y_true)
+  local are_ids = classes and classes[1] == 0 and classes[#classes] == #classes - 1
+  if are_ids then
+    scores.reorder(batch, scores.of_listed(Numbering.listed(classes), batch.pred_names))
+  elseif not classes then
+    journal:set(member.labels, "by_position", true)
+  end
+  return classes and not are_ids and Numbering.listed(classes) or nil
+end
+
+---@param member lumet.Member
+---@param batch lumet.LabelBatch
+---@param has_named_columns boolean
+---@return string
+local function advise_on_order(member, batch, has_named_columns)
+  local numbering, y_pred = member.labels.numbering, batch.y_pred
+  ---@cast numbering -?
+  local listing = hints.classes(numbering:example())
+  if
+    not has_named_columns
+    and type(y_pred) == "userdata"
+    and y_pred:ndim() == 2
+    and y_pred:size(1) > 1
+  then
+    return ("list them in the order of y_pred's columns, as in %s, or name the columns after them"):format(
+      listing
+    )
+  elseif
+    member.definition.class_options.pos_label
+    and #numbering.names <= 2
+    and member.given.pos_label == nil
+  then
+    local message = "name the positive class, as in %s(pos_label=%s), or list it second, as in %s"
+    return message:format(member.name, numbering.names[#numbering.names], listing)
+  end
+  return ("list them from first to last, as in %s; of two, the second is the positive class"):format(
+    listing
+  )
+end
+
+---Refuses a script that would compute with the ids of labels that have no order.
+---@param journal lumet.Journal
+---@param member lumet.Member
+---@param batch lumet.LabelBatch With class ids.
+---@param texts table<string, string?> The first label of each input that had text.
+---@param has_named_columns boolean
+local function expect_no_order_needed(journal, member, batch, texts, has_named_columns)
+  local known, numbering = member.labels, member.labels.numbering
+  ---@cast numbering -?
+  local is_ordered, is_label = numbering:is_ordered(), {}
+  for _, side in ipairs(SIDES) do
+    is_label[side] = texts[side] ~= nil
+    if texts[side] and not is_ordered and member.definition.kinds[side] == "numbers" then
+      local message =
+        "%s takes numbers as %s, but that holds text, such as '%s'; give plain numbers, or if these are classes with an order, list them as in %s"
+      core.fail(message:format(member.name, side, texts[side]:sub(1, 60), hints.classes()), "shape")
+    end
+  end
+  local probe = require("lumet.labels.probe")
+  if
+    not known.reach
+    or known.reach < #numbering.names and known.reach < probe.reach(#numbering.names)
+  then
+    local inputs =
+      require("lumet.evaluation.rows").named(batch.y_true, batch.y_pred, nil, batch.extra)
+    local needs_order, axes = probe.run(member, inputs, is_label, has_named_columns)
+    journal:set(known, "needs_order", needs_order or class_options.by_id(member) ~= nil)
+    journal:set(known, "axes", axes)
+    journal:set(known, "reach", probe.reach(#numbering.names))
+  end
+  if known.needs_order and not is_ordered then
+    local message = "%s depends on the order of the classes, and text labels have none; %s"
+    core.fail(
+      message:format(member.name, advise_on_order(member, batch, has_named_columns)),
+      "usage"
+    )
+  end
+end
+
+---@param journal lumet.Journal
+---@param members lumet.Member[]
+---@param batch lumet.LabelBatch
+---@param texts table<string, string?>
+---@return lumet.Numbering?
+---@return integer[]? positions Of the classes' columns in y_pred, if their names tell.
+local function find_numbering(journal, members, batch, texts)
+  local numbering = shared_numbering(members)
+  local order = texts.y_true and batch.true_names or texts.y_pred and batch.pred_names
+  local names = not texts.y_pred and batch.pred_names
+  if order and not (numbering and numbering.is_listed) then
+    numbering = Numbering.join(numbering, Numbering.new(order, true))
+  end
+  if names and not texts.y_true and batch.true_names then
+    scores.reorder(batch, columns.pair(batch.true_names, names))
+    return numbering
+  elseif next(texts) and not (numbering and numbering.is_listed) then
+    numbering = numbering or Numbering.new({})
+    return numbering, extend(journal, members, numbering, batch)
+  end
+  numbering = numbering or names and numbering_of_columns(journal, members, batch) or nil
+  if numbering and numbering.is_listed then
+    expect_listed(numbering, new_labels(numbering, batch))
+    return numbering, names and scores.of_listed(numbering, names) or nil
+  end
+  return numbering
+end
+
+---Replaces the batch's labels with class ids, and moves y_pred's columns to match.
+---@param journal lumet.Journal
+---@param runner lumet.Runner
+---@param batch lumet.LabelBatch
+function labels.read(journal, runner, batch)
+  local members, texts = runner.members, {}
+  for _, side in ipairs(SIDES) do
+    texts[side] = is_text(batch[side]) and batch[side][1] or nil
+    if batch[side] ~= nil and not texts[side] then
+      batch[side] = core.tensor(batch[side])
+      if batch[side]:ndim() == 0 or #batch[side] == 0 then
+        return
+      end
+    end
+  end
+  local numbering, positions = find_numbering(journal, members, batch, texts)
+  for _, member in ipairs(members) do
+    local name = not numbering and class_options.unresolved(member)
+    if name then
+      local message =
+        "%s names the class '%s', but the labels are numbers; give its id, or name them all with %s"
+      core.fail(message:format(member.name, name, hints.classes()), "usage")
+    elseif numbering and member.labels.numbering ~= numbering then
+      member:number(numbering, journal)
+      runner.has_classes = true
+    end
+    if batch.is_preview then
+      class_options.expect_positive_seen(member)
+    end
+  end
+  if not numbering or batch.is_preview then
+    return
+  end
+  scores.reorder(batch, positions)
+  local renumbered = numbering.are_numbers and numbers_that_are_labels(members, batch) or {}
+  for _, side in ipairs(SIDES) do
+    batch[side] = texts[side] and ids_of_text(numbering, batch[side])
+      or renumbered[side] and ids_of_numbers(members, numbering, batch, side)
+      or batch[side]
+    texts[side] = texts[side]
+      or numbering.is_listed and batch[side] and batch[side]:ndim() == 1 and not batch[side]
+        :dtype()
+        :find("float") and ""
+      or nil
+  end
+  if batch.y_true and batch.y_pred and #batch.y_true ~= #batch.y_pred or not next(texts) then
+    return
+  end
+  for _, member in ipairs(members) do
+    local has_columns = positions ~= nil
+      or numbering.is_listed
+        and batch.y_pred
+        and batch.y_pred:ndim() == 2
+        and batch.y_pred:size(1) == #numbering.names
+    expect_no_order_needed(journal, member, batch, texts, has_columns or false)
+  end
+end
+
+return labels
