@@ -1,4 +1,4 @@
-"""What else the process does changes nothing: its locale, and a fork beside a busy thread."""
+"""What else the process does changes nothing: its locale, a fork, or Ctrl-C."""
 
 import os
 import subprocess
@@ -85,3 +85,33 @@ def test_a_fork_that_python_is_not_told_of_gives_an_error_and_no_hang():
         sys.stderr = sys.__stderr__
     """
     assert "when the process forked" in output_of(source)
+
+
+def test_ctrl_c_leaves_a_large_state_whole_though_the_host_reuses_its_array():
+    source = '''
+        import signal, lumet, numpy as np
+
+        loss = lumet.Loss(source="""
+          local lumet = require("lumet")
+          local Kept = lumet.loss({})
+          function Kept:reset() self.rows = {} end
+          function Kept:update(y_true, y_pred)
+            for i = 0, #y_true - 1 do table.insert(self.rows, y_true:slice(0, i, i + 1) * 2) end
+            while y_true[0] < 0 do end
+            return y_pred ^ 2
+          end
+          function Kept:result() return lumet.concat(self.rows):sum() end
+          return Kept""")
+        reused = np.zeros(10)
+        for step in range(100):
+            reused[:] = step
+            loss.value_and_grad(reused, reused) if step % 2 else loss.update(reused, reused)
+        reused[:] = -1
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        try:
+            loss.update(reused, reused)
+        except KeyboardInterrupt:
+            print(loss.result(), loss.rows)
+    '''
+    assert output_of(source) == f"{2 * 10 * sum(range(100))}.0 1000"

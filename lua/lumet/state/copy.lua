@@ -2,6 +2,9 @@
 local accumulators = require("lumet.accumulators")
 local core = require("lumet.core")
 
+local IS_OBJECT = { table = true, userdata = true }
+local type = type
+
 ---Tensors and functions never change, so they are shared. Tables keep their metatables.
 ---@generic T
 ---@param value T
@@ -9,7 +12,7 @@ local core = require("lumet.core")
 ---@return T
 local function copy(value, copies)
   local kind = type(value)
-  if kind ~= "table" and kind ~= "userdata" then
+  if not IS_OBJECT[kind] then
     return value
   end
   copies = copies or {}
@@ -23,7 +26,9 @@ local function copy(value, copies)
     local twin = {}
     copies[value] = twin
     for key, item in next, value do
-      twin[copy(key, copies)] = copy(item, copies)
+      twin[IS_OBJECT[type(key)] and copy(key, copies) or key] = IS_OBJECT[type(item)]
+          and copy(item, copies)
+        or item
     end
     debug.setmetatable(twin, debug.getmetatable(value))
   end

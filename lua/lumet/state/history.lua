@@ -6,8 +6,14 @@ local copy = require("lumet.state.copy")
 local core = require("lumet.core")
 local surroundings = require("lumet.state.surroundings")
 
+local size_of = core.methods.size
+
 -- Sizes are counted in entries of a table.
 local OBJECT_SIZE, BATCH_SIZE, NUMBERS_PER_ENTRY = 16, 32, 4
+local LEAST_ROOM = 2e4 -- a checkpoint has a cost of its own, however small the state
+
+local IS_SCALAR = { number = true, string = true, boolean = true }
+local type = type
 
 ---@class lumet.Step
 ---@field batch lumet.Batch? Absent if it was refused.
@@ -34,16 +40,9 @@ local function copy_and_survey(value)
   local parts, size, code, seen = {}, 0, {}, {}
   local twin = copy(value, parts)
   local function note(item)
-    local kind = type(item)
-    if kind == "userdata" and getmetatable(item) == "lumet.Tensor" then
-      size = size + item:size() / NUMBERS_PER_ENTRY
-    elseif
-      kind ~= "number"
-      and kind ~= "string"
-      and kind ~= "boolean"
-      and item
-      and not (parts[item] or seen[item])
-    then
+    if getmetatable(item) == "lumet.Tensor" then
+      size = size + size_of(item) / NUMBERS_PER_ENTRY
+    elseif item and not (IS_SCALAR[type(item)] or parts[item] or seen[item]) then
       seen[item], code[#code + 1] = true, item
     end
   end
@@ -55,7 +54,7 @@ local function copy_and_survey(value)
       note(part ~= value and debug.getmetatable(part))
       for key, item in next, part do
         size = size + 1
-        if type(key) ~= "number" or type(item) ~= "number" then
+        if not (IS_SCALAR[type(key)] and IS_SCALAR[type(item)]) then
           note(key)
           note(item)
         end
@@ -81,7 +80,7 @@ function History:start(member, state)
   local around = ok and surroundings.of(roots, parts)
   if around then
     self.around, self.first_seen = around, surroundings.look_again(around)
-    self.checkpoint, self.room = checkpoint, 2 * size
+    self.checkpoint, self.room = checkpoint, 2 * size + LEAST_ROOM
   end
   return self.checkpoint ~= nil
 end
@@ -115,9 +114,9 @@ function History:add(member, state, rows, batch)
   if not changed then
     return false
   end
-  for _, input in pairs(batch) do
-    size = size + (type(input) == "userdata" and input:size() / NUMBERS_PER_ENTRY or 0)
-  end
+  local y_true, y_pred = batch.y_true, batch.y_pred
+  size = size
+    + ((y_true and size_of(y_true) or 0) + (y_pred and size_of(y_pred) or 0)) / NUMBERS_PER_ENTRY
   for _, sighting in ipairs(changed) do
     size = size + sighting.count
   end

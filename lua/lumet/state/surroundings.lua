@@ -7,6 +7,7 @@ local lumet = require("lumet.init")
 local MOST_VALUES = 1000
 local UNREPEATABLE = { "%f[%w_]random", "%f[%w_]read%f[^%w_]", "%f[%w_]require", "%f[%w_]load" }
 
+local rawequal, rawget, type = rawequal, rawget, type
 local getfenv = rawget(_G, "getfenv") -- LuaJIT's way to a function's globals
 
 ---The functions written in C whose results depend on their arguments alone.
@@ -198,7 +199,8 @@ function surroundings.of(roots, state_parts)
         reach(key)
         reach(item)
       end
-      self[#self + 1], self.size = sighting, self.size + sighting.count
+      local can_change = sighting.count > 0 or not sighting.keys
+      self[#self + 1], self.size = can_change and sighting or nil, self.size + sighting.count
     end
     if not sightings or self.size > MOST_VALUES then
       return nil
