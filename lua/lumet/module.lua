@@ -2,16 +2,14 @@
 ---run in lumet's own locale and floating-point mode. Those written in C see to that themselves.
 local core = require("lumet.core")
 local lumet = require("lumet.init")
+local runner = require("lumet.runner")
 
-local Runner = getmetatable(require("lumet.runner").of(function() end, {}, "", "", {}))
+local Runner = getmetatable(runner.of(function() end, {}, "", "", {}))
 
 for _, functions in ipairs({ lumet, Runner }) do
   for name, value in pairs(functions) do
-    if
-      type(value) == "function"
-      and debug.getinfo(value, "S").what == "Lua"
-      and name ~= "update"
-    then
+    local may_be_lua = type(value) == "function" and name ~= "update" and not core.methods[name]
+    if may_be_lua and debug.getinfo(value, "S").what == "Lua" then
       functions[name] = core.in_standard_modes(value)
     end
   end

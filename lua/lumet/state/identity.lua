@@ -1,6 +1,6 @@
 ---Whether a state was made by a script as it is now, with the files that it requires.
 local core = require("lumet.core")
-local loader = require("lumet.loader")
+local modules = require("lumet.modules")
 
 local identity = {}
 
@@ -9,16 +9,16 @@ local identity = {}
 ---@return integer digest Of the script's own source.
 ---@return table<string, integer>? modules Of each file that it requires, by name.
 function identity.of(member)
-  local origin, modules = member.origin, {}
+  local origin, digests = member.origin, {}
   if not origin.script then
     return core.checksum(origin.source or string.dump(member.definition.update, true))
   end
   for _, required in ipairs({ origin.script.modules or {}, origin.script.installed or {} }) do
     for name, module in pairs(required) do
-      modules[name] = core.checksum(module.source)
+      digests[name] = core.checksum(module.source)
     end
   end
-  return core.checksum(loader.without_bundle(origin.script.source)), next(modules) and modules
+  return core.checksum(modules.without_bundle(origin.script.source)), next(digests) and digests
 end
 
 ---@param member lumet.Member
@@ -29,12 +29,12 @@ function identity.change(member, ours, theirs)
   local script = member.origin.script
   if ours.digest ~= theirs.digest then
     -- A state that lists no modules may be known by the checksum of a whole bundle.
-    local is_bundle = script and theirs.digest == core.checksum(loader.bundle(script))
+    local is_bundle = script and theirs.digest == core.checksum(modules.bundle(script))
     return not is_bundle and member.name or nil
   end
   for name, digest in pairs(script and type(theirs.modules) == "table" and theirs.modules or {}) do
     ---@cast script -?
-    local module = loader.module(script, name) or (script.installed or {})[name]
+    local module = modules.get(script, name) or (script.installed or {})[name]
     if module and core.checksum(module.source) ~= digest then
       return module.name
     end
