@@ -74,3 +74,22 @@ describe("--profile", function()
     assert.matches("profiled.lua:6 +[%d.]+%% +[%d.]+  for _ = 1, 1e6", profile)
   end)
 end)
+
+describe("a mask written as a Lua condition", function()
+  it("is refused in an expression, and at the prompt", function()
+    local data = support.file("masks.csv", "y_true,y_pred\n1,2\n")
+    local both = { "run", "-e", "y_true:eq(0) and y_pred:eq(2)", "--data", data }
+    support.assert_refuses(1, both, "y_true:eq(0):logical_and(y_pred:eq(2))")
+    local lines = support.file(
+      "typed.lua",
+      [[
+      if y_true:isnan():any() then print("taken") end
+      set = { any = function() return false end }
+      set:any() or 6 * 7]]
+    )
+    local output =
+      support.shell(("%s repl --data %s <%s 2>&1"):format(support.program, data, lines))
+    support.assert_has(output, "write y_true:isnan():any() == 1", "42")
+    assert.not_matches("taken", output)
+  end)
+end)

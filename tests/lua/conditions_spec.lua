@@ -48,6 +48,7 @@ local DIRECT = {
   ["if p:any() == true then return y end"] = "never equals true",
   ["lumet.expect(y ~= 0, 'not zero')"] = "y:ne(0)",
   ["if y:gt(0) == 1 then return y end"] = ":any() == 1",
+  ["local t = { all = lumet.List(), any = 0 } return extra.x:all() and t"] = "== 1",
   ["local own = { any = next } if p:gt(0):any() then return own end"] = "== 1",
 }
 

@@ -155,6 +155,26 @@ function Program:origins(node, seen)
   return found
 end
 
+---@param values lumet.Node[]? What a field is given.
+---@return boolean
+local function may_be_function(values)
+  for _, node in ipairs(values or {}) do
+    local is_lumets = node.tag == "call"
+      and (node.method or (node.callee.object or {}).name == "lumet")
+    if
+      not (
+        node.tag == "constant"
+        or node.tag == "table"
+        or IS_ARITHMETIC[node.operator]
+        or is_lumets
+      )
+    then
+      return true
+    end
+  end
+  return false
+end
+
 ---The tensor operation that a call is, if it is one.
 ---@param call lumet.Node
 ---@return string? name
@@ -171,7 +191,7 @@ function Program:operation_in(call)
     end
   elseif core.methods[name] and not (first and first.tag == "function") then
     local operand = self:kind(call.callee)
-    local is_anothers = self.fields[name]
+    local is_anothers = may_be_function(self.fields[name])
       or self.own[name]
       or name == "add"
       or self.is_open and not MAKES_MASK[name]
