@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 /* The stack of an update. AROUND, if it is not nil, is called in place of the hook. */
-enum { RUNNER = 1, Y_TRUE, Y_PRED, WEIGHT, EXTRA, AROUND, TRANSACTION };
+enum { RUNNER = 1, Y_TRUE = LM_FIRST_INPUT, Y_PRED, WEIGHT, EXTRA, AROUND, TRANSACTION };
 
 enum { MOST_NOTED = 16 };
 
@@ -91,7 +91,7 @@ static bool spreads_predictions(const transaction *batch, const lm_tensor *value
            lm_same_shape(&values->view, &y_true->view);
 }
 
-static void feed(lm_call *call, const transaction *batch, const lm_member *member, int index,
+static void feed(lm_call *call, const transaction *batch, lm_member *member, int index,
                  bool around) {
     lua_State *L = call->L;
     const bool takes_self = around || !member->is_formula;
@@ -127,6 +127,7 @@ static void feed(lm_call *call, const transaction *batch, const lm_member *membe
         lua_pushvalue(L, WEIGHT);
         lua_pushinteger(L, batch->rows);
         lua_call(L, 5, 0);
+        member->takes_weight |= weight != NULL; /* or they would have been refused */
     }
 }
 
@@ -211,10 +212,6 @@ static void begin(lm_call *call, transaction *batch, bool are_untouched) {
         lm_member *member = push_member(L, RUNNER, i);
         if (i <= MOST_NOTED)
             batch->noted[i - 1] = member;
-        if (member->broken) {
-            push_method(L, AROUND + 1, "refuse");
-            lua_call(L, 1, 0);
-        }
         batch->has_state |= !member->is_formula;
         all_walked &= member->is_formula || lm_log_state(call, member, AROUND + 1, are_untouched);
         tracking |= member->is_loss;
@@ -234,11 +231,6 @@ _Noreturn static void fail(lm_call *call, const transaction *batch) {
     lua_State *L = call->L;
     const int message = lua_gettop(L);
     lm_batch_abandon(call->context);
-    for (int i = 1; i <= batch->members; i++) {
-        lm_member *member = push_member(L, RUNNER, i);
-        member->broken = i <= batch->fed && member->logged < 0;
-        lua_pop(L, 1);
-    }
     for (int i = batch->members; i > 0; i--) {
         lm_member *member = push_member(L, RUNNER, i);
         lm_close_log(call, member, message + 1, i <= batch->fed && !member->is_formula);
@@ -288,6 +280,10 @@ static bool update_prepared(lm_call *call, bool are_untouched) {
     if (batch.rows == 0)
         return false;
     lua_checkstack(L, 2 * LUA_MINSTACK);
+    for (int i = 0; call->binding->hears_reading && i < 3; i++) { /* a loss feeds this metric */
+        lm_tensor *given = batch.inputs[i];
+        replace_input(call, Y_TRUE + i, given, batch.inputs[i] = lm_as_stored(call, given));
+    }
     begin(call, &batch, are_untouched);
     const bool was_in_loss = call->binding->in_loss;
 
@@ -340,17 +336,17 @@ static int update(lm_call *call) {
     return 0;
 }
 
-/* core.member(owner, hook, is_formula, is_loss, takes_weight, old): `old` is reused, if given. */
+/* core.member(owner, hook, is_formula, is_loss, old): `old` is reused, if given. */
 static int new_member(lm_call *call) {
     lua_State *L = call->L;
-    lua_settop(L, 6);
-    lm_member *member = lm_to_object(call, 6, LM_MEMBER);
+    lua_settop(L, 5);
+    lm_member *member = lm_to_object(call, 5, LM_MEMBER);
     if (!member) {
         member = lm_push_object(call, LM_MEMBER, sizeof *member);
         lua_newtable(L);
         lua_setiuservalue(L, -2, LM_MEMBER_LOG);
     }
-    *member = (lm_member){NULL, lua_toboolean(L, 3), lua_toboolean(L, 4), lua_toboolean(L, 5)};
+    *member = (lm_member){NULL, lua_toboolean(L, 3), lua_toboolean(L, 4)};
     for (int value = LM_MEMBER_OWNER; value <= LM_MEMBER_HOOK; value++) {
         lua_pushvalue(L, value);
         lua_setiuservalue(L, -2, value);
@@ -370,12 +366,12 @@ static int install_state(lm_call *call) {
     return 0;
 }
 
-/* core.progress(member): the rows seen, and whether it is broken. */
+/* core.progress(member): the rows seen. After this, its state may be used. */
 static int progress(lm_call *call) {
-    const lm_member *member = lm_to_object(call, 1, LM_MEMBER);
+    lm_member *member = lm_to_object(call, 1, LM_MEMBER);
+    lm_mend_state(call, member, 1);
     lua_pushinteger(call->L, member->rows);
-    lua_pushboolean(call->L, member->broken);
-    return 2;
+    return 1;
 }
 
 const lm_function lm_update_functions[] = {

@@ -9,7 +9,8 @@
  * Arguments are borrowed until the call returns, and are not NULL unless it says so. Text is
  * UTF-8. An engine and all that belongs to it may be used from any thread, one at a time, but not
  * from its own callbacks. Separate engines may run at once, and a forked child may go on with any
- * that was idle.
+ * that was idle; one that was not is LUMET_EUSAGE. The caller's locale and floating-point mode
+ * change nothing, and are in force only in its callbacks.
  *
  * Structs grow without breaking callers: lumet_config has its size, those that come in arrays have
  * `reserved` room that callers leave zero, and lumet allocates the rest. */
@@ -32,7 +33,7 @@ typedef struct lumet_metric lumet_metric;
 /* Zero is the default of every field. */
 typedef struct lumet_config {
     size_t size; /* sizeof(lumet_config), so that fields can be added */
-    int threads; /* by default LUMET_THREADS, or else one for each processor */
+    int threads; /* by default LUMET_THREADS, or else the processors within the CPU quota */
     int trusted; /* whether scripts may use io, os and any module */
     /* Gets warnings, and what scripts print, with no line ending. By default they are dropped. */
     void (*on_message)(void *user, int is_warning, const char *text);
@@ -148,8 +149,7 @@ LUMET_API lumet_status lumet_metric_preview(lumet_metric *metric, const lumet_in
                                             size_t count);
 
 /* Adds one batch. The inputs are borrowed until the call returns: whatever the script keeps is
- * computed or copied by then. After a failure the state is as it was, unless the script keeps
- * a large plain Lua table: every call but a reset or load then fails, and says so. */
+ * computed or copied by then. After a failure the state is as it was. */
 LUMET_API lumet_status lumet_metric_update(lumet_metric *metric, const lumet_input *inputs,
                                            size_t count);
 

@@ -29,6 +29,7 @@ local suggest = require("lumet.suggest")
 ---@field inputs integer How many of y_true, y_pred, weight and extra `update` has parameters for.
 ---@field kinds table<string, lumet.InputKind> What the script says that its inputs hold.
 ---@field class_options table<string, boolean> The options whose values are classes.
+---@field signature lumet.Signature? See `Member:signature`.
 ---@field place string Where `update` is defined, as the start of a message.
 ---@field places table<string, string> The same for each hook.
 

@@ -13,11 +13,13 @@ local suggest = require("lumet.suggest")
 
 local MOST_GROUPS, MOST_RESAMPLES = 100000, 1000000
 local SETTINGS = { "baseline", "by", "ci", "resample", "resamples", "seed" }
-local UNDEFINED = "%s: %d of %d resamples gave NaN or another shape, and are not in the interval"
-local ORDERED =
-  "%s depends on the order of rows, which drawing single rows breaks up, so the interval cannot be trusted; resample whole series or blocks of them"
-local BIASED =
-  "%s: nearly all resamples lie to one side of the result, so the interval cannot be trusted; repeating rows changes this metric, so resample groups that belong together, if there are any"
+local NO_INTERVAL = {
+  few = "%d %s too few; it takes %d",
+  undefined = "%d of %d resamples gave NaN or another shape",
+  ordered = "it depends on the order of rows, which drawing single rows breaks up; resample whole series or blocks of them",
+  biased = "nearly all resamples lie to one side of the result, so repeating rows changes this metric; resample groups that belong together, if there are any",
+  stuck = "most resamples give the result itself and none goes past it, as for a maximum or a perfect score, so they cannot show how far off it may be",
+}
 
 ---@class lumet.Plan
 ---@field by string? The input whose values name the groups to report.
@@ -33,6 +35,7 @@ local BIASED =
 ---@field parts lumet.Inputs[] Its batches, if they are to be resampled.
 ---@field count integer
 ---@field drew_rows boolean? Whether its resamples were of single rows, and not of groups.
+---@field units integer? How many of those there were to draw.
 
 ---@class lumet.Evaluation
 ---@field metric lumet.Runner It reads the labels for all the others, and counts nothing itself.
@@ -161,14 +164,6 @@ function Evaluation:update(y_true, y_pred, weight, extra)
   end
 end
 
----@param models lumet.Runner[]
----@param position integer
----@return any # A member's result, or its difference from the baseline's.
-local function figure_of(models, position)
-  local result = models[1].members[position]:result()
-  return models[2] and bootstrap.difference(result, models[2].members[position]:result()) or result
-end
-
 ---Whether the metric gives the same on both.
 ---@param inputs lumet.Inputs
 ---@param others lumet.Inputs
@@ -186,18 +181,18 @@ function Evaluation:agrees(inputs, others)
 end
 
 ---@param slice lumet.Slice
----@return table<integer, any>[] samples For each member, its figure on each resample that has one.
----@return number tail
+---@return table<integer, any>[][] samples By member and by model, the result of each resample that has one.
 function Evaluation:resample(slice)
   local plan, samples, keeps_order = self.plan, {}, false
   for i, member in ipairs(self.metric.members) do
-    samples[i] = {}
+    samples[i] = { {}, {} }
     keeps_order = keeps_order
       or member.definition.fields.batch_dependent
       or member:breaks("row_order")
   end
   if slice.count == 0 then
-    return samples, 0
+    slice.units = 0
+    return samples
   end
   slice.parts = { rows.join(slice.parts) }
   local inputs = slice.parts[1]
@@ -206,19 +201,22 @@ function Evaluation:resample(slice)
   local sampler, units = bootstrap.sampler(inputs, unit, keeps_order, function(renamed)
     return unit ~= "y_true" and self:agrees(inputs, renamed)
   end)
-  for turn = 1, plan.resamples do
+  slice.units = units
+  for turn = 1, units >= bootstrap.fewest_units(plan.ci) and plan.resamples or 0 do
     local models = self:new_slice().models
     self.work_done = self.work_done + slice.count / plan.resamples
     if console.progress then
       console.progress(self.work_done / self.all.count / (plan.by and 2 or 1))
     end
     self:feed(models, sampler(plan.seed * MOST_RESAMPLES + turn))
-    for i in ipairs(samples) do
-      local ok, figure = core.attempt(figure_of, models, i)
-      samples[i][turn] = ok and figure or core.stopped() and error(figure, 0) or nil
+    for which, model in ipairs(models) do
+      for i, member in ipairs(model.members) do
+        local ok, result = core.attempt(member.result, member)
+        samples[i][which][turn] = ok and result or core.stopped() and error(result, 0) or nil
+      end
     end
   end
-  return samples, bootstrap.tail(plan.ci, units)
+  return samples
 end
 
 ---@param better "higher"|"lower"|nil
@@ -234,35 +232,68 @@ local function verdict(better, low, high)
   return (low > 0) == (better == "higher") and "the baseline is worse" or "the baseline is better"
 end
 
+---Adds the interval to what was found, or NaN with a warning where it could not be trusted.
+---@param slice lumet.Slice
+---@param member lumet.Member
+---@param found table<string, any>
+---@param samples table<integer, any>[] By model.
+function Evaluation:add_interval(slice, member, found, samples)
+  local plan, figures, doubts = self.plan, samples[1], { undefined = 0 }
+  local method = { tail = bootstrap.tail(plan.ci, slice.units), count = plan.resamples }
+  local fewest, reason = bootstrap.fewest_units(plan.ci), nil
+  if plan.baseline then
+    figures, method.scale = {}, type(found.model) == "number" and math.abs(found.model) or 1
+    for turn, result in pairs(samples[1]) do
+      figures[turn] = samples[2][turn] and bootstrap.difference(result, samples[2][turn])
+    end
+  end
+  if slice.units < fewest then
+    local units = (slice.drew_rows and "row" or "group") .. (slice.units == 1 and " is" or "s are")
+    reason = NO_INTERVAL.few:format(slice.units, units, fewest)
+  elseif slice.drew_rows and member:breaks("row_order") then
+    reason = NO_INTERVAL.ordered
+  elseif
+    plan.baseline
+    and (
+      bootstrap.is_extreme(found.model, samples[1])
+      or bootstrap.is_extreme(found.baseline, samples[2])
+    )
+  then
+    reason = NO_INTERVAL.stuck
+  end
+  found.low, found.high =
+    bootstrap.interval(found.difference or found.value, reason and {} or figures, method, doubts)
+  reason = reason
+    or doubts.undefined > 0 and NO_INTERVAL.undefined:format(doubts.undefined, plan.resamples)
+    or doubts.is_biased and NO_INTERVAL.biased
+    or doubts.is_stuck and NO_INTERVAL.stuck
+  if reason then
+    local is_whole = type(found.low) == "number"
+    core.warn(
+      ("%s%s has no interval: %s"):format(is_whole and "" or "some of ", member.name, reason)
+    )
+  end
+  found.verdict = plan.baseline and verdict(member:direction(), found.low, found.high)
+end
+
 ---@param slice lumet.Slice
 ---@return any[] findings One for each member.
 function Evaluation:judge(slice)
-  local plan, findings, samples, tail = self.plan, {}, {}, 0
-  if plan.ci then
-    samples, tail = explain.muted(self.resample, self, slice)
-  end
+  local plan, findings = self.plan, {}
   for i, member in ipairs(slice.models[1].members) do
     local value = member:result()
-    local found = plan.baseline
-        and { model = value, baseline = slice.models[2].members[i]:result() }
-      or { value = value }
-    found.difference = plan.baseline and bootstrap.difference(value, found.baseline)
-    if plan.ci then
-      local doubts = { undefined = 0 } ---@type lumet.Doubts
-      found.low, found.high =
-        bootstrap.interval(found.difference or value, samples[i], tail, plan.resamples, doubts)
-      if slice.drew_rows and member:breaks("row_order") then
-        core.warn(ORDERED:format(member.name))
-      elseif doubts.is_biased then
-        core.warn(BIASED:format(member.name))
-      elseif plan.baseline then
-        found.verdict = verdict(member:direction(), found.low, found.high)
-      end
-      if doubts.undefined > 0 then
-        core.warn(UNDEFINED:format(member.name, doubts.undefined, plan.resamples))
-      end
-    end
-    findings[i] = (plan.ci or plan.baseline) and found or value
+    local baseline = plan.baseline and slice.models[2].members[i]:result()
+    findings[i] = baseline
+        and {
+          model = value,
+          baseline = baseline,
+          difference = bootstrap.difference(value, baseline),
+        }
+      or plan.ci and { value = value }
+      or value
+  end
+  for i, samples in ipairs(plan.ci and explain.muted(self.resample, self, slice) or {}) do
+    self:add_interval(slice, slice.models[1].members[i], findings[i], samples)
   end
   return findings
 end

@@ -33,7 +33,8 @@ end
 ---@return boolean
 function intake.is_read(members, name)
   for _, member in ipairs(members) do
-    if member.signature.reads_all or member.signature.names[name] then
+    local signature = member:signature()
+    if signature.reads_all or signature.names[name] then
       return true
     end
   end
@@ -52,7 +53,7 @@ local function advise_on_unread(members, name)
         name
       )
     end
-    for spelled in pairs(member.signature.names) do
+    for spelled in pairs(member:signature().names) do
       known[spelled] = true
     end
   end

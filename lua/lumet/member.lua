@@ -7,7 +7,6 @@ local explain = require("lumet.explain")
 local inputs = require("lumet.inputs")
 local options = require("lumet.options")
 local sandbox = require("lumet.sandbox")
-local signature = require("lumet.signature")
 
 local DEEPEST_RESULT = 16
 
@@ -32,7 +31,6 @@ local function ignore() end
 ---@field origin lumet.Origin
 ---@field name string
 ---@field definition lumet.Definition
----@field signature lumet.Signature
 ---@field given table<string, any> The options that were not left to their defaults.
 ---@field stated table<string, any> Those and the defaults, with classes as the user named them.
 ---@field options table<string, any> The same with class ids, as the hooks see them.
@@ -51,15 +49,8 @@ Member.__index = Member
 ---@param old userdata?
 ---@return userdata
 local function new_native(owner, old)
-  local definition, takes_weight = owner.definition, not owner.signature.drops_weight
-  return core.member(
-    owner,
-    definition.update,
-    definition.is_formula,
-    definition.is_loss,
-    takes_weight,
-    old
-  )
+  local definition = owner.definition
+  return core.member(owner, definition.update, definition.is_formula, definition.is_loss, old)
 end
 
 ---@param self lumet.Member With its script, options and settings.
@@ -71,7 +62,6 @@ local function start(self, is_training, labels)
   local methods = setmetatable(sandbox.copy(fields), { __index = fields })
   self.options, self.class, self.warned = sandbox.copy(self.stated), { __index = methods }, {}
   methods.options, options.owners[self.options] = self.options, self
-  self.signature = signature.of(self.definition, self.origin)
   self.native = new_native(self)
   setmetatable(self, Member):set_training(is_training)
   self:reset(labels)
@@ -101,6 +91,15 @@ function Member:blank(labels)
   local twin = { definition = self.definition, name = self.name, origin = self.origin }
   twin.given, twin.stated, twin.settings = self.given, copy(self.stated), self.settings
   return start(twin, self.is_training, labels)
+end
+
+---What `update` takes. It is worked out when weights or extra inputs first come.
+---@return lumet.Signature
+function Member:signature()
+  local definition = self.definition
+  definition.signature = definition.signature
+    or require("lumet.signature")(definition, self.origin, self.stated)
+  return definition.signature
 end
 
 ---Enough of a runner to update this member with a prepared batch.
@@ -235,6 +234,7 @@ end
 
 ---@param labels lumet.LabelState? In place of fresh ones.
 function Member:reset(labels)
+  core.progress(self.native) -- for `previous` to be whole after a failed update
   labels = labels or self:fresh_labels()
   self:resolve_classes(labels.numbering)
   local mean = not self.definition.fields.result and core.accumulator("Mean") or nil
@@ -248,11 +248,6 @@ function Member:restore(made)
   self.labels = require("lumet.state.record").labels_in(made, self)
   self:resolve_classes(self.labels.numbering)
   self:install(setmetatable(made.state, self.class), made.mean, made.rows)
-end
-
-function Member:refuse()
-  local reason = "an update failed half way, and its state is too large to put back"
-  error(("%s must be reset: %s"):format(self.name, reason), 0)
 end
 
 ---A fault that the engine found after `update` had returned has no line of its own.
@@ -345,7 +340,7 @@ function Member:absorb(values, mask, weight, rows)
   elseif mean then -- a batch with no weight has no loss to count
     mean:add(values, weight and weight:any() * rows or rows)
   end
-  if weight and self.signature.drops_weight then
+  if weight and self:signature().drops_weight then
     local message =
       "%ssample weights were given, but update never uses them; take them as update(y_true, y_pred, weight) and pass them on, or to ignore them, name that parameter _"
     core.fail(message:format(definition.place), "usage")
@@ -427,10 +422,7 @@ end
 ---The result as the script gives it: by class id, and whatever doubt remains about the inputs.
 ---@return any
 function Member:raw_result()
-  local rows, broken = core.progress(self.native)
-  if broken then
-    self:refuse()
-  end
+  local rows = core.progress(self.native)
   local ok, result
   if self.mean then
     ok, result = true, self.mean:value()

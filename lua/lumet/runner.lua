@@ -183,7 +183,10 @@ function runner.new(metric, given, settings)
   if given ~= nil and type(given) ~= "table" then
     core.fail("options go in a table, as in { max_value = 255 }", "usage")
   elseif type(metric) == "table" or type(metric) == "function" then
-    return runner.of(metric, given or {}, "the metric", "metric", {})
+    local made = runner.of(metric, given or {}, "the metric", "metric", {})
+    local conditions = require("lumet.conditions")
+    conditions.refuse(conditions.in_hooks(made.members[1].definition))
+    return made
   elseif type(metric) ~= "string" then
     core.fail("lumet.new takes a metric's name, its path, or its table of hooks", "usage")
   end

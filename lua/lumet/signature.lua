@@ -1,136 +1,152 @@
 ---What a script's `update` takes, as its source shows: the weights, and which extra inputs. Reading
 ---the source gives the same answer for every batch, which watching the hook would not.
+local hooks = require("lumet.conditions.hooks")
 local loader = require("lumet.loader")
+local tokens = require("lumet.conditions.tokens")
 
 ---@class lumet.Signature
 ---@field drops_weight boolean Whether it neither uses the weights nor declines them with `_`.
 ---@field names table<string, boolean> The extra inputs that it may read.
 ---@field reads_all boolean Whether it may read others too.
 
-local signature = {}
+local ITERATORS = { pairs = true, next = true }
 
-local known = setmetatable({}, { __mode = "k" }) ---@type table<function, lumet.Signature>
-
----@param code string
----@return string
-local function without_comments(code)
-  local function hide_dashes(text)
-    return (text:gsub("%-%-", "__"))
-  end
-  code = code:gsub('"[^"\n]*"', hide_dashes):gsub("%-%-%[(=*)%[.-%]%1%]", "")
-  return (code:gsub("%-%-[^\n]*", ""))
-end
-
----The text of the file or string that defines a function, if it can be had.
----@param chunk string As `debug.getinfo` names it.
+---The scripts that a hook may stand in: a file or string, and the files that it requires.
+---@param info debuginfo
 ---@param origin lumet.Origin
----@return string?
-local function chunk_text(chunk, origin)
-  local name, script = chunk:match("^@(.*)"), origin.script or origin.expression
-  if not name then
-    return chunk:sub(1, 1) ~= "=" and chunk or nil
-  elseif script and script.name == name then
-    return script.source
+---@return lumet.Script[] # First the one that holds the hook, if its source can be had.
+local function scripts_around(info, origin)
+  local main, found = origin.script or origin.expression, {}
+  for _, script in pairs(main and main.modules or {}) do
+    found[#found + 1] = script
   end
-  for _, module in pairs(script and script.modules or {}) do
-    if module.name == name then
-      return module.source
+  found[#found + 1] = main
+  for i, script in ipairs(found) do
+    if "@" .. script.name == info.source then
+      found[1], found[i] = script, found[1]
+      return found
     end
   end
-  local ok, file = pcall(loader.file, name)
-  return ok and file.source or nil
+  return { hooks.source_of(info) }
 end
 
----@param text string
----@param first integer
----@param last integer
----@return string
-local function lines_of(text, first, last)
-  local lines, number = {}, 0
-  for line in (text .. "\n"):gmatch("(.-)\n") do
-    number = number + 1
-    lines[#lines + 1] = number >= first and number <= last and line or nil
+---@param script lumet.Script
+---@param first number
+---@param last number
+---@return lumet.Token[] # Those on some lines.
+local function tokens_of(script, first, last)
+  local found = {}
+  for token in tokens(loader.code_in(script.source)) do
+    if token.kind == "<eof>" or token.line > last then
+      break
+    end
+    found[#found + 1] = token.line >= first and token or nil
   end
-  return table.concat(lines, "\n")
+  return found
 end
 
----What follows each use of a parameter, past its declaration.
----@param body string
+---@param body lumet.Token[]
 ---@param parameter string
----@return string[]
+---@return integer[] # Where it stands, past its declaration.
 local function uses_of(body, parameter)
   local uses = {}
-  for start, stop in body:gmatch("()%f[%w_]" .. parameter .. "%f[^%w_]()") do
-    local before = body:sub(math.max(start - 2, 1), start - 1)
-    local is_quoted = select(2, body:sub(1, start):match("[^\n]*$"):gsub('"', "")) % 2 == 1
-    if not is_quoted and (before == ".." or not before:find("[.:]$")) then
-      uses[#uses + 1] = body:sub(stop, stop + 200)
-    end
+  for i, token in ipairs(body) do
+    local before = i > 1 and body[i - 1].kind
+    uses[#uses + 1] = token.text == parameter and before ~= "." and before ~= ":" and i or nil
   end
   table.remove(uses, 1)
   return uses
 end
 
+---@param code lumet.Token[]
+---@param at integer
+---@return string? # The field in `.name` or `["name"]`, if that comes next.
+local function field_after(code, at)
+  local mark, key, closing = code[at + 1], code[at + 2], code[at + 3]
+  if mark and mark.kind == "." then
+    return key.text
+  elseif closing and mark.kind == "[" and key.kind == "string" and closing.kind == "]" then
+    return key.text:sub(2, -2)
+  end
+end
+
+---Once `extra` has been passed on, it may be read by any field or text that the source spells.
 ---@param found lumet.Signature
----@param body string
----@param parameter string
----@param everything fun(): string The script, with the files that it requires.
-local function find_extra_names(found, body, parameter, everything)
-  local is_passed_on = false
-  for _, use in ipairs(uses_of(body, parameter)) do
-    local name = use:match("^%s*%.%s*([%a_][%w_]*)")
-      or use:match("^%s*%[%s*[\"']([^\"']*)[\"']%s*%]")
+---@param script lumet.Script
+local function add_all_spelled(found, script)
+  local code = tokens_of(script, 1, math.huge)
+  for i, token in ipairs(code) do
+    local is_own = token.text == "self" or token.text == "options"
+    local name = token.kind == "string" and token.text:sub(2, -2)
+      or not is_own and field_after(code, i)
     if name then
       found.names[name] = true
-    elseif use:find("^%s*%[") then
+    end
+    found.reads_all = found.reads_all or ITERATORS[token.text] or false
+  end
+end
+
+---@param found lumet.Signature
+---@param body lumet.Token[]
+---@param parameter string
+---@return boolean is_passed_on
+local function add_extra_names(found, body, parameter)
+  local is_passed_on = false
+  for _, at in ipairs(uses_of(body, parameter)) do
+    local name = field_after(body, at)
+    if name then
+      found.names[name] = true
+    elseif body[at + 1] and body[at + 1].kind == "[" then
       found.reads_all = true
     else
       is_passed_on = true
     end
   end
-  if is_passed_on then -- under another name, it may be read by any field that the source spells
-    local code = without_comments(everything())
-    found.reads_all = found.reads_all
-      or code:find("%f[%w]pairs%f[%W]")
-      or code:find("%f[%w]next%f[%W]")
-    found.reads_all = (found.reads_all or code:find("%[%s*[%w_.]*options%.")) and true or false
-    for _, pattern in ipairs({ "([%w_]*)%.([%a_][%w_]*)", "()[\"']([^\"'\n]*)[\"']" }) do
-      for owner, name in code:gmatch(pattern) do
-        found.names[name] = found.names[name] or owner ~= "self" and owner ~= "options" or nil
-      end
+  return is_passed_on
+end
+
+---@param found lumet.Signature
+---@param hook function
+---@param skipped integer 1 for `self`.
+---@param origin lumet.Origin
+---@return boolean drops_weight
+local function read_hook(found, hook, skipped, origin)
+  local info = debug.getinfo(hook, "Su")
+  local weight, extra = debug.getlocal(hook, 3 + skipped), debug.getlocal(hook, 4 + skipped)
+  local scripts = weight and scripts_around(info, origin) or {}
+  local body = scripts[1] and tokens_of(scripts[1], info.linedefined, info.lastlinedefined)
+  if not body or not extra then
+    found.reads_all = found.reads_all or extra ~= nil or info.isvararg
+  elseif extra ~= "_" and add_extra_names(found, body, extra) then
+    for _, script in ipairs(scripts) do
+      add_all_spelled(found, script)
     end
   end
+  if not weight then
+    return not info.isvararg
+  end
+  return body ~= nil and weight:sub(1, 1) ~= "_" and #uses_of(body, weight) == 0
 end
 
 ---@param definition lumet.Definition
 ---@param origin lumet.Origin
+---@param options table<string, any> Text among these may name an input.
 ---@return lumet.Signature
-function signature.of(definition, origin)
-  local update = definition.update
-  if known[update] then
-    return known[update]
+return function(definition, origin, options)
+  local found = { names = {}, reads_all = false }
+  found.drops_weight = read_hook(found, definition.update, definition.is_formula and 0 or 1, origin)
+  for _, name in ipairs({ "gradient", "hessian" }) do
+    if type(definition.fields[name]) == "function" then
+      read_hook(found, definition.fields[name], 1, origin)
+    end
   end
-  local info, skipped = debug.getinfo(update, "Su"), definition.is_formula and 0 or 1
-  local weight, extra = debug.getlocal(update, 3 + skipped), debug.getlocal(update, 4 + skipped)
-  local text = weight and chunk_text(info.source, origin)
-  local body = text and without_comments(lines_of(text, info.linedefined, info.lastlinedefined))
-  local found = {
-    drops_weight = not weight and not info.isvararg
-      or body and weight:sub(1, 1) ~= "_" and #uses_of(body, weight) == 0
-      or false,
-    names = {},
-    reads_all = not extra and info.isvararg or extra ~= nil and not body,
-  }
   for name in pairs(definition.kinds) do
     found.names[name] = name ~= "y_true" and name ~= "y_pred" or nil
   end
-  if extra and body and extra ~= "_" then
-    find_extra_names(found, body, extra, function()
-      return origin.script and loader.bundle(origin.script) or text --[[@as string]]
-    end)
+  for _, value in pairs(definition.inputs >= 4 and options or {}) do
+    if type(value) == "string" then
+      found.names[value] = true
+    end
   end
-  known[update] = found
   return found
 end
-
-return signature

@@ -164,10 +164,11 @@ class Metric(Running):
 
     def reload(self, source: str | None = None) -> bool:
         """Swaps in the script as its file is now, or `source`. Gives whether the state was kept."""
-        kept = self._reload(source)
-        _, name, bundle, self.better, _, self.batch_dependent, *_ = self._describe()
-        self._scripts = (Script(name, bundle),)
-        return kept
+        try:
+            return self._reload(source)
+        finally:  # a warning may be raised, after the swap
+            _, name, bundle, self.better, _, self.batch_dependent, *_ = self._describe()
+            self._scripts = (Script(name, bundle),)
 
 
 Named: TypeAlias = Name | Metric

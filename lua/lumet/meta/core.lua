@@ -205,10 +205,9 @@ function core.fold(text) end
 ---@param hook function
 ---@param is_formula boolean
 ---@param is_loss boolean
----@param takes_weight boolean
 ---@param old? userdata To be reused.
 ---@return userdata
-function core.member(owner, hook, is_formula, is_loss, takes_weight, old) end
+function core.member(owner, hook, is_formula, is_loss, old) end
 
 ---@param member userdata
 ---@param state table
@@ -218,7 +217,6 @@ function core.install_state(member, state, mean, rows) end
 
 ---@param member userdata
 ---@return integer rows
----@return boolean broken
 function core.progress(member) end
 
 return core

@@ -5,6 +5,7 @@ local copy = require("lumet.state.copy")
 local core = require("lumet.core")
 local differ = require("lumet.state.differ")
 local explain = require("lumet.explain")
+local identity = require("lumet.state.identity")
 local merge = require("lumet.state.merge")
 local options = require("lumet.options")
 local suggest = require("lumet.suggest")
@@ -14,6 +15,7 @@ local suggest = require("lumet.suggest")
 ---@field name string? A stock name, or a script's file name without its ending.
 ---@field is_stock boolean
 ---@field digest integer Of the source.
+---@field modules table<string, integer>? The digest of each file that it requires.
 ---@field version integer The script's `state_version`.
 ---@field options table<string, any>
 ---@field classes (string|false)[]? The text that the class ids stand for.
@@ -45,12 +47,13 @@ end
 ---@param label string
 ---@return lumet.Record
 function record.identity(member, label)
-  local origin = member.origin
+  local origin, digest, modules = member.origin, identity.of(member)
   return {
     label = label,
     name = origin.name,
     is_stock = origin.is_stock or false,
-    digest = core.checksum(origin.source or string.dump(member.definition.update, true)),
+    digest = digest,
+    modules = modules,
     version = member.definition.fields.state_version or 1,
     options = comparable(member.stated),
     mean = member.mean,
@@ -92,10 +95,7 @@ end
 ---@param label string
 ---@return lumet.Record
 function record.of(member, label)
-  local made, rows, broken = record.identity(member, label), core.progress(member.native)
-  if broken then
-    member:refuse()
-  end
+  local made, rows = record.identity(member, label), core.progress(member.native)
   made.rows = rows
   keep_labels(made, member.labels.numbering, member.labels.axes, member.labels.evidence)
   for key, value in next, member.state do
@@ -122,7 +122,7 @@ local function describe_other_options(member, ours, theirs)
   local defaults = member.definition.fields.options or {}
   for _, name in ipairs(suggest.names(defaults)) do
     local our, their = ours.options[name], theirs.options[name]
-    local is_later = their == nil and ours.digest ~= theirs.digest -- than the state, perhaps
+    local is_later = their == nil and identity.change(member, ours, theirs) -- than the state
     if is_later and not rawequal(defaults[name], options.optional) then
       their = rawequal(defaults[name], options.required) and our or comparable(defaults[name])
     end
@@ -141,7 +141,7 @@ function record.mismatch(member, ours, theirs)
   local same_name = ours.name == theirs.name and ours.is_stock == theirs.is_stock
   local is_kin = same_name and (ours.name or member.definition.fields.state_version)
   local same_form = (ours.mean == nil) == (theirs.mean == nil) or ours.version ~= theirs.version
-  if not (same_form and (is_kin or ours.digest == theirs.digest)) then
+  if not (same_form and (is_kin or not identity.change(member, ours, theirs))) then
     return "it is the state of " .. (theirs.name ~= ours.name and theirs.name or "another script")
   elseif theirs.version > ours.version then
     return ("its state_version is %d, and this script's only %d"):format(
@@ -189,10 +189,10 @@ local function adopted(member, ours, theirs)
       core.fail(member.name .. " has no result hook now, so no older state can give its result")
     end
     made.mean = ours.mean and made.mean
-  elseif ours.digest ~= theirs.digest and not ours.is_stock then
+  elseif not ours.is_stock and identity.change(member, ours, theirs) then
     local message =
       "%s has changed since that state was made; if the state now means something else, raise its state_version"
-    member:warn_once("changed", message:format(member.name))
+    member:warn_once("changed", message:format(identity.change(member, ours, theirs)))
   end
   return made
 end
@@ -208,6 +208,7 @@ function record.combine(member, ours, theirs, merging)
     return ours
   end
   local made = adopted(member, ours, theirs)
+  made.modules = ours.modules
   made.digest, made.version, made.options = ours.digest, ours.version, ours.options
   join_labels(member, made, merging and ours or nil)
   if merging and ours.rows > 0 then
