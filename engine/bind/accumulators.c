@@ -23,27 +23,22 @@ static int new_accumulator(lm_call *call) {
     return 1;
 }
 
-static lm_tally tally_arguments(lm_call *call, const lm_accumulator *accumulator) {
-    lm_tensor *values = lm_tensor_argument(call, 2), *weight = lm_optional_tensor(call, 3),
-              *mask = lm_optional_tensor(call, 4);
-    if (call->binding->hears_reading) {
-        values = lm_as_stored(call, values);
-        weight = lm_as_stored(call, weight);
-        mask = lm_as_stored(call, mask);
-    }
-    return lm_tally_of(call->context, accumulator, values, weight, mask);
-}
-
 static int add(lm_call *call) {
     lm_accumulator *accumulator = self_argument(call, LM_ACCUMULATOR);
-    lm_check(call,
-             lm_accumulator_add(call->context, accumulator, tally_arguments(call, accumulator)));
+    lm_tensor *given[] = {lm_tensor_argument(call, 2), lm_optional_tensor(call, 3),
+                          lm_optional_tensor(call, 4)};
+    for (int i = 0; call->binding->hears_reading && i < 3; i++)
+        given[i] = lm_as_stored(call, given[i]);
+    lm_check(call, lm_accumulator_feed(call->context, accumulator, given[0], given[1], given[2]));
     return 0;
 }
 
 /* core.tally(accumulator, values, weight, mask): the total and the weight that `add` would add. */
 static int tally(lm_call *call) {
-    const lm_tally made = tally_arguments(call, self_argument(call, LM_ACCUMULATOR));
+    const lm_accumulator *accumulator = self_argument(call, LM_ACCUMULATOR);
+    lm_tensor *values = lm_tensor_argument(call, 2), *weight = lm_optional_tensor(call, 3),
+              *mask = lm_optional_tensor(call, 4);
+    const lm_tally made = lm_tally_of(call->context, accumulator, values, weight, mask);
     lm_push_tensor(call, made.total);
     return 1 + lm_push_tensor(call, made.weight);
 }
@@ -67,6 +62,27 @@ static int value(lm_call *call) {
     lm_note_fetching(call);
     return lm_push_result(call,
                           lm_accumulator_value(call->context, self_argument(call, LM_ACCUMULATOR)));
+}
+
+enum { OVER, ROOT };
+
+static int quotient(lm_call *call) {
+    enum { MOST_DIVISORS = 4 };
+    const lm_accumulator *accumulator = self_argument(call, LM_ACCUMULATOR);
+    const int count = lua_gettop(call->L) - 1;
+    if (count > MOST_DIVISORS)
+        lm_raise(call, LUMET_ESCRIPT, "it takes at most %d divisors", MOST_DIVISORS);
+    lm_divisor divisors[MOST_DIVISORS];
+    for (int i = 0; i < count; i++) {
+        lm_accumulator **other = lm_to_object(call, i + 2, LM_ACCUMULATOR);
+        divisors[i] = other
+                          ? (lm_divisor){*other, NULL}
+                          : (lm_divisor){NULL, lm_as_stored(call, lm_tensor_argument(call, i + 2))};
+    }
+    lm_note_fetching(call);
+    call->given_scalar_tensor = false;
+    return lm_push_result(call, lm_accumulator_quotient(call->context, accumulator, divisors, count,
+                                                        call->variant == ROOT));
 }
 
 /* core.pack_totals(accumulator): its statistic, whether it is by column, and its totals or nil. */
@@ -134,7 +150,8 @@ const lm_function lm_accumulator_functions[] = {
     {NULL},
 };
 
-const lm_function lm_accumulator_methods[] = {{"add", add}, {"value", value}, {NULL}};
+const lm_function lm_accumulator_methods[] = {
+    {"add", add}, {"value", value}, {"over", quotient, OVER}, {"root", quotient, ROOT}, {NULL}};
 
 const lm_function lm_counts_methods[] = {
     {"add", add_keys, ROWS},

@@ -78,7 +78,8 @@ extern const lm_function lm_making_functions[], lm_looking_functions[], lm_tenso
     lm_accumulator_functions[], lm_accumulator_methods[], lm_counts_methods[], lm_batch_functions[],
     lm_message_functions[], lm_file_functions[], lm_update_functions[], lm_gradient_functions[],
     lm_saving_functions[], lm_limit_functions[], lm_wrapping_functions[], lm_profile_functions[],
-    lm_sharing_functions[], lm_deciding_functions[], lm_reading_functions[], lm_text_functions[];
+    lm_sharing_functions[], lm_deciding_functions[], lm_reading_functions[], lm_text_functions[],
+    lm_scale_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);

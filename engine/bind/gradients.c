@@ -4,7 +4,9 @@
 #include "graph/batch.h"
 #include "graph/blame.h"
 #include "graph/build.h"
+#include "graph/extended.h"
 #include "graph/gradient.h"
+#include "graph/history.h"
 #include "graph/read.h"
 
 enum { MOST_SOURCES = 64 };
@@ -64,16 +66,39 @@ static int jacobian_diagonal(lm_call *call) {
     return lm_push_tensor(call, lm_jacobian_diagonal(call->context, gradient, source));
 }
 
+/* Replaces values that overflowed only on the way, and corrects the count of finite ones. */
+static bool mend_delivery(lm_context *context, lm_errand *errand) {
+    lm_tensor *x = errand->needs[0], *finite = errand->needs[1], *elements = NULL;
+    if (lm_read_real(context, finite, 0) < (double)x->count &&
+        !lm_recompute(context, x, LM_MAY_OVERFLOW, &elements))
+        return false;
+    if (!elements)
+        return true;
+    const lm_tensor *wide = lm_empty(context, LUMET_FLOAT64, x->view.rank, x->dims);
+    for (int64_t i = 0; wide && i < x->count; i++)
+        ((double *)wide->view.data)[i] = (double)lm_extended_in(context, x, elements, i);
+    lm_tensor *mended = wide ? lm_copy(context, &wide->view, x->view.dtype) : NULL;
+    if (!lm_evaluate(context, &(lm_request){mended, errand->into}, 1))
+        return false;
+    *(double *)finite->view.data = 0;
+    for (int64_t i = 0; i < x->count; i++)
+        *(double *)finite->view.data += isfinite(lm_read_real(context, mended, i)) != 0;
+    if (x->view.data)
+        lm_node_replace_value(context, x, mended);
+    return true;
+}
+
 /* core.deliver(x, into): writes x to a host's lumet_view, or with `into` nil gives it a value that
  * outlasts the batch. Both wait for the batch's end. Gives x with no gradient, and how many of its
  * values are finite. */
 static int deliver(lm_call *call) {
-    static const lm_errand_type writing = {0};
+    static const lm_errand_type writing = {.prepare = mend_delivery};
     lm_context *context = call->context;
     call->name = NULL;
     const lumet_view *into = lua_islightuserdata(call->L, 2) ? lua_touserdata(call->L, 2) : NULL;
     lm_tensor *x = lm_detach(context, lm_tensor_argument(call, 1));
     lm_check(call, x);
+    lm_insist_on_history(x);
     if (into && !lm_same_shape(into, &x->view))
         lm_raise(call, LUMET_EUSAGE, "the buffer for a derivative has shape %s, but its input %s",
                  LM_SHAPE_TEXT(*into), LM_SHAPE_TEXT(x->view));
@@ -84,6 +109,37 @@ static int deliver(lm_call *call) {
     lm_push_tensor(call, x);
     lm_buy_out(call, lua_gettop(call->L));
     return 1 + lm_push_tensor(call, finite);
+}
+
+static bool divide_tally(lm_context *context, lm_errand *errand) {
+    lm_tensor *total = errand->needs[0], *weight = errand->needs[1], *elements;
+    const double divisor = lm_read_real(context, weight, 0);
+    if (!lm_recompute(context, total, lm_doubt_about(lm_read_real(context, total, 0), divisor),
+                      &elements))
+        return false;
+    errand->holds[0]->cell.real =
+        divisor == 0 ? 0 : (double)lm_divide(lm_extended_in(context, total, elements, 0), divisor);
+    return true;
+}
+
+/* core.deliver_mean(total, weight). A node for their quotient would hold a gradient back for a
+ * second pass. */
+static int deliver_mean(lm_call *call) {
+    static const lm_errand_type dividing = {.prepare = divide_tally};
+    lm_tensor *total = lm_tensor_argument(call, 1), *weight = lm_tensor_argument(call, 2),
+              *mean = lm_empty(call->context, LUMET_FLOAT64, 0, NULL);
+    lm_check(call, mean);
+    mean->cell.real = NAN;
+    lm_check(call, lm_batch_defer(call->context, (lm_errand){&dividing, .needs = {total, weight},
+                                                             .holds = {mean}}));
+    return lm_push_tensor(call, mean);
+}
+
+/* core.keep_history(on) */
+static int keep_history(lm_call *call) {
+    lm_keep_history(call->context, lua_toboolean(call->L, 1));
+    lua_pushboolean(call->L, call->context->depth == 0);
+    return 1;
 }
 
 /* core.flush(): does the work that waits for the batch's end. */
@@ -142,6 +198,8 @@ const lm_function lm_gradient_functions[] = {
     {"backward", backward},
     {"jacobian_diagonal", jacobian_diagonal},
     {"deliver", deliver},
+    {"deliver_mean", deliver_mean},
+    {"keep_history", keep_history},
     {"flush", flush},
     {"trace", trace},
     {"blame", blame},

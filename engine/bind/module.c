@@ -145,6 +145,7 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_update_functions);
     add_functions(L, binding, lm_gradient_functions);
     add_functions(L, binding, lm_reading_functions);
+    add_functions(L, binding, lm_scale_functions);
     add_functions(L, binding, lm_saving_functions);
     add_functions(L, binding, lm_limit_functions);
     add_functions(L, binding, lm_mode_functions);

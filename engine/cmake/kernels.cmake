@@ -10,7 +10,7 @@ function(lumet_add_kernels isa lane)
   if(lane STREQUAL "f32") # conversions cover every type, so any one lane's build will do
     target_sources(${target} PRIVATE kernels/convert.c)
   elseif(lane STREQUAL "i64")
-    target_sources(${target} PRIVATE kernels/tally.c)
+    target_sources(${target} PRIVATE kernels/tally.c kernels/integers.c)
   endif()
   target_include_directories(${target} PRIVATE . include)
   target_link_libraries(${target} PRIVATE PkgConfig::SLEEF)

@@ -2,18 +2,15 @@
 
 #include "graph/batch.h"
 #include "graph/build.h"
+#include "graph/history.h"
 #include "graph/read.h"
+#include "graph/running_sum.h"
 
 #include <math.h>
 #include <string.h>
 
-/* A sum that also keeps what rounding took from it, so that no number of batches makes it drift. */
-typedef struct running_sum {
-    double sum, lost;
-} running_sum;
-
 typedef struct column {
-    running_sum total, weight;
+    lm_running_sum total, weight;
 } column;
 
 typedef struct columns {
@@ -30,17 +27,6 @@ struct lm_accumulator {
     uint64_t saved_in; /* the batch that can already restore it */
 };
 
-static void add_to(running_sum *running, double term) {
-    const double sum = running->sum + term;
-    if (isfinite(sum))
-        running->lost += fabs(running->sum) >= fabs(term) ? (running->sum - sum) + term
-                                                          : (term - sum) + running->sum;
-    running->sum = sum;
-}
-
-static double sum_of(running_sum running) {
-    return running.sum + running.lost;
-}
 static size_t columns_size(int64_t count) {
     return sizeof(columns) + (size_t)count * sizeof(column);
 }
@@ -126,6 +112,7 @@ lm_tally lm_tally_of(lm_context *context, const lm_accumulator *accumulator, lm_
     lm_tally tally = {sums ? weighted_sum(context, values, factor, axes)
                            : extreme(context, accumulator->statistic, values, factor, axes),
                       total_weight(context, factor, values, axes)};
+    lm_insist_on_history(tally.total);
     if (tally.total && tally.weight && tally.weight->count != 1)
         tally.weight =
             lm_broadcast(context, tally.weight, tally.total->view.rank, tally.total->dims);
@@ -180,32 +167,83 @@ static bool open_columns(lm_context *context, lm_accumulator *accumulator, const
     return true;
 }
 
-static void add_to_column(lm_statistic statistic, column *into, double total, double weight) {
-    const bool beats = statistic == LM_MIN ? total < into->total.sum : total > into->total.sum;
-    if (statistic <= LM_MEAN)
-        add_to(&into->total, total);
-    else if (weight != 0 && (into->weight.sum == 0 || beats || isnan(total)))
-        into->total.sum = total;
-    add_to(&into->weight, weight);
+static void keep_extreme(lm_statistic statistic, column *into, double value, double weight) {
+    const bool beats = statistic == LM_MIN ? value < into->total.sum : value > into->total.sum;
+    if (weight != 0 && (into->weight.sum == 0 || beats || isnan(value)))
+        into->total.sum = value;
+}
+
+/* Nothing can mend a sum that is NaN already, and nothing faint can show in one that is not. */
+static bool would_show(lm_doubt doubt, lm_running_sum so_far, double weight) {
+    if (doubt == LM_MAY_OVERFLOW)
+        return !isnan(so_far.sum);
+    return so_far.exponent < 0 || fabs(so_far.sum) < 0x1p50 * LM_FAINT * (1 + fabs(weight));
+}
+
+/* Puts the totals and weights in `holds`, in extended range, if they need it. */
+static bool check_range(lm_context *context, lm_errand *errand) {
+    const column *so_far = ((const lm_accumulator *)errand->subject)->state->items;
+    const lm_tensor *totals = errand->needs[0], *weights = errand->needs[1];
+    lm_doubt doubts[] = {LM_NO_DOUBT, LM_NO_DOUBT};
+    for (int64_t i = 0; i < totals->count; i++) {
+        const double weight = lm_read_real(context, weights, weights->count > 1 ? i : 0);
+        const lm_doubt of_total = lm_doubt_about(lm_read_real(context, totals, i), weight),
+                       of_weight = lm_doubt_about(weight, 0);
+        if (of_total > doubts[0] && would_show(of_total, so_far[i].total, weight))
+            doubts[0] = of_total;
+        if (of_weight > doubts[1] && would_show(of_weight, so_far[i].weight, 0))
+            doubts[1] = of_weight;
+    }
+    for (int k = 0; k < 2; k++) {
+        lm_tensor *elements;
+        if (doubts[k] == LM_NO_DOUBT || errand->holds[k])
+            continue;
+        if (!lm_recompute(context, errand->needs[k], doubts[k], &elements))
+            return false;
+        errand->holds[k] = lm_retain(elements);
+    }
+    return true;
 }
 
 /* The usual update adds at the very end of its batch, and so is spared a copy of the totals. */
 static bool prepare_tally(lm_context *context, lm_errand *errand) {
-    return save_for_undo(context, errand->subject);
+    return check_range(context, errand) && save_for_undo(context, errand->subject);
+}
+
+/* Gives whether the term was finite. */
+static bool add_need(const lm_context *context, const lm_errand *errand, int k, int64_t i,
+                     lm_running_sum *into) {
+    const lm_tensor *need = errand->needs[k];
+    if (errand->holds[k]) {
+        const lm_extended term = lm_extended_in(context, need, errand->holds[k], i);
+        lm_add_extended(into, term);
+        return isfinite(term);
+    }
+    const double term = lm_read_real(context, need, need->count > 1 ? i : 0);
+    lm_add_to_sum(into, term);
+    return isfinite(term);
 }
 
 static void commit_tally(lm_context *context, lm_errand *errand) {
-    lm_accumulator *accumulator = errand->subject;
-    const lm_tensor *totals = errand->needs[0], *weights = errand->needs[1];
+    const lm_accumulator *accumulator = errand->subject;
+    lm_tensor *totals = errand->needs[0], *weights = errand->needs[1];
     for (int64_t i = 0; i < totals->count; i++) {
-        const double total = lm_read_real(context, totals, i),
-                     weight = lm_read_real(context, weights, weights->count > 1 ? i : 0);
-        add_to_column(accumulator->statistic, &accumulator->state->items[i], total, weight);
-        if (isfinite(total) || weight == 0)
+        column *into = &accumulator->state->items[i];
+        bool finite;
+        if (accumulator->statistic <= LM_MEAN) {
+            finite = add_need(context, errand, 0, i, &into->total);
+        } else {
+            const double value = (double)lm_extended_in(context, totals, errand->holds[0], i);
+            keep_extreme(accumulator->statistic, into, value,
+                         (double)lm_extended_in(context, weights, NULL, i));
+            finite = isfinite(value);
+        }
+        add_need(context, errand, 1, i, &into->weight);
+        if (finite || lm_extended_in(context, weights, NULL, i) == 0)
             continue;
         context->batches[context->depth].finite = false;
         if (context->site && !context->suspect)
-            context->suspect = lm_retain(errand->needs[0]);
+            context->suspect = lm_retain(totals);
     }
 }
 
@@ -223,27 +261,69 @@ bool lm_accumulator_add(lm_context *context, lm_accumulator *accumulator, lm_tal
                                                .subject = accumulator});
 }
 
-static double value_of(lm_statistic statistic, column totals) {
-    if (statistic == LM_SUM)
-        return sum_of(totals.total);
-    if (sum_of(totals.weight) == 0)
-        return NAN;
-    return statistic == LM_MEAN ? sum_of(totals.total) / sum_of(totals.weight) : totals.total.sum;
+bool lm_accumulator_feed(lm_context *context, lm_accumulator *accumulator, lm_tensor *values,
+                         lm_tensor *weight, lm_tensor *mask) {
+    const bool kept_history = context->keeps_history;
+    lm_keep_history(context, true);
+    const bool ok = lm_accumulator_add(context, accumulator,
+                                       lm_tally_of(context, accumulator, values, weight, mask));
+    lm_keep_history(context, kept_history);
+    return ok;
 }
 
-lm_tensor *lm_accumulator_value(lm_context *context, const lm_accumulator *accumulator) {
+static lm_extended value_of(const lm_accumulator *accumulator, int64_t position) {
+    const columns *state = accumulator->state;
+    const column totals = state ? state->items[state->count > 1 ? position : 0] : (column){{0}};
+    const lm_extended total = lm_sum_of(totals.total), weight = lm_sum_of(totals.weight);
+    if (accumulator->statistic == LM_SUM)
+        return total;
+    if (weight == 0)
+        return NAN;
+    if (accumulator->statistic != LM_MEAN)
+        return totals.total.sum;
+    return lm_divide(total, weight);
+}
+
+static int64_t count_of(lm_divisor divisor) {
+    if (divisor.tensor)
+        return divisor.tensor->count;
+    return divisor.accumulator->state ? divisor.accumulator->state->count : 1;
+}
+
+lm_tensor *lm_accumulator_quotient(lm_context *context, const lm_accumulator *accumulator,
+                                   const lm_divisor *divisors, int count, bool root) {
     if (!lm_batch_flush(context))
         return NULL;
     const columns *state = accumulator->state;
-    if (!state)
-        return lm_number(context, value_of(accumulator->statistic, (column){0}));
-    lm_tensor *value = lm_empty(context, LUMET_FLOAT64, state->shape.rank, state->shape.sizes);
-    for (int64_t i = 0; value && i < state->count; i++)
-        ((double *)value->view.data)[i] = value_of(accumulator->statistic, state->items[i]);
+    lm_tensor *value = state
+                           ? lm_empty(context, LUMET_FLOAT64, state->shape.rank, state->shape.sizes)
+                           : lm_empty(context, LUMET_FLOAT64, 0, NULL);
+    for (int k = 0; value && k < count; k++) {
+        if (divisors[k].tensor && !lm_compute(context, divisors[k].tensor))
+            return NULL;
+        if (count_of(divisors[k]) != 1 && count_of(divisors[k]) != value->count)
+            return LM_REFUSE(context, LUMET_ESHAPE,
+                             "a divisor needs one number, or one for each total of shape %s",
+                             LM_SHAPE_TEXT(value->view));
+    }
+    for (int64_t i = 0; value && i < value->count; i++) {
+        lm_extended result = value_of(accumulator, i);
+        for (const lm_divisor *by = divisors; by < divisors + count; by++)
+            result = lm_divide(result, by->tensor ? lm_extended_in(context, by->tensor, NULL, i)
+                                                  : value_of(by->accumulator, i));
+        ((double *)value->view.data)[i] = !root                      ? (double)result
+                                          : (double)result == result ? sqrt((double)result)
+                                                                     : (double)sqrtl(result);
+    }
     return value;
 }
 
-enum { PACKED_WIDTH = sizeof(column) / sizeof(double) };
+lm_tensor *lm_accumulator_value(lm_context *context, const lm_accumulator *accumulator) {
+    return lm_accumulator_quotient(context, accumulator, NULL, 0, false);
+}
+
+/* The exponents are packed only if some are not 0. */
+enum { PACKED_WIDTH = 4, WIDTH_WITH_EXPONENTS = 6, GREATEST_EXPONENT = 1 << 14 };
 
 bool lm_accumulator_pack(lm_context *context, const lm_accumulator *accumulator,
                          lm_packed *packed) {
@@ -253,12 +333,26 @@ bool lm_accumulator_pack(lm_context *context, const lm_accumulator *accumulator,
     const columns *state = accumulator->state;
     if (!state)
         return true;
+    int64_t width = PACKED_WIDTH;
+    for (int64_t i = 0; i < state->count; i++)
+        if (state->items[i].total.exponent != 0 || state->items[i].weight.exponent != 0)
+            width = WIDTH_WITH_EXPONENTS;
     lm_shape shape = state->shape; /* it has lost the rows' axis, so there is room */
-    shape.sizes[shape.rank++] = PACKED_WIDTH;
-    packed->totals = lm_copy(
-        context, &(lumet_view){(void *)state->items, LUMET_FLOAT64, shape.rank, shape.sizes, NULL},
-        LUMET_FLOAT64);
+    shape.sizes[shape.rank++] = width;
+    packed->totals = lm_empty(context, LUMET_FLOAT64, shape.rank, shape.sizes);
+    for (int64_t i = 0; packed->totals && i < state->count; i++) {
+        const lm_running_sum total = state->items[i].total, weight = state->items[i].weight;
+        const double numbers[] = {total.sum,   total.lost,     weight.sum,
+                                  weight.lost, total.exponent, weight.exponent};
+        memcpy((double *)packed->totals->view.data + i * width, numbers,
+               (size_t)width * sizeof *numbers);
+    }
     return packed->totals != NULL;
+}
+
+/* A damaged file may hold anything. */
+static int exponent_in(const double *numbers, int64_t width, int at) {
+    return at < width ? (int)fmax(-GREATEST_EXPONENT, fmin(numbers[at], GREATEST_EXPONENT)) : 0;
 }
 
 bool lm_accumulator_absorb(lm_context *context, lm_accumulator *accumulator, lm_tensor *totals) {
@@ -266,19 +360,25 @@ bool lm_accumulator_absorb(lm_context *context, lm_accumulator *accumulator, lm_
     if (!totals)
         return false;
     const int rank = totals->view.rank - 1;
-    if (rank < 0 || totals->dims[rank] != PACKED_WIDTH || (rank > 0 && !accumulator->by_column))
+    const int64_t width = rank < 0 ? 0 : totals->dims[rank];
+    if ((width != PACKED_WIDTH && width != WIDTH_WITH_EXPONENTS) ||
+        (rank > 0 && !accumulator->by_column))
         return LM_FAIL(&context->error, LUMET_ESHAPE,
                        "shape %s is not that of this accumulator's totals",
                        LM_SHAPE_TEXT(totals->view));
     if (!save_for_undo(context, accumulator) ||
         !open_columns(context, accumulator, &(lumet_view){.rank = rank, .shape = totals->dims}))
         return false;
-    const column *from = totals->view.data;
     for (int64_t i = 0; i < accumulator->state->count; i++) {
+        const double *from = (const double *)totals->view.data + i * width;
         column *into = &accumulator->state->items[i];
-        add_to_column(accumulator->statistic, into, from[i].total.sum, from[i].weight.sum);
-        into->total.lost += from[i].total.lost;
-        into->weight.lost += from[i].weight.lost;
+        if (accumulator->statistic <= LM_MEAN)
+            lm_merge_sums(&into->total,
+                          (lm_running_sum){from[0], from[1], exponent_in(from, width, 4)});
+        else
+            keep_extreme(accumulator->statistic, into, from[0], from[2]);
+        lm_merge_sums(&into->weight,
+                      (lm_running_sum){from[2], from[3], exponent_in(from, width, 5)});
     }
     return true;
 }

@@ -25,11 +25,26 @@ lm_tally lm_tally_of(lm_context *context, const lm_accumulator *accumulator, lm_
 /* Inside a batch this waits for the batch's end, or for a value to be read. */
 bool lm_accumulator_add(lm_context *context, lm_accumulator *accumulator, lm_tally tally);
 
+/* Tallies and adds, in a batch or outside one. */
+bool lm_accumulator_feed(lm_context *context, lm_accumulator *accumulator, lm_tensor *values,
+                         lm_tensor *weight, lm_tensor *mask);
+
 /* Before any values, one number: 0 for a sum, and otherwise NaN. */
 lm_tensor *lm_accumulator_value(lm_context *context, const lm_accumulator *accumulator);
 
+/* One of the two, with one number or one for each column. */
+typedef struct lm_divisor {
+    const lm_accumulator *accumulator;
+    lm_tensor *tensor;
+} lm_divisor;
+
+/* The value over each divisor, or the square root of that. Only the result need fit in float64. */
+lm_tensor *lm_accumulator_quotient(lm_context *context, const lm_accumulator *accumulator,
+                                   const lm_divisor *divisors, int count, bool root);
+
 /* All that an accumulator is. `totals` is NULL before any values; its last axis holds the total and
- * the weight, each followed by what rounding has taken from it. */
+ * the weight, each followed by what rounding has taken from it; and then, if any lies beyond the
+ * range of float64, their exponents. */
 typedef struct lm_packed {
     lm_statistic statistic;
     bool by_column;

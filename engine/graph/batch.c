@@ -1,6 +1,7 @@
 #include "graph/batch.h"
 
 #include "graph/build.h"
+#include "graph/history.h"
 #include "graph/read.h"
 
 #include <string.h>
@@ -26,6 +27,7 @@ bool lm_batch_begin(lm_context *context, int64_t rows, int64_t first_row, bool t
                        LM_MAX_NESTED_BATCHES);
     if (!lm_batch_flush(context)) /* an outer batch's work must not be undone with this one */
         return false;
+    lm_keep_history(context, true);
     const uint64_t id = ++context->serial;
     context->batches[++context->depth] =
         (lm_batch){id, rows, first_row, context->undos.count, context->tape, true};
@@ -100,6 +102,7 @@ bool lm_batch_defer(lm_context *context, lm_errand errand) {
 static void end_batch(lm_context *context, bool restore) {
     const lm_batch *batch = &context->batches[context->depth--];
     context->tape = batch->outer_tape;
+    lm_keep_history(context, false);
     drop_errands(context);
     while (context->undos.count > batch->first_undo && (restore || context->depth == 0)) {
         lm_undo *undo = &context->undos.items[--context->undos.count];
@@ -126,9 +129,7 @@ static bool take_ownership(lm_context *context, lm_errand *errand) {
         lm_readable(context, tensor) ? lm_copy(context, &tensor->view, tensor->view.dtype) : NULL;
     if (!copy)
         return false;
-    lm_storage_release(&context->heap, tensor->storage);
-    lm_node_share(tensor, copy, copy->view.data);
-    lm_dense_strides(tensor->view.rank, tensor->dims, lm_strides(tensor));
+    lm_node_replace_value(context, tensor, copy);
     return true;
 }
 

@@ -135,6 +135,8 @@ void lm_run_block(const lm_kernels *kernels, const lm_tensor *node, lm_work *wor
     case LM_OP_ADD_GATHERED:
         lm_scatter_add_block(block, op == LM_OP_ADD_TAKEN, size, b, work->in[2], out);
         break;
+    case LM_OP_DIFFERENCE:
+    case LM_OP_REMAINDER: kernels->integers(op, recipe->reads_as, work->slabs, a, b, out); break;
     case LM_OP_MATMUL: multiply(vector->linear, block, recipe->whole != 0, a, b, out); break;
     case LM_OP_CORRELATE: vector->linear->correlate(block, a, b, out); break;
     case LM_OP_EIGH:

@@ -12,6 +12,7 @@
 typedef struct lm_tensor lm_tensor;
 typedef LM_LIST(lm_tensor *) lm_tensor_list;
 
+enum { LM_MOST_REMEMBERED = 1023 };
 enum { LM_RECENT_NODES = 1024, LM_RECENT_NUMBERS = 128, LM_MAX_NESTED_BATCHES = 16 };
 
 /* What the binding has heard of a loss that is being differentiated; see bind/reading.c. */
@@ -52,9 +53,14 @@ typedef struct lm_context {
 
     lm_tensor *numbers[LM_RECENT_NUMBERS]; /* by hash, owned */
 
-    uint64_t tape;      /* tensors with this tape carry a gradient; 0 for none */
-    uint32_t site;      /* if not 0, new nodes record it and keep their inputs, to be examined */
-    lm_tensor *suspect; /* meanwhile, the first total that was not finite; owned */
+    bool keeps_history; /* see history.h */
+    int remembered_count;
+    lm_tensor *remembered[LM_MOST_REMEMBERED + 1]; /* from 1, not owned; NULL once freed */
+
+    bool takes_curvature; /* whether gradient rules are being applied to a gradient */
+    uint64_t tape;        /* tensors with this tape carry a gradient; 0 for none */
+    uint32_t site;        /* if not 0, new nodes record it and keep their inputs, to be examined */
+    lm_tensor *suspect;   /* meanwhile, the first total that was not finite; owned */
 
     double *seconds_by_line; /* NULL unless profiling */
     double charged_until;    /* the time up to which all has been added to those */

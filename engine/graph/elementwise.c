@@ -160,6 +160,43 @@ static lm_tensor *compare(lm_context *context, lm_op op, lm_tensor *const *opera
                   LM_MAP(context, lt, operands[signed_one], zero));
 }
 
+static bool is_wide_integer(const lm_tensor *x) {
+    return x->view.dtype == LUMET_INT64 || x->view.dtype == LUMET_UINT64;
+}
+
+/* Whether float64 might round one operand, in a way that the result would show. */
+static bool needs_integers(const lm_context *context, lm_op op, const lm_tensor *a,
+                           const lm_tensor *b) {
+    bool may_round = false, is_whole = true, is_near = true;
+    for (int i = 0; i < 2; i++) {
+        const lm_tensor *x = i ? b : a;
+        const double value = x->weak ? lm_read_real(context, x, 0) : 0;
+        const bool is_small = x->weak
+                                  ? fabs(value) < 0x1p52
+                                  : lm_dtype_size(x->view.dtype) < 8 && !lm_is_float(x->view.dtype);
+        may_round |= is_wide_integer(x) && !is_small && !x->classes && x->recipe.op != LM_OP_IOTA;
+        is_whole &= !lm_is_float(x->view.dtype) || (is_small && value == trunc(value));
+        is_near &= !is_small;
+    }
+    return may_round && (op == LM_OP_mod ? is_whole : is_near);
+}
+
+static lm_tensor *with_integers(lm_context *context, lm_op op, lm_tensor *const *operands) {
+    lm_shape shape = {0};
+    if (!result_shape(context, operands, 2, &shape))
+        return NULL;
+    lm_recipe recipe = {.op = op == LM_OP_mod ? LM_OP_REMAINDER : LM_OP_DIFFERENCE,
+                        .slabs = lm_checked_count(shape.rank, shape.sizes),
+                        .computed_as = LUMET_FLOAT64};
+    for (int i = 0; i < 2; i++) {
+        recipe.inputs[i] = lm_broadcast(context, operands[i], shape.rank, shape.sizes);
+        recipe.reads_as[i] = (uint8_t)(is_wide_integer(operands[i]) ? operands[i]->view.dtype
+                                       : op == LM_OP_mod            ? LUMET_INT64
+                                                                    : LUMET_FLOAT64);
+    }
+    return lm_make(context, &recipe, LUMET_FLOAT64, shape.rank, shape.sizes);
+}
+
 bool lm_is_ordinary_constant(const lm_context *context, const lm_tensor *x) {
     if (!x->view.data || x->count == 0 || !lm_is_uniform(&x->view) || x->from_loan || x->tape)
         return false;
@@ -185,6 +222,9 @@ lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_
     if (op == LM_OP_times &&
         (lm_is_ordinary_constant(context, a) || lm_is_ordinary_constant(context, b)))
         op = LM_OP_multiply; /* no zero can meet an infinity */
+    if ((op == LM_OP_subtract || op == LM_OP_mod) && (is_wide_integer(a) || is_wide_integer(b)) &&
+        lm_arithmetic_dtype(context, a, b) == LUMET_FLOAT64 && needs_integers(context, op, a, b))
+        return with_integers(context, op, operands);
     lumet_dtype dtype;
     switch (info->kind) {
     case LM_KIND_TEST: return compare(context, op, operands);

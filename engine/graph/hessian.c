@@ -63,7 +63,10 @@ static bool examine(lm_context *context, lm_tensor *gradient, const lm_tensor *s
 static lm_tensor *response_of(lm_context *context, lm_tensor *gradient, lm_tensor *source,
                               lm_tensor *chosen) {
     lm_tensor *response;
-    if (!lm_backward(context, gradient, chosen, false, 1, &source, &response))
+    context->takes_curvature = true;
+    const bool ok = lm_backward(context, gradient, chosen, false, 1, &source, &response);
+    context->takes_curvature = false;
+    if (!ok)
         return NULL;
     return response ? response
                     : lm_full(context, lm_real_dtype(source->view.dtype), source->view.rank,

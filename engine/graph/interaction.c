@@ -67,7 +67,8 @@ static bool moves_with(const tracer *trace, const lm_tensor *node, int input) {
 }
 
 static bool is_elementwise(lm_op op) {
-    return lm_is_map(op) || op == LM_OP_CAST || op == LM_OP_RESHAPE;
+    return lm_is_map(op) || op == LM_OP_CAST || op == LM_OP_RESHAPE || op == LM_OP_DIFFERENCE ||
+           op == LM_OP_REMAINDER;
 }
 
 /* The operand whose zeros stop an elementwise operation's slope, or NULL. */

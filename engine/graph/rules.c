@@ -18,6 +18,21 @@
 
 typedef lm_tensor *rule(lm_context *context, lm_tensor *Y, lm_tensor *G, int input);
 
+static lm_tensor *if_finite(lm_context *context, lm_tensor *x) {
+    return N(select, x, K(0), N(isfinite, x));
+}
+
+/* At 0 the slope is 0, but both steps of a second derivative go to one side. That gives abs(x)^2
+ * its curvature there, unless that is infinite. */
+static lm_tensor *slope_of_abs(lm_context *context, lm_tensor *Y, lm_tensor *G) {
+    lm_tensor *slope = TIMES(G, N(sign, A));
+    if (!context->takes_curvature && !lm_is_tracked(context, G))
+        return slope;
+    G = if_finite(context, G);
+    return N(select, slope, context->takes_curvature ? G : N(subtract, G, lm_detach(context, G)),
+             A);
+}
+
 #define OP(name, arity, kind, value, gradient_a, gradient_b)                                       \
     static lm_tensor *rule_##name(lm_context *context LM_UNUSED, lm_tensor *Y LM_UNUSED,           \
                                   lm_tensor *G LM_UNUSED, int input) {                             \
@@ -202,6 +217,8 @@ static rule *const rules[LM_OP_COUNT] = {
     [LM_OP_RECUR] = rule_recur,
     [LM_OP_ADD_TAKEN] = rule_add_at,
     [LM_OP_ADD_GATHERED] = rule_add_at,
+    [LM_OP_DIFFERENCE] = rule_subtract,
+    [LM_OP_REMAINDER] = rule_mod,
     [LM_OP_MATMUL] = rule_matmul,
     [LM_OP_CORRELATE] = rule_correlate,
     [LM_OP_EIGH] = rule_eigh,

@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-/* Each addition may double the terms. After two, only a quarter of the largest float overflows. */
+/* Each addition may double the terms. After two, only the largest floats overflow, and take the
+ * slow way of extended.h. */
 enum { MOST_ADDITIONS = 2 };
 
 /* Gives 0 for anything but an ordinary constant. */
@@ -54,11 +55,12 @@ static lm_scaled keep_aside(lm_context *context, lm_tensor *node, int input, lm_
         return gradient;
     if (op == LM_OP_subtract || op == LM_OP_negative)
         return with_factor(gradient, -gradient.factor);
-    if (op != LM_OP_multiply)
+    if (op != LM_OP_multiply && op != LM_OP_square)
         return (lm_scaled){0};
-    lm_tensor *other = node->recipe.inputs[1 - input];
+    const bool squares = op == LM_OP_square;
+    lm_tensor *other = node->recipe.inputs[squares ? 0 : 1 - input];
     const double times_other = gradient.factor * constant_in(context, other),
-                 times_own = gradient.factor * constant_in(context, gradient.terms);
+                 times_own = gradient.factor * constant_in(context, gradient.terms) * (1 + squares);
     if (is_moderate(times_other))
         return with_factor(gradient, times_other);
     /* A constant gradient becomes the factor, and the other operand the terms. */

@@ -1,5 +1,7 @@
 #include "graph/tensor.h"
 
+#include "graph/history.h"
+
 #include <string.h>
 
 static size_t node_size(int rank) {
@@ -25,6 +27,7 @@ void lm_release(lm_context *context, lm_tensor *tensor) {
             }
         }
         lm_node_forget(context, tensor);
+        context->remembered[tensor->history_slot] = NULL;
         lm_storage_release(&context->heap, tensor->storage);
         lm_free(&context->heap, tensor, node_size(tensor->view.rank));
         tensor = next;
@@ -85,14 +88,24 @@ void lm_node_share(lm_tensor *node, const lm_tensor *owner, void *data) {
     node->view.data = owner->storage ? data : &node->cell;
 }
 
-void lm_node_computed(lm_context *context, lm_tensor *node) {
-    node->depth = 0;
-    if (node->tape || node->site)
-        return;
+void lm_node_replace_value(lm_context *context, lm_tensor *node, const lm_tensor *copy) {
+    lm_storage_release(&context->heap, node->storage);
+    lm_node_share(node, copy, copy->view.data);
+    lm_dense_strides(node->view.rank, node->dims, lm_strides(node));
+}
+
+void lm_drop_inputs(lm_context *context, lm_tensor *node) {
     for (int i = 0; i < 3; i++) {
         lm_release(context, node->recipe.inputs[i]);
         node->recipe.inputs[i] = NULL;
     }
+}
+
+void lm_node_computed(lm_context *context, lm_tensor *node) {
+    node->depth = 0;
+    if (!node->tape && !node->site && !node->history_slot &&
+        !(context->keeps_history && lm_remember(context, node)))
+        lm_drop_inputs(context, node);
 }
 
 lm_tensor *lm_empty(lm_context *context, lumet_dtype dtype, int rank, const int64_t *shape) {

@@ -55,7 +55,8 @@ struct lm_tensor {
     uint32_t site;
     uint32_t line;
     uint32_t classes; /* if not 0, its values are known to be class ids below this */
-    uint16_t recent_slot;
+    uint16_t recent_slot, history_slot;
+    bool keeps_history;
     uint8_t depth;  /* of the uncomputed expression below, at most */
     uint8_t runs;   /* how often it has been computed and thrown away */
     bool weak;      /* a plain number, which takes the other operand's precision */
@@ -86,6 +87,11 @@ void lm_node_share(lm_tensor *node, const lm_tensor *owner, void *data);
 
 /* To be called once the node has its value. */
 void lm_node_computed(lm_context *context, lm_tensor *node);
+
+/* Gives a computed node the memory of a dense copy. */
+void lm_node_replace_value(lm_context *context, lm_tensor *node, const lm_tensor *copy);
+
+void lm_drop_inputs(lm_context *context, lm_tensor *node);
 
 /* Takes the node out of the table of recent ones. */
 void lm_node_forget(lm_context *context, const lm_tensor *node);

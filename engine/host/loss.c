@@ -1,13 +1,15 @@
 /* The calls of lumet.h that differentiate. */
 #include "host/engine.h"
 
+#include "graph/read.h"
+
 #include <string.h>
 
 /* A userdata, anchored in the registry with the values that it refers to. */
 struct lumet_pullback {
     lumet_engine *engine;
     int anchor, function, keeper; /* registry references */
-    const lumet_value *values;
+    lumet_value values, fields[2];
 };
 
 typedef struct request {
@@ -82,6 +84,48 @@ lumet_status lumet_loss_derive_sum(lumet_metric *loss, const lumet_input *inputs
                   value);
 }
 
+/* Gives the host's copy of a value its elements, in the last step of the batch that can fail. */
+static bool fill_field(lm_context *context, lm_errand *errand) {
+    lm_tensor *field = errand->holds[0];
+    const lm_tensor *dense = lm_dense(context, errand->needs[0], field->view.dtype);
+    if (dense) {
+        lm_node_share(field, dense, dense->view.data);
+        ((lumet_value *)errand->subject)->array = field->view;
+    }
+    return dense != NULL;
+}
+
+/* keep(apply, values, mask). It runs inside the batch, so that nothing is left to allocate once
+ * that has been counted. */
+static int keep_pullback(lua_State *L) {
+    static const lm_errand_type filling = {.prepare = fill_field};
+    static const char *const names[] = {"values", "mask"};
+    lumet_pullback *pullback = lua_touserdata(L, lua_upvalueindex(1));
+    lm_call call = lm_begin_call(L, pullback->engine->binding, NULL);
+    const size_t count = lua_isnil(L, 3) ? 1 : 2;
+    pullback->values =
+        (lumet_value){.is_table = true, .fields = pullback->fields, .field_count = count};
+    lua_newtable(L);
+    for (size_t i = 0; i < count; i++) {
+        lm_tensor *x = lm_tensor_argument(&call, (int)i + 2);
+        const lumet_dtype dtype = x->view.dtype;
+        lm_tensor *field =
+            lm_node_new(call.context,
+                        lm_is_float(dtype) || dtype == LUMET_UINT64 ? lm_lane(dtype) : LUMET_INT64,
+                        x->view.rank, x->dims);
+        lm_push_tensor(&call, field);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+        pullback->fields[i] = (lumet_value){.name = names[i]};
+        lm_check(&call,
+                 lm_batch_defer(call.context, (lm_errand){&filling, .needs = {x}, .holds = {field},
+                                                          .subject = &pullback->fields[i]}));
+    }
+    pullback->keeper = luaL_ref(L, LUA_REGISTRYINDEX);
+    lua_pushvalue(L, 1);
+    pullback->function = luaL_ref(L, LUA_REGISTRYINDEX);
+    return 0;
+}
+
 static void run_forward(lm_call *call, void *argument) {
     request *task = argument;
     lua_State *L = call->L;
@@ -95,11 +139,11 @@ static void run_forward(lm_call *call, void *argument) {
         lua_pushstring(L, task->names[i]);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
+    lua_pushlightuserdata(L, pullback);
+    lua_pushcclosure(L, keep_pullback, 1);
     lua_rawgeti(L, LUA_REGISTRYINDEX, task->loss->runner);
     lm_push_batch(call, &task->batch);
-    lua_call(L, 6, 2);
-    pullback->values = lm_export_value(call, &pullback->keeper);
-    pullback->function = luaL_ref(L, LUA_REGISTRYINDEX);
+    lua_call(L, 7, 0);
 }
 
 lumet_status lumet_loss_forward(lumet_metric *loss, const lumet_input *inputs, size_t count,
@@ -114,7 +158,7 @@ lumet_status lumet_loss_forward(lumet_metric *loss, const lumet_input *inputs, s
 }
 
 const lumet_value *lumet_pullback_values(const lumet_pullback *pullback) {
-    return pullback->values;
+    return &pullback->values;
 }
 
 static void run_apply(lm_call *call, void *argument) {

@@ -30,9 +30,11 @@
     DECLARE_LANE(isa, u64)                                                                         \
     extern lm_convert_kernel *const lm_convert_##isa[LM_DTYPE_COUNT][LM_DTYPE_COUNT];              \
     extern lm_tally_kernel lm_tally_##isa##_i64;                                                   \
+    extern lm_integer_kernel lm_integers_##isa##_i64;                                              \
     static const lm_kernels isa = {title,                                                          \
                                    lm_convert_##isa,                                               \
                                    lm_tally_##isa##_i64,                                           \
+                                   lm_integers_##isa##_i64,                                        \
                                    {                                                               \
                                        [LUMET_FLOAT32] = {FOR_REAL_LANE(isa, f32)},                \
                                        [LUMET_FLOAT64] = {FOR_REAL_LANE(isa, f64)},                \

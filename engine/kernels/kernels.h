@@ -88,6 +88,11 @@ typedef void lm_logsumexp_kernel(int64_t rows, int64_t count, const void *in, do
 typedef void lm_tally_kernel(lm_histogram cells, lm_keyed_block block, unsigned reals,
                              const lm_ahead *ahead);
 
+/* LM_OP_DIFFERENCE or LM_OP_REMAINDER. Each operand is int64 or uint64, as `dtypes` says, or for a
+ * difference float64. */
+typedef void lm_integer_kernel(lm_op op, const uint8_t *dtypes, int64_t count, const void *a,
+                               const void *b, double *out);
+
 /* Integer lanes have only the kernels that choose or compare. */
 typedef struct lm_lane_kernels {
     lm_map_kernel *const *map; /* by lm_op */
@@ -106,6 +111,7 @@ typedef struct lm_kernels {
     const char *name;
     lm_convert_kernel *const (*convert)[LM_DTYPE_COUNT]; /* [from][to] */
     lm_tally_kernel *tally;
+    lm_integer_kernel *integers;
     lm_lane_kernels lanes[LM_DTYPE_COUNT];
 } lm_kernels;
 

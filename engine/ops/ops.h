@@ -42,6 +42,9 @@ typedef enum lm_op {
     LM_OP_GATHER,       /* a position for each element */
     LM_OP_ADD_GATHERED, /* its transpose, onto input 0 */
 
+    LM_OP_DIFFERENCE, /* these two are elementwise, and exact for 64-bit integers */
+    LM_OP_REMAINDER,
+
     LM_OP_MATMUL,
     LM_OP_CORRELATE,
     LM_OP_EIGH,

@@ -1,5 +1,7 @@
 ---The tensor operations that are made of other ones. Each is also a method.
 local core = require("lumet.core")
+local notes = require("lumet.notes")
+local scales = require("lumet.scales")
 
 local ops, tensor = core.methods, core.tensor
 
@@ -52,6 +54,30 @@ function composite.clip(x, low, high)
   return x --[[@as lumet.Value]]
 end
 
+---The norm, or with `is_centred` the standard deviation, whatever the size of the squares.
+---@param x lumet.Tensor
+---@param is_centred boolean
+---@param axes? lumet.Axes
+---@param keepdims? boolean
+---@return any
+local function root_of_squares(x, is_centred, axes, keepdims)
+  local reduce, unit = is_centred and ops.mean or ops.sum, nil
+  local wide = is_centred and x - x:mean(axes, true) or x:astype("float64")
+  local squares = reduce(wide:square(), axes, true)
+  if not (core.are_narrow(x) or core.are_moderate(squares)) then
+    unit = scales.unit(wide, axes)
+    squares = reduce((wide / unit):square(), axes, true)
+  end
+  local roots = unit and ops.sqrt(squares) * unit or ops.sqrt(squares)
+  if notes.wants_hessian and core.is_tracked(x) and x:size() > 0 then
+    -- From 0, one element moves the root as it would move an absolute value.
+    local count = x:size() / ops.size(roots)
+    local rate = is_centred and math.sqrt(count - 1) / count or 1
+    roots = ops.where(squares, roots, ops.abs((x - x:detach()):sum(axes, true)) * rate)
+  end
+  return ops.sum(roots, axes, keepdims)
+end
+
 ---The variance, divided by n.
 ---@param x lumet.Operand
 ---@param axes? lumet.Axes
@@ -68,7 +94,7 @@ end
 ---@param keepdims? boolean
 ---@return any
 function composite.std(x, axes, keepdims)
-  return ops.sqrt(composite.var(x, axes, keepdims))
+  return root_of_squares(tensor(x), true, axes, keepdims)
 end
 
 ---The Euclidean norm.
@@ -77,7 +103,7 @@ end
 ---@param keepdims? boolean
 ---@return any
 function composite.norm(x, axes, keepdims)
-  return ops.sqrt(ops.sum(ops.square(x), axes, keepdims))
+  return root_of_squares(tensor(x), false, axes, keepdims)
 end
 
 ---@param sorted lumet.Tensor

@@ -5,7 +5,8 @@ local blame = require("lumet.blame")
 local core = require("lumet.core")
 local explain = require("lumet.explain")
 
-local SETTINGS = { gradient = true, hessian = true, inputs = true, into = true, sum = true }
+local SETTINGS =
+  { gradient = true, hessian = true, inputs = true, into = true, ready = true, sum = true }
 
 ---@class lumet.DeriveSettings
 ---@field hessian? boolean Whether to give the diagonal of the Hessian with respect to y_pred.
@@ -13,6 +14,7 @@ local SETTINGS = { gradient = true, hessian = true, inputs = true, into = true, 
 ---@field sum? boolean Whether to take the weighted sum of the values, as boosters do, and not the mean.
 ---@field inputs? string[] Others to give gradients for: "sample_weight", or extra inputs.
 ---@field package into? table<string, lightuserdata>[] A host's buffers, by order and then by name.
+---@field package ready? fun(values: lumet.Tensor, pullback: lumet.Pullback, mask: lumet.Tensor?) Is given the results of `forward` while the batch can still fail.
 
 ---@class lumet.Derivatives
 ---@field loss number
@@ -155,7 +157,7 @@ function gradients.derive(self, y_true, y_pred, weight, extra, settings)
   local member, names = check_request(self, y_pred, weight, settings)
   local given, into, first_row =
     predictions_of(y_pred), settings.into or {}, core.progress(member.native)
-  local result, delivered, batch, total, count = { loss = 0 }, {}, nil, nil, nil
+  local result, delivered, batch, loss = { loss = 0 }, {}, nil, nil
   local function finish(found, hessian)
     delivered = deliver(result, names, found, given, into[1])
     if settings.hessian then
@@ -173,9 +175,8 @@ function gradients.derive(self, y_true, y_pred, weight, extra, settings)
     function(state, labels, predictions, weights, others)
       batch = { y_true = labels, y_pred = predictions, weight = weights, extra = others }
       local pass = Pass.new(member, state, batch, names, settings.hessian)
-      total, count = pass:tally(settings.sum)
-      core.own(total) -- and not their quotient, which would hold the gradient back for a second pass
-      core.own(count)
+      local total, count = pass:tally(settings.sum)
+      loss = core.deliver_mean(total, count)
       if settings.gradient ~= false then
         finish(pass:derivatives(total, count, settings.hessian))
       end
@@ -187,10 +188,9 @@ function gradients.derive(self, y_true, y_pred, weight, extra, settings)
     finish(found, found[1])
     return result
   end
-  ---@cast total lumet.Tensor
-  ---@cast count lumet.Tensor
+  ---@cast loss lumet.Tensor
   -- The batch has been counted, so nothing from here on may fail for lack of memory.
-  result.loss = count:item() == 0 and 0.0 or total:item() / count:item()
+  result.loss = loss:item()
   local fault = first_not_finite(delivered)
   if result.loss * 0 ~= 0 then
     explain.if_memory_allows(blame.warn, member, "", batch, first_row)
@@ -234,7 +234,22 @@ function gradients.forward(self, y_true, y_pred, weight, extra, settings)
       core.own(input)
     end
   end
+  local ready = settings and settings.ready or function(_, _, _) end
   local pass, tracked, values, mask = nil, nil, core.full(0, 0), nil
+  local function pullback(cotangent, into)
+    local result, seed = {}, core.tensor(cotangent)
+    core.keep_history(true)
+    local found = pass and pass:pull_back(tracked, seed) or zeros(names, given, weight, extra)
+    local fault = first_not_finite(deliver(result, names, found, given, into))
+    core.keep_history(false)
+    if pass and fault and seed:isfinite():all() == 1 then
+      blame.warn(member, "'s gradient", pass.batch, first_row, function(state, again)
+        local traced = Pass.new(member, state, again, names)
+        return traced:pull_back(traced:for_host(), seed)[fault]
+      end)
+    end
+    return result.gradient, result.gradients
+  end
   core.update_around(
     self,
     y_true,
@@ -251,20 +266,12 @@ function gradients.forward(self, y_true, y_pred, weight, extra, settings)
           core.line_up(pass.mask, tracked)
             * core.full({ tracked:shape() }, 1, (tracked * 1):dtype())
         )
+      ready(values, pullback, mask)
       return pass.values, pass.mask
     end
   )
-  local function pullback(cotangent, into)
-    local result, seed = {}, core.tensor(cotangent)
-    local found = pass and pass:pull_back(tracked, seed) or zeros(names, given, weight, extra)
-    local fault = first_not_finite(deliver(result, names, found, given, into))
-    if pass and fault and seed:isfinite():all() == 1 then
-      blame.warn(member, "'s gradient", pass.batch, first_row, function(state, again)
-        local traced = Pass.new(member, state, again, names)
-        return traced:pull_back(traced:for_host(), seed)[fault]
-      end)
-    end
-    return result.gradient, result.gradients
+  if not pass then
+    ready(values, pullback, mask)
   end
   return values, pullback, mask
 end

@@ -152,23 +152,23 @@ function host.derive(into, sum, loss, y_true, y_pred, weight, extra)
 end
 
 ---@param names string[]
+---@param keep fun(apply: function, values: lumet.Tensor, mask: lumet.Tensor?) May fail the batch.
 ---@param loss lumet.Runner
----@return fun(into: table<string, lightuserdata>[], cotangent: lumet.Tensor)
----@return any
-function host.forward(names, loss, y_true, y_pred, weight, extra)
-  local values, pullback, mask =
-    loss:forward(y_true, y_pred, weight, extra, { inputs = extra_names(names) })
-  return function(into, cotangent)
-    if next(into[2]) then
-      core.fail("a pullback gives only first derivatives", "usage")
-    end
-    local _, others = pullback(cotangent, into[1])
-    for _, name in ipairs(extra_names(into)) do
-      if not others[name] then
-        core.fail(("'%s' was not named in the forward call"):format(name), "usage")
+function host.forward(names, keep, loss, y_true, y_pred, weight, extra)
+  local function ready(values, pullback, mask)
+    keep(function(into, cotangent)
+      if next(into[2]) then
+        core.fail("a pullback gives only first derivatives", "usage")
       end
-    end
-  end, { { "values", values }, mask and { "mask", mask } }
+      local _, others = pullback(cotangent, into[1])
+      for _, name in ipairs(extra_names(into)) do
+        if not others[name] then
+          core.fail(("'%s' was not named in the forward call"):format(name), "usage")
+        end
+      end
+    end, values, mask)
+  end
+  loss:forward(y_true, y_pred, weight, extra, { inputs = extra_names(names), ready = ready })
 end
 
 ---@param metric lumet.Runner

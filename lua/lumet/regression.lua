@@ -3,6 +3,7 @@
 local checks = require("lumet.losses.checks")
 local core = require("lumet.core")
 local lumet = require("lumet")
+local scales = require("lumet.scales")
 
 ---@class lumet.RegressionOptions
 ---@field multioutput "uniform_average"|"raw_values"|"pooled"|"variance_weighted"
@@ -20,7 +21,7 @@ local NAN = 0 / 0
 local CUMULATIVE_ROUNDING = 1e-11
 
 ---@class lumet.Regression
-local regression = {}
+local regression = { unit = scales.unit }
 
 ---The defaults that `outputs` and `combine` need, with a script's own added.
 ---@param more? table<string, any>
@@ -123,8 +124,25 @@ function regression.combine(scores, settings, variances)
     local message = "output_weights has %d numbers, but there are %d outputs"
     core.fail(message:format(lumet.size(weights), lumet.size(scores)), "usage")
   end
-  weights = lumet.flatten(weights)
+  weights = lumet.flatten(weights) / scales.unit(weights)
   return lumet.where(weights, weights * scores, 0):sum() / weights:sum()
+end
+
+---For each output, a unit in which squares fit in float64. It suits the first size that is not 0.
+---@param size any
+---@param other_size? any
+---@return any
+function regression.units(size, other_size)
+  return scales.unit_near(lumet.where(size, size, other_size or 0))
+end
+
+---Variances in one unit, for `combine`, from variances in units of their own.
+---@param variances any
+---@param units any
+---@return any
+function regression.in_one_unit(variances, units)
+  local greatest = lumet.max(lumet.where(variances, units, 0))
+  return lumet.where(variances, variances * (units / greatest) ^ 2, 0)
 end
 
 ---`1 - loss / baseline`, the form of R² and its kin. Where y_true is constant the baseline is 0:
@@ -151,10 +169,15 @@ end
 ---@param x lumet.Tensor
 ---@param y lumet.Tensor
 ---@param axis integer
+---@param rescale? "each"|"together" Whether to divide vectors of extreme size by a unit.
 ---@return lumet.PairedMoments
-function regression.comoments(x, y, axis)
+function regression.comoments(x, y, axis, rescale)
   lumet.expect_same_shape(x, y)
   x, y = lumet.losses.vectors(x, axis), lumet.losses.vectors(y, axis)
+  if rescale and not core.are_narrow(x, y) then
+    local unit = rescale == "together" and scales.common_unit(x, y)
+    x, y = x / (unit or scales.unit(x, -1)), y / (unit or scales.unit(y, -1))
+  end
   -- From its first element, a constant vector is exactly 0, whatever its mean rounds to.
   local x_shifted, y_shifted = x - x:slice(-1, 0, 1), y - y:slice(-1, 0, 1)
   local covariance = (x_shifted - x_shifted:mean(-1, true)) * (y_shifted - y_shifted:mean(-1, true))
@@ -194,7 +217,7 @@ end
 ---@return number
 function regression.weighted_quantile(values, weights, q)
   local order = values:argsort()
-  local reached = weights:take(order):cumsum()
+  local reached = (weights / scales.unit(weights)):take(order):cumsum()
   local function value_at(share)
     return values[order[math.min(reached:searchsorted(share * reached[-1]), #values - 1)]]
   end

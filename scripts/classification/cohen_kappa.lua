@@ -55,13 +55,16 @@ function CohenKappa:plain_disagreement()
     return 0, 0
   end
   local actual, predicted = counts.tp + counts.fn, counts.tp + counts.fp
-  return counts.fn:sum(), (actual * (predicted:sum() - predicted)):sum() / actual:sum()
+  local unit = lumet.regression.unit(actual)
+  return counts.fn:sum(),
+    (actual / unit * (predicted:sum() - predicted)):sum() / (actual:sum() / unit)
 end
 
 ---@return number observed
 ---@return number expected
 function CohenKappa:graded_disagreement()
   local matrix, power = outcomes.matrix(self), POWERS[self.options.weights]
+  matrix = matrix / lumet.regression.unit(matrix)
   local rows, columns = matrix:sum(1, true), matrix:sum(0, true)
   local places = self.options.labels and lumet.arange(#matrix)
     or (rows:flatten() + columns:flatten()):gt(0):cumsum()

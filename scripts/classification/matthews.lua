@@ -47,8 +47,10 @@ function Matthews:result()
   if not counts then
     return lumet.undefined(classification.NOTHING_COUNTED)
   end
-  local covariance = (counts.tp * counts.tn - counts.fp * counts.fn):sum()
-  local spread = math.sqrt(variance(counts.tp + counts.fn) * variance(counts.tp + counts.fp))
+  local unit = lumet.regression.unit(counts.tp + counts.fn)
+  local tp, fp, fn, tn = counts.tp / unit, counts.fp / unit, counts.fn / unit, counts.tn / unit
+  local covariance = (tp * tn - fp * fn):sum()
+  local spread = math.sqrt(variance(tp + fn) * variance(tp + fp))
   local correlation = classification.divide(covariance, spread, self.options)
   return correlation == correlation and correlation
     or lumet.undefined("all samples are of one class, or are predicted to be")

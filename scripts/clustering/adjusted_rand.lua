@@ -31,7 +31,7 @@ end
 ---@return number
 function AdjustedRand:result()
   return clustering.score(self.labels, function(cells)
-    local n = clustering.pairs(cells)
+    local n = clustering.pairs(cells, true)
     if n.class_only + n.cluster_only == 0 then
       return 1
     end

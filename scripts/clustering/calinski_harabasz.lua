@@ -8,7 +8,7 @@
 ---  sklearn calinski_harabasz_score
 ---  torchmetrics CalinskiHarabaszScore
 ---Differences: Fewer than two clusters, or one for each sample, gives NaN where scikit-learn
----raises. Clusters with no spread give its 1, with a warning.
+---raises. Clusters with no spread give infinity, where it gives 1.
 local lumet = require("lumet")
 
 local clustering = lumet.clustering
@@ -18,6 +18,14 @@ local CalinskiHarabasz = lumet.metric({
   inputs = { y_true = "numbers", y_pred = "labels" },
   better = "higher",
 })
+
+---The sum takes the factors apart, since it has room for products that float64 has not.
+---@param sum lumet.Accumulator
+---@param distances lumet.Tensor
+---@param weights lumet.Tensor?
+local function add_squares(sum, distances, weights)
+  sum:add(distances, weights, distances)
+end
 
 function CalinskiHarabasz:reset()
   self.points, self.scatter = clustering.Groups(), lumet.Sum()
@@ -29,7 +37,10 @@ end
 function CalinskiHarabasz:update(y_true, y_pred, weight)
   clustering.expect_counts(weight)
   local labels, points = clustering.points(y_true, y_pred, weight)
-  self.scatter:add(clustering.add_to_centroids(self.points, labels, points, weight))
+  local _, distances, weights = clustering.add_to_centroids(self.points, labels, points, weight)
+  if distances then
+    add_squares(self.scatter, distances, weights)
+  end
 end
 
 ---@return number
@@ -39,15 +50,16 @@ function CalinskiHarabasz:result()
     return 0 / 0
   end
   local found = clustering.centroids(labels, self.points.values)
-  local n, k, sizes = found.sizes:sum(), #found.sizes, found.sizes:expand_dims(1)
-  local middle = (found.centres * sizes):sum(0, true) / n
-  local between = ((found.centres - middle) ^ 2 * sizes):sum()
-  local within = self.scatter:value() + (found.distances ^ 2 * labels:weights()):sum()
-  if within == 0 then
-    lumet.warn("no cluster has any spread, so the index is taken as 1")
-    return 1
+  local n, k = found.sizes:sum(), #found.sizes
+  local middle = (found.centres * (found.sizes / n):expand_dims(1)):sum(0, true)
+  local between, within = lumet.Sum(), lumet.Sum()
+  add_squares(between, (found.centres - middle):norm(1), found.sizes)
+  add_squares(within, found.distances, labels:weights())
+  within:merge(self.scatter)
+  if within:root() == 0 and between:root() == 0 then
+    return lumet.undefined("all the points are the same")
   end
-  return between / (k - 1) / (within / (n - k))
+  return between:over(within) * ((n - k) / (k - 1))
 end
 
 return CalinskiHarabasz

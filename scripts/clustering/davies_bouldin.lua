@@ -39,7 +39,8 @@ function DaviesBouldin:result()
     return 0 / 0
   end
   local found = clustering.centroids(self.labels, self.points)
-  local spread = (found.distances * self.labels:weights()):segment_sum(found.ids) / found.sizes
+  local shares = self.labels:weights() / found.sizes:take(found.ids)
+  local spread = (found.distances * shares):segment_sum(found.ids)
   return clustering
     .over_distances(found.centres, "euclidean", function(distances, start, stop)
       local spreads = spread:expand_dims(1) + spread:slice(0, start, stop):expand_dims(0)

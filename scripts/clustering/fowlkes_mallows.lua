@@ -31,7 +31,7 @@ end
 ---@return number
 function FowlkesMallows:result()
   return clustering.score(self.labels, function(cells)
-    local n = clustering.pairs(cells)
+    local n = clustering.pairs(cells, true)
     return n.both == 0 and 0
       or n.both / math.sqrt((n.both + n.class_only) * (n.both + n.cluster_only))
   end)

@@ -31,7 +31,7 @@ end
 ---@return number
 function Rand:result()
   return clustering.score(self.labels, function(cells)
-    local n = clustering.pairs(cells)
+    local n = clustering.pairs(cells, true)
     local agreed, disputed = n.both + n.neither, n.class_only + n.cluster_only
     return disputed == 0 and 1 or agreed / (agreed + disputed)
   end)

@@ -57,7 +57,9 @@ end
 
 ---@return number
 function Frechet:result()
-  local a, b = self.real:value(), self.generated:value()
+  local spread = math.max(lumet.max((self.real:spread())), lumet.max((self.generated:spread())))
+  local unit = lumet.regression.unit(spread)
+  local a, b = self.real:value(unit), self.generated:value(unit)
   if not (a.weight > 1 and b.weight > 1) then
     return lumet.undefined("y_true and y_pred each need more than one sample")
   end
@@ -73,7 +75,8 @@ function Frechet:result()
   local product = root(a_spread):matmul(root(b_spread):transpose())
   local _, directions = product:transpose():matmul(product):eigh()
   local shared = product:matmul(directions):norm(0):sum()
-  return math.max(0, ((a.mean - b.mean) ^ 2):sum() + traces - 2 * shared)
+  local apart = (((a.mean - b.mean) * unit) ^ 2):sum()
+  return math.max(0, apart + (traces - 2 * shared) * unit * unit)
 end
 
 return Frechet

@@ -23,10 +23,10 @@ function Psnr:reset()
   self.mean = lumet.Mean()
 end
 
----@param mse lumet.Operand
+---@param ratio lumet.Operand
 ---@return any
-function Psnr:decibels(mse)
-  return 10 * lumet.log10(self.options.max_value ^ 2 / mse)
+local function decibels(ratio)
+  return 10 * lumet.log10(ratio)
 end
 
 ---@param y_true lumet.Tensor
@@ -37,16 +37,19 @@ function Psnr:update(y_true, y_pred, weight)
   lumet.signals.expect_images(y_true, y_pred, weight, self.options.max_value, is_chosen)
   local squares = (y_pred - y_true) ^ 2
   if self.options.pooled then
-    self.mean:add(squares, weight)
-  else
-    self.mean:add(self:decibels(squares:reshape(#squares, -1):mean(1)), weight)
+    return self.mean:add(squares, weight)
   end
+  local mse, peak = squares:reshape(#squares, -1):mean(1), self.options.max_value
+  -- This overflows where the squares begin to lose digits, and the mean then takes them again.
+  local alarm = squares:dtype() == "float32" and 2 ^ 904 or 1
+  self.mean:add(decibels(alarm / mse / alarm * peak * peak), weight)
 end
 
 ---@return number
 function Psnr:result()
-  local mean = lumet.regression.warn_of_nan(self.mean:value())
-  return self.options.pooled and self:decibels(mean) or mean
+  local pooled, peak = self.options.pooled, self.options.max_value
+  local psnr = pooled and decibels(1 / self.mean:over(peak, peak)) or self.mean:value()
+  return lumet.regression.warn_of_nan(psnr)
 end
 
 return Psnr

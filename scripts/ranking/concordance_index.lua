@@ -46,6 +46,7 @@ end
 function ConcordanceIndex:result()
   local weights, events, risks =
     self.times:weights(), self.events:value(), self.risks:value():rank()
+  weights = weights / lumet.regression.unit(weights)
   local earliness = events / 2 - self.times:value():rank()
   ---The weight of the pairs in which the one who lasts longer has the lower value.
   local function pairs_falling_in(values)

@@ -46,14 +46,20 @@ function Concordance:update(y_true, y_pred, weight)
   if axis == 0 then
     self.over_samples:add(regression.outputs(y_true, y_pred, weight, self.options))
   else
-    self.within_samples:add(correlation(regression.comoments(y_true, y_pred, axis)), weight)
+    self.within_samples:add(
+      correlation(regression.comoments(y_true, y_pred, axis, "together")),
+      weight
+    )
   end
 end
 
 ---@return any
 function Concordance:result()
-  local r = self.options.axis == 0 and correlation(self.over_samples:value())
-    or self.within_samples:value()
+  local means = self.over_samples:value()
+  local spread = lumet.maximum(self.over_samples:spread())
+  local moments =
+    self.over_samples:value(regression.units(spread, lumet.abs(means.x_mean - means.y_mean)))
+  local r = self.options.axis == 0 and correlation(moments) or self.within_samples:value()
   return regression.combine(regression.warn_of_nan(r, "the inputs are one constant"), self.options)
 end
 

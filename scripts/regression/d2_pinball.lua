@@ -14,7 +14,7 @@
 ---Elsewhere:
 ---  sklearn d2_pinball_score
 ---  sklearn d2_absolute_error_score
----Differences: A constant y_true gives a warning, and with a total weight of 1 or less, NaN.
+---Differences: A constant y_true gives a warning, and with only one row, NaN.
 local lumet = require("lumet")
 
 local regression = lumet.regression
@@ -51,12 +51,13 @@ end
 
 ---@return any
 function D2Pinball:result()
-  local options, total_weight = self.options, self.targets:weights():sum()
-  local baseline = regression.each_output(function(weights, y)
+  local options, weights = self.options, self.targets:weights()
+  local unit, rows = regression.unit(weights), math.max(#weights, weights:sum())
+  local baseline = regression.each_output(function(_, y)
     local best = regression.weighted_quantile(y, weights, options.alpha)
-    return (weights * pinball(y:astype("float64") - best, options.alpha)):sum()
+    return (weights / unit * pinball(y:astype("float64") - best, options.alpha)):sum()
   end, self.targets)
-  local d2 = regression.skill(self.loss:value(), baseline, total_weight, options.force_finite)
+  local d2 = regression.skill(self.loss:over(unit), baseline, rows, options.force_finite)
   return regression.combine(d2, options)
 end
 

@@ -74,13 +74,17 @@ end
 ---@return any
 function D2Tweedie:result()
   local targets, power = self.targets:value(), self.options.power
-  local baseline = targets.variance
+  local unit = regression.units((self.targets:spread()))
+  local loss, baseline = self.deviance:over(unit, unit), self.targets:value(unit).variance
   if power ~= 0 then
-    local gap = self.potential:value() - potential(targets.mean, power)
-    local is_defined = lumet.logical_and(targets.variance, lumet.gt(targets.mean, 0))
-    baseline = lumet.where(is_defined, 2 * gap, 0)
+    -- Both grow as unit ^ (2 - power), which may not fit in float64; its fourth root does.
+    unit = (power == 1 or power == 2) and 1 or regression.units(targets.mean)
+    local q = unit ^ ((2 - power) / 4)
+    local gap = self.potential:over(q, q, q, q) - potential(targets.mean / unit, power)
+    local is_defined = lumet.logical_and(baseline, lumet.gt(targets.mean, 0))
+    loss, baseline = self.deviance:over(q, q, q, q), lumet.where(is_defined, 2 * gap, 0)
   end
-  local d2 = regression.skill(self.deviance:value(), baseline, targets.weight, false)
+  local d2 = regression.skill(loss, baseline, targets.weight, false)
   return regression.combine(d2, self.options)
 end
 

@@ -12,7 +12,7 @@
 ---Elsewhere:
 ---  sklearn explained_variance_score
 ---  torchmetrics ExplainedVariance
----Differences: A constant y_true gives a warning, and with a total weight of 1 or less, NaN.
+---Differences: A constant y_true gives a warning, and with only one row, NaN.
 local lumet = require("lumet")
 
 local regression = lumet.regression
@@ -42,10 +42,11 @@ end
 
 ---@return any
 function Explained:result()
-  local targets, unexplained = self.targets:value(), self.errors:value().variance
-  local share =
-    regression.skill(unexplained, targets.variance, targets.weight, self.options.force_finite)
-  return regression.combine(share, self.options, targets.variance)
+  local unit = regression.units(self.targets:spread(), (self.errors:spread()))
+  local variance, unexplained = self.targets:value(unit).variance, self.errors:value(unit).variance
+  local rows = self.targets:has_several_rows() and 2 or 1
+  local share = regression.skill(unexplained, variance, rows, self.options.force_finite)
+  return regression.combine(share, self.options, regression.in_one_unit(variance, unit))
 end
 
 return Explained

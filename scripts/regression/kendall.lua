@@ -42,6 +42,7 @@ end
 local tau = {}
 
 function tau.b(weights, y, p)
+  weights = weights / regression.unit(weights)
   local y_rank, y_tied, y_below = regression.ties(y, weights)
   local p_rank, p_tied, p_below = regression.ties(p, weights)
   local untied = math.sqrt((y_tied * y_below):sum() * (p_tied * p_below):sum())
@@ -49,6 +50,7 @@ function tau.b(weights, y, p)
 end
 
 function tau.c(weights, y, p)
+  weights = weights / regression.unit(weights)
   local m = math.min(#y:unique(), #p:unique())
   return 2 * m * balance(weights, y, p:rank()) / (weights:sum() ^ 2 * (m - 1))
 end

@@ -46,14 +46,15 @@ function Pearson:update(y_true, y_pred, weight)
   if axis == 0 then
     self.over_samples:add(regression.outputs(y_true, y_pred, weight, self.options))
   else
-    self.within_samples:add(correlation(regression.comoments(y_true, y_pred, axis)), weight)
+    self.within_samples:add(correlation(regression.comoments(y_true, y_pred, axis, "each")), weight)
   end
 end
 
 ---@return any
 function Pearson:result()
-  local r = self.options.axis == 0 and correlation(self.over_samples:value())
-    or self.within_samples:value()
+  local x_spread, y_spread = self.over_samples:spread()
+  local moments = self.over_samples:value(regression.units(x_spread), regression.units(y_spread))
+  local r = self.options.axis == 0 and correlation(moments) or self.within_samples:value()
   return regression.combine(regression.warn_of_nan(r, "an input does not vary"), self.options)
 end
 

@@ -15,7 +15,7 @@
 ---  sklearn r2_score
 ---  keras.metrics R2Score
 ---  torchmetrics R2Score
----Differences: A constant y_true gives a warning, and with a total weight of 1 or less, NaN. Keras
+---Differences: A constant y_true gives a warning, and with only one row, NaN. Keras
 ---counts elements, not rows, for `n`.
 local lumet = require("lumet")
 
@@ -46,15 +46,17 @@ end
 
 ---@return any
 function R2:result()
-  local targets, options = self.targets:value(), self.options
+  local unit = regression.units(self.targets:spread(), self.squared_error:root())
+  local targets, options = self.targets:value(unit), self.options
   local n, variance = targets.weight, targets.variance
-  local r2 = regression.skill(self.squared_error:value(), variance, n, options.force_finite)
+  local loss, rows = self.squared_error:over(unit, unit), self.targets:has_several_rows() and 2 or 1
+  local r2 = regression.skill(loss, variance, rows, options.force_finite)
   if options.regressors > 0 and lumet.min(n) <= options.regressors + 1 then
     r2 = r2 * lumet.undefined("the adjusted R² needs more rows than regressors + 1")
   elseif options.regressors > 0 then
-    r2 = 1 - (1 - r2) * (n - 1) / (n - options.regressors - 1)
+    r2 = 1 - (1 - r2) * ((n - 1) / (n - options.regressors - 1))
   end
-  return regression.combine(r2, options, variance)
+  return regression.combine(r2, options, regression.in_one_unit(variance, unit))
 end
 
 return R2

@@ -37,7 +37,7 @@ end
 
 ---@return any
 function Rmse:result()
-  local rmse = lumet.sqrt(self.squared_error:value())
+  local rmse = self.squared_error:root()
   return regression.combine(regression.warn_of_nan(rmse), self.options)
 end
 

@@ -39,7 +39,7 @@ end
 
 ---@return any
 function Rmsle:result()
-  local rmsle = lumet.sqrt(self.squared_error:value())
+  local rmsle = self.squared_error:root()
   return regression.combine(regression.warn_of_nan(rmsle), self.options)
 end
 

@@ -12,5 +12,5 @@ return lumet.loss({
 }, function(y_true, y_pred)
   lumet.expect_same_shape(y_true, y_pred)
   local size = y_true:abs() + y_pred:abs()
-  return lumet.where(size:eq(0), 0, 2 * (y_pred - y_true):abs() / size)
+  return lumet.where(size:eq(0), 0, (y_pred - y_true):abs() / size * 2)
 end)

@@ -36,6 +36,7 @@ end
 ---@param p lumet.Tensor
 ---@return number
 local function rho(weights, y, p)
+  weights = weights / regression.unit(weights)
   y, p = centred_ranks(y, weights), centred_ranks(p, weights)
   local spread = math.sqrt((weights * y ^ 2):sum() * (weights * p ^ 2):sum())
   return lumet.clip((weights * y * p):sum() / spread, -1, 1)

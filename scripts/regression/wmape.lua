@@ -28,8 +28,7 @@ end
 
 ---@return number
 function Wmape:result()
-  local size = self.size:value()
-  local share = size == 0 and 0 / 0 or self.error:value() / size
+  local share = self.size:root() == 0 and 0 / 0 or self.error:over(self.size)
   return lumet.regression.warn_of_nan(share, "y_true is all 0")
 end
 

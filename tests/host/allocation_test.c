@@ -73,8 +73,8 @@ typedef struct story {
     size_t size;
 } story;
 
-enum { OPEN, LOAD, UPDATE, DERIVE, COPY, MERGE, SAVE, RESTORE, BLAME, RESULT, STEPS };
-static const int batches_after[STEPS] = {0, 0, 1, 2, 2, 4, 4, 6, 7, 7};
+enum { OPEN, LOAD, UPDATE, DERIVE, FORWARD, COPY, MERGE, SAVE, RESTORE, BLAME, RESULT, STEPS };
+static const int batches_after[STEPS] = {0, 0, 1, 2, 3, 3, 6, 6, 9, 10, 10};
 
 static lumet_status take_step(story *so_far, int step) {
     static double labels[SIZE], twos[SIZE], gradient[SIZE], hessian[SIZE];
@@ -91,6 +91,8 @@ static lumet_status take_step(story *so_far, int step) {
     case UPDATE: return lumet_metric_update(so_far->loss, batch, 2);
     case BLAME:
     case DERIVE: return lumet_loss_derive(so_far->loss, batch, 2, wanted, 2, &(double){0});
+    case FORWARD:
+        return lumet_loss_forward(so_far->loss, batch, 2, NULL, 0, &(lumet_pullback *){NULL});
     case COPY: return lumet_metric_copy(so_far->loss, &so_far->twin);
     case MERGE: return lumet_metric_merge(so_far->loss, so_far->twin);
     case SAVE: return lumet_metric_save_bytes(so_far->twin, &so_far->bytes, &so_far->size);

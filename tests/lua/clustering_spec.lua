@@ -110,9 +110,13 @@ describe("a score from features", function()
   end)
 
   it("sees that equal points have no spread", function()
-    local result, warnings = score("calinski_harabasz", { 0.1, 0.1, 0.1, 0.7 }, { 0, 0, 0, 1 })
-    assert.are.equal(1, result)
-    assert.truthy(warnings:find("no cluster has any spread"))
+    assert.are.equal(
+      math.huge,
+      (score("calinski_harabasz", { 0.1, 0.1, 0.1, 0.7 }, { 0, 0, 0, 1 }))
+    )
+    local result, warnings = score("calinski_harabasz", { 0.1, 0.1, 0.1, 0.1 }, { 0, 0, 1, 1 })
+    assert.is_true(result ~= result)
+    assert.truthy(warnings:find("all the points are the same"))
   end)
 
   it("finds no distance between equal points, however far out they lie", function()

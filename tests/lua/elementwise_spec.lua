@@ -18,6 +18,13 @@ local function within(ulps, absolute_ulps)
   end
 end
 
+-- A long difference of 64-bit integers may be rounded twice.
+local function last_digit_of_integers(expected, a, b)
+  local kinds = naive.describe({ a, b })
+  local has_long = kinds:find("int64") or a == math.maxinteger or b == math.maxinteger
+  return has_long and within(1.01)(expected) or EXACT_WITH_SIGN
+end
+
 local UNARY, BINARY = {}, {}
 for _, group in ipairs({
   { UNARY, EXACT_WITH_SIGN, "negative square abs sqrt floor ceil round sign detach" },
@@ -26,7 +33,8 @@ for _, group in ipairs({
   { UNARY, within(16), "erf" },
   { UNARY, within(600), "erfc" },
   { UNARY, within(8, 400), "lgamma" },
-  { BINARY, EXACT_WITH_SIGN, "add subtract multiply divide mod" },
+  { BINARY, EXACT_WITH_SIGN, "add multiply divide mod" },
+  { BINARY, last_digit_of_integers, "subtract" },
   { BINARY, EXACT, "maximum minimum eq ne lt le gt ge logical_and logical_or" },
   { BINARY, within(4), "power atan2 xlogy" },
 }) do

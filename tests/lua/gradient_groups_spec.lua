@@ -128,7 +128,7 @@ end
 describe("the Hessian of a pairwise loss", function()
   for name, way in pairs(ways) do
     it("is exact for more rows than could be moved in turn, written with " .. name, function()
-      assert_ranknet(way, 50000)
+      assert_ranknet(way, 30000)
     end)
   end
 

@@ -3,6 +3,7 @@
 ---Sums are taken about a centre near the data, so a batch is read once and a large mean costs no
 ---digits. The centre starts as a row of the data, and moves to the mean each time the rows double.
 local core = require("lumet.core")
+local scales = require("lumet.scales")
 local totals = require("lumet.accumulators.totals")
 
 local ops, tensor = core.methods, core.tensor
@@ -12,6 +13,7 @@ local ops, tensor = core.methods, core.tensor
 ---@field package by_column boolean Whether a column is multiplied only with itself, or its partner.
 ---@field package rows integer How many have been added,
 ---@field package centred_at integer and how many had been when the centre last moved.
+---@field package counted integer How many had weight, up to 2.
 ---@field package x_centre lumet.Tensor? Like all tensors here, it has a first axis of length 1.
 ---@field package y_centre lumet.Tensor?
 ---@field [string] any The sums that SUMS names.
@@ -38,76 +40,82 @@ end
 ---@param by_column boolean
 ---@return lumet.Moments
 local function new(kind, by_column)
-  local self =
-    setmetatable({ kind = kind, by_column = by_column, rows = 0, centred_at = 0 }, Moments)
+  local self = setmetatable(
+    { kind = kind, by_column = by_column, rows = 0, centred_at = 0, counted = 0 },
+    Moments
+  )
   empty_sums(self)
   return self
 end
 
+---Lines up two rows, so that their product has the shape of the sums of products.
 ---@param self lumet.Moments
 ---@param a lumet.Tensor
 ---@param b lumet.Tensor
 ---@return lumet.Tensor
-local function product(self, a, b)
+---@return lumet.Tensor
+local function paired(self, a, b)
   if self.by_column or a:ndim() == 1 then
-    return a * b
+    return a, b
   end
-  return a:transpose():matmul(b):expand_dims(0)
+  local ones = core.full({ 1, a:size(1), b:size(1) }, 1)
+  return a:expand_dims(2) * ones, b:expand_dims(1) * ones
 end
 
+---A sum over the weight and any other divisors. The sum itself may not fit in float64.
 ---@param self lumet.Moments
 ---@param name string
+---@param ... lumet.Operand
 ---@return lumet.Tensor
-local function sum_of(self, name)
-  return tensor(self[name]:value()):expand_dims(0)
+local function mean_of(self, name, ...)
+  return tensor(self[name]:over(self.weight, ...)):expand_dims(0)
 end
 
----The sums as they would be about other centres.
+---Adds the sums of a part, as they would be about the centres of `self`.
 ---@param self lumet.Moments
----@param centres table<string, lumet.Tensor>
----@return table<string, lumet.Tensor>
-local function sums_about(self, centres)
-  local weight, gaps, sums = self.weight:value(), {}, {}
+---@param part lumet.Moments
+local function add_part(self, part)
+  local weight, gaps, offsets = part.weight:value(), {}, {}
   for _, name in ipairs(SUMS[self.kind]) do
+    local sum = self[name]
+    totals.family.absorb(sum, totals.family.pack(part[name]))
     if #name == 1 then
-      gaps[name] = self[CENTRES[name]] - centres[name]
-      sums[name] = sum_of(self, name) + weight * gaps[name]
+      gaps[name], offsets[name] = part[CENTRES[name]] - self[CENTRES[name]], mean_of(part, name)
+      sum:add(gaps[name], weight)
     elseif #name == 2 then
       local a, b = name:sub(1, 1), name:sub(2, 2)
-      sums[name] = sum_of(self, name)
-        + product(self, gaps[a], sums[b])
-        + product(self, sum_of(self, a), gaps[b])
+      for _, factors in ipairs({ { gaps[a], offsets[b] + gaps[b] }, { offsets[a], gaps[b] } }) do
+        local first, second = paired(self, factors[1], factors[2])
+        sum:add(first, weight, second)
+      end
     end
   end
-  sums.weight = weight
-  return sums
 end
 
----Makes `self` the sum of some parts, about their mean.
+---Makes `self` the sum of itself and any other, about their mean.
 ---@param self lumet.Moments
----@param parts lumet.Moments[]
-local function pool(self, parts)
-  local centres = {}
-  for _, name in ipairs(SERIES[self.kind]) do
-    local start, offset, weight = parts[1][CENTRES[name]], 0, 0
-    for _, part in ipairs(parts) do
-      offset = offset + sum_of(part, name) + part.weight:value() * (part[CENTRES[name]] - start)
-      weight = weight + part.weight:value()
-    end
-    local mean = start + offset / weight
-    centres[name] = ops.where(mean:isfinite(), mean, start)
+---@param other lumet.Moments?
+local function pool(self, other)
+  local own = {} ---@type any
+  for key, value in pairs(self) do
+    own[key] = value
   end
-  local moved, rows = {}, 0
-  for i, part in ipairs(parts) do
-    moved[i], rows = sums_about(part, centres), rows + part.rows
+  for _, name in ipairs(SERIES[self.kind]) do
+    local start, offset = own[CENTRES[name]], mean_of(own, name)
+    if other then
+      local theirs = mean_of(other, name) + (other[CENTRES[name]] - start)
+      offset = offset + (theirs - offset) / (1 + own.weight:over(other.weight))
+    end
+    local mean = start + offset
+    self[CENTRES[name]] = ops.where(mean:isfinite(), mean, start)
   end
   empty_sums(self)
-  for _, sums in ipairs(moved) do
-    for name, sum in pairs(sums) do
-      self[name]:add(sum)
-    end
+  add_part(self, own)
+  if other then
+    add_part(self, other)
+    self.rows, self.counted = self.rows + other.rows, math.min(self.counted + other.counted, 2)
   end
-  self.x_centre, self.y_centre, self.rows, self.centred_at = centres.x, centres.y, rows, rows
+  self.centred_at = self.rows
 end
 
 ---@param values lumet.Operand
@@ -150,6 +158,13 @@ local function check_shapes(self, x, y)
   end
 end
 
+---@param x lumet.Tensor
+---@return boolean
+local function may_round(x)
+  local dtype = x:dtype()
+  return dtype == "int64" or dtype == "uint64"
+end
+
 ---Takes all the sums in one step, if the rows suit that.
 ---@param self lumet.Moments
 ---@param x lumet.Tensor
@@ -157,11 +172,28 @@ end
 ---@return boolean
 local function add_one_column(self, x, y)
   local centres = y and ops.concat({ self.x_centre, self.y_centre }) or self.x_centre
+  if (may_round(x) or y and may_round(y)) and ops.abs(centres):max() >= 2 ^ 52 then
+    return false
+  end
   local sums = { core.centred_sums(x, y, assert(centres)) }
   for i, sum in ipairs(sums) do
     self[FUSED_SUMS[i]]:add(sum)
   end
   return #sums > 0
+end
+
+---Adds the product of each column with each.
+---@param self lumet.Moments
+---@param x lumet.Tensor Less the centre.
+---@param weight lumet.Tensor?
+local function add_products(self, x, weight)
+  local weighted, unit = x, weight and scales.unit(weight)
+  if weight then
+    weight = weight:expand_dims(1)
+    x = ops.where(weight, x, 0)
+    weighted = x * (weight:astype("float64") / unit)
+  end
+  self.xx:add(weighted:transpose():matmul(x):expand_dims(0), unit)
 end
 
 ---@param self lumet.Moments
@@ -177,9 +209,12 @@ local function add_rows(self, x, y, weight)
     self.x_centre, self.y_centre = centre_from(x, heaviest), y and centre_from(y, heaviest)
     self.centred_at = #x
   elseif self.rows >= 2 * self.centred_at then
-    pool(self, { self })
+    pool(self)
   end
   self.rows = self.rows + #x
+  if self.counted < 2 then
+    self.counted = math.floor(math.min(self.counted + (weight and weight:ne(0):sum() or #x), 2))
+  end
   self.weight:add(weight or #x)
   if not weight and (self.by_column or x:ndim() == 1) and add_one_column(self, x, y) then
     return
@@ -195,9 +230,7 @@ local function add_rows(self, x, y, weight)
   if self.by_column or x:ndim() == 1 then
     self.xx:add(x:square(), weight)
   else
-    weight = weight and weight:expand_dims(1)
-    x = weight and ops.where(weight, x, 0) or x
-    self.xx:add(product(self, weight and x * weight or x, x))
+    add_products(self, x, weight)
   end
 end
 
@@ -218,22 +251,51 @@ Moments.add = core.public("add", function(self, x, y, weight)
     weight = core.line_up(core.stored(weight), ones)
     weight = weight:ndim() == 0 and weight * ones or weight
   end
+  local is_outside_batch = core.keep_history(true)
   add_rows(self, x, y, weight)
+  if is_outside_batch then
+    core.keep_history(false)
+  end
 end)
 
+---Whether more than one row has counted, or one that stands for more.
+---@return boolean
+function Moments:has_several_rows()
+  return self.counted > 1 or self.weight:value() > 1
+end
+
+---For each column, about how far the values spread. Unlike a variance, that always fits in float64.
+---@return any x_spread
+---@return any y_spread For `Comoments`.
+function Moments:spread()
+  local x = self.xx:root(self.weight)
+  local is_matrix = not self.by_column and type(x) ~= "number"
+  return is_matrix and x:diagonal() or x, self.yy and self.yy:root(self.weight)
+end
+
 ---Centred, and divided by the total weight. They are numbers for one column, and NaN when empty.
+---@param x_unit? lumet.Operand What the values are taken to be divided by: a number, or one for each column.
+---@param y_unit? lumet.Operand The same for the second series; by default `x_unit`.
 ---@return table<string, any>
-function Moments:value()
-  local weight = self.weight:value()
+function Moments:value(x_unit, y_unit)
+  local weight, units = self.weight:value(), {}
+  for name, unit in pairs(self.x_centre and { x = x_unit or 1, y = y_unit or x_unit or 1 } or {}) do
+    local shape = { self.x_centre:shape() }
+    units[name] = ops.size(unit) == 1 and core.full(shape, ops.item(unit))
+      or ops.reshape(unit, shape)
+  end
   local function mean(name)
-    return self.x_centre and (self[CENTRES[name]] + sum_of(self, name) / weight):take(0, 0) or 0 / 0
+    if not self.x_centre then
+      return 0 / 0
+    end
+    return ((self[CENTRES[name]] + mean_of(self, name)) / units[name]):take(0, 0)
   end
   local function spread(a, b)
     if not self.x_centre then
       return 0 / 0
     end
-    local squares = sum_of(self, a .. b) - product(self, sum_of(self, a), sum_of(self, b)) / weight
-    return (squares / weight):take(0, 0)
+    local first, second = paired(self, mean_of(self, a, units[a]), mean_of(self, b, units[b]))
+    return (mean_of(self, a .. b, paired(self, units[a], units[b])) - first * second):take(0, 0)
   end
   local xx = spread("x", "x")
   if self.kind == "Comoments" then
@@ -280,6 +342,7 @@ local function fill(self, packed)
   end
   self.x_centre, self.y_centre = packed.x_centre, packed.y_centre
   self.rows, self.centred_at = packed.rows, packed.centred_at
+  self.counted = packed.counted or math.min(packed.rows, 2)
   return self
 end
 
@@ -295,13 +358,13 @@ moments.family = {
       packed[name] = totals.family.pack(self[name])
     end
     packed.x_centre, packed.y_centre = self.x_centre, self.y_centre
-    packed.rows, packed.centred_at = self.rows, self.centred_at
+    packed.rows, packed.centred_at, packed.counted = self.rows, self.centred_at, self.counted
     return packed
   end,
   absorb = function(self, packed)
     if packed.x_centre and self.x_centre then
       check_shapes(self, packed.x_centre)
-      pool(self, { self, fill(new(self.kind, self.by_column), packed) })
+      pool(self, fill(new(self.kind, self.by_column), packed))
     elseif packed.x_centre then
       fill(self, packed)
     end

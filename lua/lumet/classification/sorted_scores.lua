@@ -1,5 +1,6 @@
 ---The scores of the positive samples, or of the negative ones, in order.
 local core = require("lumet.core")
+local scales = require("lumet.scales")
 
 local ops = core.methods
 
@@ -54,7 +55,8 @@ end
 ---@param numbers lumet.Tensor
 ---@return number
 function SortedScores:mean(numbers)
-  return (self.weights and self.weights * numbers or numbers):sum() / self.total
+  local unit = scales.unit_near(self.total)
+  return (self.weights and self.weights / unit * numbers or numbers):sum() / (self.total / unit)
 end
 
 return SortedScores

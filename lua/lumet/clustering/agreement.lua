@@ -83,16 +83,18 @@ end
 ---@field neither number
 
 ---@param cells lumet.Contingency
+---@param rescale? boolean Whether to divide all by one number, if their products would overflow.
 ---@return lumet.PairCounts
-function agreement.pairs(cells)
-  local count = cells.count
-  local classmates = cells.class_sizes:take(cells.class) - count
-  local clustermates = cells.cluster_sizes:take(cells.cluster) - count
+function agreement.pairs(cells, rescale)
+  local unit = rescale and lumet.regression.unit(cells.total) or 1
+  local count = cells.count / unit
+  local classmates = cells.class_sizes:take(cells.class) / unit - count
+  local clustermates = cells.cluster_sizes:take(cells.cluster) / unit - count
   return {
-    both = (count * (count - 1)):sum() / 2,
+    both = (count * (count - 1 / unit)):sum() / 2,
     class_only = (count * classmates):sum() / 2,
     cluster_only = (count * clustermates):sum() / 2,
-    neither = (count * (cells.total - count - classmates - clustermates)):sum() / 2,
+    neither = (count * (cells.total / unit - count - classmates - clustermates)):sum() / 2,
   }
 end
 

@@ -3,6 +3,7 @@ local classification = require("lumet.classification")
 local core = require("lumet.core")
 local grouping = require("lumet.clustering.grouping")
 local lumet = require("lumet")
+local scales = require("lumet.scales")
 
 local DISTANCES_AT_ONCE = 2 ^ 18
 local FEWEST_POINTS_AT_ONCE = 16
@@ -53,9 +54,10 @@ function geometry.centroids(labels, points)
   local ids, distinct = grouping.renumber(labels:value())
   local weights, x = labels:weights():expand_dims(1), points:value():astype("float64")
   local sizes = weights:segment_sum(ids)
-  local centres = (x * weights):segment_sum(ids) / sizes
+  local shares = weights / sizes:take(ids, 0)
+  local centres = (x * shares):segment_sum(ids)
   -- A second pass removes the rounding of the first, so that equal points are their own centre.
-  centres = centres + ((x - centres:take(ids, 0)) * weights):segment_sum(ids) / sizes
+  centres = centres + ((x - centres:take(ids, 0)) * shares):segment_sum(ids)
   return {
     labels = distinct,
     sizes = sizes:flatten(),
@@ -71,14 +73,16 @@ end
 ---@param points lumet.Tensor
 ---@param weight lumet.Tensor?
 ---@return number scatter The squared distances that were lost by that.
+---@return lumet.Tensor? distances Of each point that was replaced, from its centre.
+---@return lumet.Tensor? weights
 function geometry.add_to_centroids(groups, labels, points, weight)
   if not grouping.add(groups, labels, points, weight) then
     return 0
   end
   local found = geometry.centroids(groups.keys, groups.values)
-  local scatter = (found.distances ^ 2 * groups.keys:weights()):sum()
+  local weights = groups.keys:weights()
   grouping.replace(groups, found.labels, found.centres, found.sizes)
-  return scatter
+  return (found.distances ^ 2 * weights):sum(), found.distances, weights
 end
 
 ---@alias lumet.Distances fun(start: integer, stop: integer): lumet.Tensor # From every point to a run of them.
@@ -116,9 +120,11 @@ geometry.distances = {
 }
 
 function geometry.distances.euclidean(points)
-  local squared = squared_distances(points)
+  local unit = scales.unit(points)
+  local squared = squared_distances(points / unit)
   return function(start, stop)
-    return squared(start, stop):sqrt()
+    local distances = squared(start, stop):sqrt()
+    return unit == 1 and distances or distances * unit
   end
 end
 
@@ -161,16 +167,22 @@ function geometry.silhouettes(labels, points, settings)
     core.fail(message:format(#x))
   end
   local ids, weights = grouping.renumber(labels:value()), labels:weights():expand_dims(1)
+  local unit = scales.unit(weights)
+  weights = weights / unit
   local sizes = weights:segment_sum(ids):transpose()
-  return geometry.over_distances(x, settings.metric, function(distances, start, stop)
-    local own = ids:slice(0, start, stop)
-    local totals = (distances * weights):segment_sum(ids):transpose()
-    local others = sizes:take(own) - 1
-    local within = totals:pick(own) / others
-    local nearest = lumet.where(own:one_hot(sizes:size()), math.huge, totals / sizes):min(1)
-    local scale = within:maximum(nearest)
-    return lumet.where(others:gt(0):logical_and(scale), (nearest - within) / scale, 0)
-  end)
+  return geometry.over_distances(
+    x / scales.unit(x),
+    settings.metric,
+    function(distances, start, stop)
+      local own = ids:slice(0, start, stop)
+      local totals = (distances * weights):segment_sum(ids):transpose()
+      local others = sizes:take(own) - 1 / unit
+      local within = totals:pick(own) / others
+      local nearest = lumet.where(own:one_hot(sizes:size()), math.huge, totals / sizes):min(1)
+      local scale = within:maximum(nearest)
+      return lumet.where(others:gt(0):logical_and(scale), (nearest - within) / scale, 0)
+    end
+  )
 end
 
 return geometry

@@ -5,6 +5,7 @@ local core = require("lumet.core")
 local notes = require("lumet.notes")
 local numeric = require("lumet.gradients.numeric")
 local reading = require("lumet.gradients.reading")
+local scales = require("lumet.scales")
 local suggest = require("lumet.suggest")
 
 local ops = core.methods
@@ -26,6 +27,7 @@ local WAYS_OUT = [[
 ---@field before table? The state that `update` started from, if it must run again.
 ---@field by_hand lumet.Tensor? What the `gradient` hook gave.
 ---@field second_by_hand lumet.Tensor|number|nil What `hessian` gave.
+---@field unit number? What a mean's weights were divided by, since their total was extreme.
 ---@field is_sum boolean? Whether the loss is the sum over the samples, and not their mean.
 local Pass = {}
 Pass.__index = Pass
@@ -103,9 +105,11 @@ function Pass.new(member, state, batch, names, wants_hessian)
     and core.is_tracked(batch.weight)
     and batch.weight:all() == 0
   self.before = (self.is_numeric or sees_zero_weight) and copy(state) or nil
+  notes.wants_hessian = wants_hessian
   core.listen()
   self.values, self.mask = member:call_update(state, batch)
   self.fingerprint = core.stop_listening()
+  notes.wants_hessian = nil
   self.read_at = self.fingerprint and notes.read_at
   self.by_hand = type(fields.gradient) == "function" and self:call_hook("gradient", state) or nil
   if wants_hessian then
@@ -122,6 +126,12 @@ function Pass:batch_weight(weight)
   return weight and weight:sum() or #self.batch.y_pred
 end
 
+---@param weight lumet.Tensor?
+---@return lumet.Tensor?
+function Pass:in_unit(weight)
+  return weight and self.unit and weight:astype("float64") / self.unit or weight
+end
+
 ---The batch's loss is `total / weight`, or 0 if that weight is.
 ---@param is_sum boolean?
 ---@return lumet.Tensor total
@@ -130,7 +140,10 @@ function Pass:tally(is_sum)
   local values, weight = self.values, self.batch.weight
   self.is_sum = is_sum
   if values:ndim() > 0 then
-    local total, count = core.tally(MEAN, values, weight, self.mask)
+    if weight and not is_sum and not core.are_moderate(weight:sum()) then
+      self.unit = scales.unit(weight)
+    end
+    local total, count = core.tally(MEAN, values, self:in_unit(weight), self.mask)
     return total, is_sum and core.tensor(1) or count
   elseif is_sum then
     return core.times(self:batch_weight(weight), values), core.tensor(1)
@@ -301,7 +314,7 @@ end
 function Pass:shares(count, values, mask, weight)
   local scale = self.is_sum and values:ndim() == 0 and self:batch_weight(weight) or 1
   local share = ops.where(count, scale / count, 0):detach() * core.full({ values:shape() }, 1)
-  return core.times(share, factor_of(values, mask, weight))
+  return core.times(share, factor_of(values, mask, self:in_unit(weight)))
 end
 
 ---@param total lumet.Tensor

@@ -1,5 +1,6 @@
 ---Losses that compare vectors, which lie along the last axis.
 local core = require("lumet.core")
+local scales = require("lumet.scales")
 
 local ops = core.methods
 
@@ -19,18 +20,30 @@ function vectors.vectors(x, axis)
   return x:moveaxis(axis, -1):astype("float64")
 end
 
----@param x lumet.Tensor
+---@param lengths lumet.Tensor
 ---@return lumet.Tensor lengths 1 for a vector of zeros, which so stays zero and can still learn.
-local function divisors(x)
-  local lengths = x:norm(-1, true)
+local function divisors(lengths)
   return ops.where(lengths:eq(0), 1, lengths)
+end
+
+---@param a lumet.Tensor
+---@param b lumet.Tensor
+---@return lumet.Tensor aa
+---@return lumet.Tensor bb
+---@return lumet.Tensor ab
+local function products(a, b)
+  return a:square():sum(-1, true), b:square():sum(-1, true), (a * b):sum(-1, true)
 end
 
 ---@param a lumet.Tensor
 ---@param b lumet.Tensor
 ---@return lumet.Tensor cosines 0 where either vector is zero.
 function vectors.cosines(a, b)
-  return ((a * b):sum(-1, true) / (divisors(a) * divisors(b))):squeeze(-1)
+  local aa, bb, ab = products(a, b)
+  if not (core.are_narrow(a, b) or core.are_moderate(aa, bb, ab)) then
+    aa, bb, ab = products(a / scales.unit(a, -1), b / scales.unit(b, -1))
+  end
+  return (ab / (divisors(aa:sqrt()) * divisors(bb:sqrt()))):squeeze(-1)
 end
 
 ---The rows of a matrix at length 1, and zeros for those with weight 0 that are not finite.
@@ -42,9 +55,8 @@ function vectors.unit_rows(x, weight)
     local shape = table.concat({ x:shape() }, ", ")
     core.fail(("embeddings must have shape (samples, features), not (%s)"):format(shape), "shape")
   end
-  x = x:astype("float64")
   x = weight and ops.where(x:isfinite():all(1, true):logical_or(core.line_up(weight, x)), x, 0) or x
-  return x / divisors(x)
+  return x / divisors(x:norm(-1, true))
 end
 
 ---One weight for each row, for a loss that couples the rows.

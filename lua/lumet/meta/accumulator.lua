@@ -14,6 +14,16 @@ function Accumulator:add(values, weight, mask) end
 ---@return any
 function Accumulator:value() end
 
+---The value over each divisor in turn. Only the result need fit in float64.
+---@param ... lumet.Accumulator|lumet.Operand Each with one number, or one for each column.
+---@return any
+function Accumulator:over(...) end
+
+---The square root of what `over` would give.
+---@param ... lumet.Accumulator|lumet.Operand
+---@return any
+function Accumulator:root(...) end
+
 ---Weighted counts of whole keys from 0, or of pairs of them.
 ---@class lumet.Counts
 local Counts = {}
@@ -49,6 +59,18 @@ function core.accumulator(statistic, by_column) end
 
 ---@return lumet.Counts
 function core.counts() end
+
+---Whether all hold values of float32 or narrower, whose squares float64 has room for.
+---@param ... lumet.Operand
+---@return boolean
+function core.are_narrow(...) end
+
+---Whether sums of squares are far from overflow and underflow, and so from 0.
+---@param sums lumet.Operand
+---@param more? lumet.Operand
+---@param beside? lumet.Operand It is only computed, in the same pass.
+---@return boolean
+function core.are_moderate(sums, more, beside) end
 
 ---What `add` would add.
 ---@param accumulator lumet.Accumulator

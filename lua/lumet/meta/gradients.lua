@@ -35,6 +35,17 @@ function core.note_fetching() end
 ---@return string
 function core.random_state(saved) end
 
+---One number that is `total / weight` once the batch has ended, or 0 if that weight is.
+---@param total lumet.Tensor
+---@param weight lumet.Tensor
+---@return lumet.Tensor
+function core.deliver_mean(total, weight) end
+
+---Outside a batch too, lets a total or a delivery that left its range be worked out again.
+---@param on boolean
+---@return boolean is_outside Inside a batch, it does nothing.
+function core.keep_history(on) end
+
 ---Does the work that waits for the batch's end.
 function core.flush() end
 

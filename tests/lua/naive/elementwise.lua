@@ -17,6 +17,44 @@ for name, formula in pairs(scalar) do
 end
 naive.log_add_exp = nil
 
+-- A number as two floats that add up to it exactly.
+local function split(x, is_wanted)
+  local is_integer = math.type and math.type(x) == "integer"
+  local low = is_integer and (is_wanted or math.abs(x) >= 2 ^ 53) and x % 2048 or 0
+  return (x - low) * 1.0, low
+end
+
+-- Where 64-bit integers take part, they are not rounded first.
+local function exactly(name, formula)
+  local rounded = naive[name]
+  naive[name] = function(a, b)
+    if dtypes.arithmetic(a, b) ~= "float64" then
+      return rounded(a, b)
+    end
+    return array.map("float64", function(x, y)
+      local is_long = select(2, split(x)) ~= 0 or select(2, split(y)) ~= 0
+      return is_long and formula(x, y, a, b) or scalar[name](x * 1.0, y * 1.0)
+    end, array.of(a), array.of(b))
+  end
+end
+
+exactly("subtract", function(x, y)
+  local x_high, x_low = split(x, math.type(y) == "integer")
+  local y_high, y_low = split(y, math.type(x) == "integer")
+  return (x_high - y_high) + (x_low - y_low)
+end)
+
+exactly("mod", function(x, y, a, b)
+  local function is_whole(operand, value)
+    if type(operand) == "number" then
+      return math.type(value) == "integer" or value % 1 == 0 and math.abs(value) < 2 ^ 52
+    end
+    return dtypes.ranges[operand.dtype]
+  end
+  x, y = is_whole(a, x) and math.tointeger(x), is_whole(b, y) and math.tointeger(y)
+  return x and y and y ~= 0 and (x % y == 0 and 0.0 * y or (x % y) * 1.0)
+end)
+
 for _, name in ipairs({ "maximum", "minimum" }) do
   naive[name] = function(a, b)
     local dtype = dtypes.chosen(a, b)
