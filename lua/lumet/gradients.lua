@@ -4,6 +4,7 @@ local batches = require("lumet.gradients.batches")
 local blame = require("lumet.blame")
 local core = require("lumet.core")
 local explain = require("lumet.explain")
+local hints = require("lumet.hints")
 
 local SETTINGS =
   { gradient = true, hessian = true, inputs = true, into = true, ready = true, sum = true }
@@ -43,7 +44,7 @@ local function check_request(runner, y_pred, weight, settings)
       "usage"
     )
   elseif y_pred == nil then
-    core.fail("a gradient needs y_pred, the predictions to differentiate by", "usage")
+    core.fail("a gradient needs y_pred" .. hints.either("; name it with --pred", ""), "usage")
   end
   for key in pairs(settings) do
     if not SETTINGS[key] then

@@ -23,7 +23,7 @@ describe("a comparison with true classes", function()
     assert_refused("y_true is nan in row 0", "v_measure", { NAN, 1 }, { 0, 1 })
     assert_refused("y_pred is nan in row 1", "v_measure", { 0, 1 }, { { 0, 1 }, { NAN, 0 } })
     assert_refused("as integers", "rand", lumet.eye(2), lumet.eye(2))
-    assert_refused("--pred", "rand", { 0, 1 })
+    assert_refused("y_pred", "rand", { 0, 1 })
     assert.are.equal(1, (score("rand", { 0, NAN, 1 }, { 5, 0.5, 3 }, { 1, 0, 1 })))
   end)
 

@@ -7,8 +7,8 @@ local BY_WEIGHT, SUMMED =
 
 local function loss_of(update, gradient)
   local Loss = lumet.loss({ gradient = gradient })
-  function Loss.update(_, y_true, y_pred, weight)
-    return update(y_true, y_pred, weight)
+  function Loss.update(_, y_true, y_pred, weight, extra)
+    return update(y_true, y_pred, weight, extra)
   end
   return lumet.new(Loss)
 end

@@ -348,7 +348,7 @@ end)
 describe("NaN or infinity from finite inputs", function()
   local function warnings_of(expression, method)
     local source =
-      'local lumet = require("lumet")\nreturn lumet.loss(function(y, p)\n  local miss = p - y\n  return (%s)\nend)'
+      'local lumet = require("lumet")\nreturn lumet.loss(function(y, p, _)\n  local miss = p - y\n  return (%s)\nend)'
     return support.warnings(function()
       local loss = support.load(source:format(expression))
       loss:update({ 0, 0 }, { 5, 6 })

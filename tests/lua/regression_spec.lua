@@ -53,7 +53,7 @@ for _, names in ipairs({ WITH_OUTPUTS, OTHERS }) do
 
       it("refuses unequal shapes, and a missing input", function()
         assert_refused("(4, 2)", name, y_true, lumet.ones({ 4, 2 }))
-        assert_refused("--pred", name, y_true)
+        assert_refused("y_pred", name, y_true)
       end)
     end)
   end
