@@ -3,11 +3,13 @@ local core = require("lumet.core")
 local data = require("lumet.check.data")
 local differ = require("lumet.state.differ")
 local explain = require("lumet.explain")
+local hints = require("lumet.hints")
 local laws = require("lumet.check.laws")
 local loader = require("lumet.loader")
 local report = require("lumet.check.report")
 local runner = require("lumet.runner")
 local samples = require("lumet.check.samples")
+local sandbox = require("lumet.sandbox")
 local suggest = require("lumet.suggest")
 
 local MOST_ROWS, FEWEST_ROWS = 200, 2
@@ -38,6 +40,11 @@ local function attempt(action, ...)
   return ok, value
 end
 
+---@return string
+local function how_to_give_rows()
+  return hints.either("--data", "y_true and y_pred")
+end
+
 ---@param result any
 ---@return boolean
 local function is_finite(result)
@@ -66,7 +73,7 @@ local function make_up_data(subject, member)
       break
     end
     local rows = sample.make(1)
-    local ok, result = attempt(subject.result_of, rows)
+    local ok, result = attempt(subject.final_result_of, rows)
     local function differs_on(other_rows)
       local other_ok, other = attempt(subject.result_of, other_rows)
       return other_ok and differ.find(result, other)
@@ -84,8 +91,8 @@ local function make_up_data(subject, member)
   end
   if not fallback then
     local message =
-      "%s accepts none of the data that check can make up, so give it some of yours (--data). %s"
-    error(message:format(member.name, first_failure), 0)
+      "%s accepts none of the data that check can make up, so give it some of yours (%s). %s"
+    error(message:format(member.name, how_to_give_rows(), first_failure), 0)
   end
   return fallback, fallback_kind
 end
@@ -99,7 +106,7 @@ local function why_no_weights(subject, rows)
   local member = subject.new().members[1]
   local ok, failure =
     attempt(subject.result_of, rows:with({ weight = samples.weights(rows.count) }))
-  local has_parameter = definition.inputs >= 3 and parameter ~= "_"
+  local has_parameter = parameter ~= "_" and not member:signature().drops_weight
   if
     not has_parameter
     and not (
@@ -261,11 +268,17 @@ end
 ---@param member lumet.Member
 ---@return lumet.Subject
 local function subject_of(member)
-  local origin = member.origin
+  local origin = sandbox.copy(member.origin)
+  origin.settings = { exact_text = true } -- the labels are class ids by now
   local subject = { definition = member.definition, origin = origin }
   function subject.new()
     local returned = origin.load and origin.load() or member.definition.fields
-    return runner.of(returned, member.options, member.name, member.name, origin)
+    local made = runner.of(returned, member.options, member.name, member.name, origin)
+    -- The rows are clear as a whole, though a few of them may not be.
+    return rawset(made, "result", made.result_so_far)
+  end
+  function subject.final_result_of(rows)
+    return rawset(rows:feed(subject.new()), "result", nil):result()
   end
   function subject.result_of(...)
     local fed = subject.new()
@@ -279,7 +292,7 @@ local function subject_of(member)
     return function()
       while list[at + 1] and not list[at + 1].kind.is_large do
         at = at + 1
-        local ok, result = attempt(subject.result_of, list[at].make(1))
+        local ok, result = attempt(subject.final_result_of, list[at].make(1))
         if ok then
           return result
         end
@@ -301,7 +314,7 @@ local function examine(member, settings)
   })
   local rows, kind = given_rows(settings), "your data"
   if rows then
-    subject.result_of(rows)
+    subject.final_result_of(rows)
   else
     rows, kind = make_up_data(subject, member)
     kind = "made-up " .. kind
@@ -324,16 +337,12 @@ end
 
 local check = {}
 
----For a spec: `assert(lumet.check("my_metric.lua"))`.
----@param metric string|table|function What `lumet.new` takes, or gives.
----@param settings? lumet.CheckSettings
+---@param checked lumet.Runner
+---@param settings lumet.CheckSettings With rows as its hooks would get them.
 ---@return boolean passed
 ---@return string report
 ---@return lumet.Finding[] findings
-function check.run(metric, settings)
-  settings = settings or {}
-  local checked = runner.is_one(metric) and metric or runner.new(metric, settings.options, settings)
-  ---@cast checked lumet.Runner
+function check.run(checked, settings)
   if #checked.members > 1 then
     core.fail("check takes one metric at a time", "usage")
   end
@@ -345,7 +354,9 @@ function check.run(metric, settings)
   end
   if data_may_matter and not has_data(settings) then
     title = title
-      .. "\nThe data's shape was a guess. If the script is for another, have it refuse this one with lumet.expect, or give rows of your own (--data)."
+      .. "\nThe data's shape was a guess. If the script is for another, have it refuse this one with lumet.expect, or give rows of your own ("
+      .. how_to_give_rows()
+      .. ")."
   end
   return passed, report.text(title, findings), findings
 end

@@ -1,12 +1,10 @@
 ---Adds the fix to those of Lua's own errors that come from treating tensors as other things.
 local core = require("lumet.core")
+local hints = require("lumet.hints")
 local suggest = require("lumet.suggest")
 
 local explain = {}
 
-local ABSENT = "%s was not given: pass it to update, or on the command line name it with %s"
-local BARRED =
-  "scripts cannot use %s unless they are trusted (--trusted, or trusted=True in Python)"
 local COMPARING = "`==` and `~=` give one Lua boolean, not a mask: write x:eq(0) or x:ne(0)"
 local ORDERING = "to compare elements, write x:lt(0) or x:gt(0); for one number, x:item() < 0"
 local TENSOR = core.wrap and "userdata" or "lumet%.%a+" -- as LuaJIT and Lua 5.4 call one
@@ -16,7 +14,13 @@ local FLAGS = { y_true = "--true", y_pred = "--pred", weight = "--weight" }
 ---@param name string
 ---@return string
 function explain.absent(name)
-  return ABSENT:format(name, FLAGS[name])
+  local advice = hints.either("name it with " .. FLAGS[name], "pass it to update")
+  return ("%s was not given: %s"):format(name, advice)
+end
+
+---@return string
+function explain.how_to_trust()
+  return hints.either("--trusted", "the setting `trusted`")
 end
 
 ---@param kind string
@@ -34,7 +38,10 @@ local function advise_on_nil(kind, name)
       or name == "loadfile"
     )
   then
-    return BARRED:format(name)
+    return ("scripts cannot use %s unless they are trusted (%s)"):format(
+      name,
+      explain.how_to_trust()
+    )
   elseif kind == "global" and name == "lumet" then
     return 'start the script with: local lumet = require("lumet")'
   elseif kind == "global" then
@@ -42,8 +49,9 @@ local function advise_on_nil(kind, name)
   elseif kind == "local" and FLAGS[name] then
     return explain.absent(name)
   elseif kind == "field" then
-    return ("make self.%s in reset; or, if it is an extra input, pass it by that name (on the command line, as a column or with --input)"):format(
-      name
+    return ("make self.%s in reset; or, if it is an extra input, %s"):format(
+      name,
+      hints.input(name)
     )
   end
 end

@@ -126,8 +126,8 @@ function loader.run(script, trusted)
       loaded[name] = modules.require_installed(script, name)
     else
       local message =
-        "cannot require '%s': a script may require only lumet and .lua files in its own folder, unless it is trusted (--trusted, or trusted=True in Python)"
-      core.fail(message:format(tostring(name)))
+        "cannot require '%s': a script may require only lumet and .lua files in its own folder, unless it is trusted (%s)"
+      core.fail(message:format(tostring(name), explain.how_to_trust()))
     end
     return loaded[name]
   end

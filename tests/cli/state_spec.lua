@@ -31,10 +31,17 @@ describe("--save and --load", function()
     )
   end)
 
-  it("refuse parts whose text labels were numbered differently", function()
-    support.json({ "run", "accuracy", part("a.csv", "ant,ant\nbee,ant\n"), "--save", first })
-    local later = { "run", "accuracy", part("b.csv", "bee,bee\ncow,bee\n"), "--load", first }
-    assert.matches("same --classes", support.run(later).stderr, 1, true)
+  it("match text labels by name, though each part numbered them in its own way", function()
+    support.json({
+      "run",
+      "f1(average=macro)",
+      part("a.csv", "ant,ant\nbee,ant\n"),
+      "--save",
+      first,
+    })
+    local later =
+      { "run", "f=f1(average=macro)", part("b.csv", "bee,bee\ncow,bee\n"), "--load", first }
+    support.assert_close({ f = (2 / 3 + 1 / 2 + 0) / 3 }, support.json(later), 1e-12)
   end)
 
   it("leave the old file, and no other, if the new one cannot be written whole", function()

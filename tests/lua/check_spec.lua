@@ -58,7 +58,7 @@ local FAULTS = {
   weight_2 = { update = "self.total:add(y_pred, weight and weight:gt(0))" },
   weight_0 = {
     reset = "self.most = lumet.Max()",
-    update = "self.most:add(y_pred) self.total:add(1 + 0 * y_pred)",
+    update = "self.most:add(y_pred) self.total:add(1 + 0 * y_pred, weight and weight:maximum(1))",
     result = "return self.most:value() + self.total:value()",
   },
   gradient = {
@@ -218,6 +218,37 @@ describe("lumet.check", function()
       assert.matches("likely cause: randomness.*" .. cause, findings_of(noisy).batch_size.detail)
     end
     assert.not_matches("random", (select(3, findings_of(script(FAULTS.batch_size)))))
+  end)
+
+  it("makes up the kinds of input that a script declares", function()
+    local function title_for(inputs, formula)
+      local source = "return { inputs = %s, update = function(_, y, p, _, extra) return %s end }"
+      return select(2, lumet.check(support.load(source:format(inputs, formula)))):match(
+        "made%-up ([^\n]*)"
+      )
+    end
+    assert.are.equal("numbers", title_for("{}", "p - y"))
+    assert.matches("^labels 0 and 1 with", title_for("{ y_true = 'labels' }", "p - y"))
+    assert.are.equal("class ids", title_for("{ y_true = 'labels', y_pred = 'labels' }", "p - y"))
+    assert.are.equal(
+      "numbers",
+      title_for("{ group = 'labels' }", "extra.group:one_hot(2):sum(1) * p")
+    )
+  end)
+
+  it("takes labels by name, or as numbers that are not ids", function()
+    local pets = { "cat", "dog", "dog", "cat" }
+    local findings, passed, text = findings_of(
+      "recall(pos_label=cat)",
+      { y_true = pets, y_pred = { "cat", "dog", "dog", "dog" } }
+    )
+    assert(passed, text)
+    assert.are.equal("0.5", findings.finite.detail)
+    findings = findings_of(
+      "recall(classes={5, 7})",
+      { y_true = { 7, 7, 7, 7, 5 }, y_pred = { 7, 5, 5, 5, 5 } }
+    )
+    assert.are.equal("0.25", findings.finite.detail)
   end)
 
   it("is steered by lumet.expect with a Lua boolean", function()

@@ -14,6 +14,7 @@ local TOLERANCE = 1e-6
 ---@class lumet.Subject
 ---@field new fun(): lumet.Runner With no data, and if possible from its script loaded afresh.
 ---@field result_of fun(...: lumet.Rows): any That of a new one, after those batches.
+---@field final_result_of fun(rows: lumet.Rows): any The same, but rows that are unclear are refused.
 ---@field other_results fun(): fun(): any Goes through its results on the made-up data that it accepts.
 ---@field definition lumet.Definition
 ---@field origin lumet.Origin

@@ -2,6 +2,8 @@
 local core = require("lumet.core")
 local data = require("lumet.check.data")
 local inputs = require("lumet.inputs")
+local intake = require("lumet.intake")
+local loader = require("lumet.loader")
 local suggest = require("lumet.suggest")
 
 local ops = core.methods
@@ -135,7 +137,7 @@ local LAST_AXIS = { ":[%w_]+%(%s*%-1%s*[,)]", "lumet%.[%w_]+%([^\n]-,%s*%-1%s*[,
 ---@param member lumet.Member
 ---@return lumet.DataKind[]
 local function kinds_for(member)
-  local declared, origin = member.definition.fields.inputs or {}, member.origin
+  local declared, origin = member.definition.kinds, member.origin
   local code = (not origin.is_stock and origin.source or "")
     :gsub("%-%-[^\n]*", "")
     :gsub("reshape%b()", "")
@@ -194,10 +196,14 @@ local EXTRAS = {
 ---@return table<string, lumet.ExtraMaker>[]
 local function extras_for(member)
   local kinds, ways = {}, { {} }
-  for _, name in ipairs(inputs.named_in(member.origin.source)) do
-    kinds[name] = "any"
+  local script = member.origin.script
+  local source = script and loader.bundle(script) or member.origin.source
+  for _, name in
+    ipairs(source and inputs.named_in(source) or suggest.names(member:signature().names))
+  do
+    kinds[name] = intake.is_read({ member }, name) and "any" or nil
   end
-  for name, kind in pairs(member.definition.fields.inputs or {}) do
+  for name, kind in pairs(member.definition.kinds) do
     kinds[name] = name ~= "y_true" and name ~= "y_pred" and kind or nil
   end
   for i = 1, next(kinds) and #EXTRAS.any or 0 do
