@@ -1,6 +1,8 @@
 /* A dataset's fields as a metric's inputs. Labels go as text, for the engine to number. */
 #include "cli/commands.h"
 
+#include "tensor/dtype.h"
+
 #include <math.h>
 
 static lumet_traits traits_of(const lm_field *field) {
@@ -43,17 +45,30 @@ static bool list_classes(lm_job *job) {
     return true;
 }
 
+/* A table's y_pred that has fractions holds probabilities, even where one is the class 1. */
+static int preview_probability(const lm_job *job) {
+    const lumet_input half = {"y_pred", {&(double){0.5}, LUMET_FLOAT64, 1, &(int64_t){1}}};
+    return lm_check_status(job, lumet_metric_preview(job->metric, &half, 1));
+}
+
 /* The whole of the data has been seen, so no batch's labels need decide anything. */
 int lm_preview_labels(lm_job *job) {
     if (!list_classes(job))
         return lm_report_error(job);
-    double extremes[3], unused[3], zero = 0;
+    double extremes[3], predicted[3], zero = 0;
     const lm_field *y_true = lm_dataset_preview(job->data, "y_true", extremes),
-                   *y_pred = lm_dataset_preview(job->data, "y_pred", unused);
+                   *y_pred = lm_dataset_preview(job->data, "y_pred", predicted);
+    if (!job->metric)
+        return 0;
+    if (job->arguments->data.classes)
+        return y_pred && !y_pred->has_names && !isnan(predicted[0]) &&
+                       lm_is_float(y_pred->view.dtype)
+                   ? preview_probability(job)
+                   : 0;
     const bool has_columns = y_true && y_pred && y_pred->columns && !y_true->columns;
     const bool has_numbers =
         has_columns && !y_true->has_names && isfinite(extremes[0] + extremes[1] + extremes[2]);
-    if (!job->metric || job->arguments->data.classes || !(job->class_count > 0 || has_numbers))
+    if (job->class_count == 0 && !has_numbers)
         return 0;
     const int64_t count = has_numbers ? 3 : (int64_t)job->class_count;
     const lumet_traits traits = has_columns ? traits_of(y_pred) : (lumet_traits){0};

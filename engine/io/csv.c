@@ -133,8 +133,8 @@ static bool add_row(csv_file *csv, size_t filled) {
     lm_note_heading(table, table->rows, heading);
     if (is_header && !reader->reading->skip_missing)
         return LM_BAD_FILE(reader,
-                           "line %" PRId64 " repeats the header; delete it, or give each part with "
-                           "its own --data",
+                           "line %" PRId64 " repeats the header; delete it, or if the first line "
+                           "is a sample too, start the file with column names",
                            records->line);
     if ((is_short || is_header) && reader->reading->skip_missing)
         return add_absent_row(table);

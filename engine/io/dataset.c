@@ -46,7 +46,7 @@ static const char *difference(const lm_selection *selection, size_t index,
     const lm_column *column = selection->columns[index], *first = model->columns[0];
     if (selection->count != model->count ||
         (model->count > 1 && lm_compare_loosely(column->name, model->columns[index]->name) != 0))
-        return "they stack other columns, or in another order";
+        return "they stack other columns";
     if (!same_rows(column->shape, first->shape))
         return "their rows have another shape";
     if (column->is_text != first->is_text || column->has_names != first->has_names)

@@ -94,7 +94,7 @@ static bool counts_from_zero(const lm_records *records) {
 bool lm_refuse_unclear_header(const lm_reader *reader) {
     return LM_BAD_FILE(
         reader, "%s",
-        "its first line could be data, or the header that pandas writes for unnamed "
+        "line 1 could be data, or the header that pandas writes for unnamed "
         "columns; give --no-header or --header, or start the file with column names");
 }
 

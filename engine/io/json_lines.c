@@ -228,6 +228,15 @@ static bool add_row(json_file *file, json_t *row) {
     return check_for_late_keys(file, row) && lm_table_end_row(table);
 }
 
+/* As json.dump writes a dict of lists. A name such as a.jsonl says that it is not that. */
+static bool may_hold_columns(const lm_table *table) {
+    const lm_survey *used = table->used;
+    return table->rows == 1 && table->used_count > 1 && used[0].column->shape.rank > 1 &&
+           used[1].column->shape.rank > 1 && used[0].column->shape.sizes[1] > 1 &&
+           used[0].column->shape.sizes[1] == used[1].column->shape.sizes[1] &&
+           !strstr(table->reader->path, ".jsonl") && !strstr(table->reader->path, ".ndjson");
+}
+
 static bool prepare(lm_reader *reader, lm_classes *classes) {
     json_file *file = reader->state;
     lm_table *table = &file->table;
@@ -237,8 +246,7 @@ static bool prepare(lm_reader *reader, lm_classes *classes) {
     for (json_t *row; ok && (row = next_row(file)); json_decref(row))
         ok = add_row(file, row);
     lm_lines_free(&file->lines);
-    if (ok && table->rows == 1 && table->used_count > 0 && table->used->width > 1 &&
-        !strstr(reader->path, ".jsonl") && !strstr(reader->path, ".ndjson"))
+    if (ok && may_hold_columns(table))
         return LM_BAD_FILE(reader, "%s",
                            "the lists on its one line could be columns, or one sample; save a line "
                            "for each sample, and if there is just one, name the file .jsonl");

@@ -15,10 +15,9 @@ static bool refuse_zero_byte(lm_lines *lines, const char *zero) {
     int64_t number = lines->number + 1;
     for (const char *at = lines->input + lines->start; at < zero; at++)
         number += *at == lines->line_end;
-    return refuse(
-        lines, number,
-        "there is a zero byte, so this is not UTF-8 text; name its --encoding, or save it "
-        "as CSV or JSON Lines in UTF-8, or as .npy, .npz or safetensors");
+    return refuse(lines, number,
+                  "there is a zero byte, so this is not text, or it needs --encoding; save it "
+                  "as CSV or JSON Lines in UTF-8, or as .npy, .npz or safetensors");
 }
 
 /* Reads on. False if there is no more. */

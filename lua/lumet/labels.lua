@@ -5,11 +5,11 @@ local columns = require("lumet.labels.columns")
 local core = require("lumet.core")
 local hints = require("lumet.hints")
 local is_text = require("lumet.intake").is_text
+local numbers = require("lumet.labels.numbers")
+local order = require("lumet.labels.order")
 local scores = require("lumet.labels.scores")
 local spellings = require("lumet.labels.spellings")
 local suggest = require("lumet.suggest")
-
-local ops = core.methods
 
 local SIDES = { "y_true", "y_pred" }
 
@@ -143,76 +143,6 @@ local function ids_of_text(numbering, texts)
   return core.tensor(ids, "int64")
 end
 
----Labels that are numbers, such as -1 and 1, as ids. A float that is no class may be a probability.
----@param members lumet.Member[]
----@param numbering lumet.Numbering
----@param batch lumet.LabelBatch
----@param side string
----@return lumet.Tensor
-local function ids_of_numbers(members, numbering, batch, side)
-  local given, values, ids = batch[side], {}, {}
-  for i, name in ipairs(numbering.names) do
-    values[i], ids[i] = tonumber(name), i - 1
-  end
-  for _, member in ipairs(members) do
-    local ignored = member.definition.class_options.ignore_index and member.stated.ignore_index
-    if type(ignored) == "number" and not numbering.ids[Numbering.spell(ignored)] then
-      values[#values + 1], ids[#ids + 1] = ignored, class_options.outside(ignored, numbering)
-    end
-  end
-  local classes = core.tensor(values)
-  local order = classes:argsort()
-  local places = order:take(classes:take(order):searchsorted(given):minimum(#order - 1))
-  local is_class, found = classes:take(places):eq(given), core.tensor(ids, "int64"):take(places)
-  local is_sound = batch.weight and is_class:logical_or(core.line_up(batch.weight, given):eq(0))
-    or is_class
-  if side == "y_pred" and given:dtype():find("float") then
-    local is_chance = given:ge(0):logical_and(given:le(1)):logical_and(is_class:logical_not())
-    local ambiguity = require("lumet.classification.ambiguity")
-    ambiguity.note_chances(
-      members[1].labels,
-      is_chance,
-      is_class:logical_and(given:ne(found)):logical_and(given:eq(given:clip(0, 1)))
-    )
-    is_sound, found = is_sound:logical_or(is_chance), ops.where(is_class, found, given)
-  end
-  if is_sound:all() == 0 then
-    local advice = members[1].settings.classes and "add it, or correct it" or scores.advise()
-    local message = "%s has %s, which is not one of the classes (%s); %s"
-    local value = core.describe(given, is_sound:argmin())
-    core.fail(message:format(side, value, numbering:example(), advice), "shape")
-  end
-  return found
-end
-
----Which inputs hold labels that are numbers, and not scores, one-hot rows or features.
----@param members lumet.Member[]
----@param batch lumet.LabelBatch
----@return table<string, boolean>
-local function numbers_that_are_labels(members, batch)
-  local y_true, y_pred = batch.y_true, batch.y_pred
-  local function is_array(input)
-    return input ~= nil and not is_text(input)
-  end
-  local has_rows = is_array(y_true)
-    and is_array(y_pred)
-    and y_true:ndim() > 1
-    and y_true:ndim() == y_pred:ndim()
-    and y_true:size(-1) > 1
-    and y_pred:dtype():find("float")
-  local found = { y_true = is_array(y_true) and not has_rows and not batch.true_names }
-  found.y_pred = is_array(y_pred)
-    and not has_rows
-    and y_pred:size() <= (is_array(y_true) and y_true:size() or #y_pred)
-  for _, member in ipairs(members) do
-    local kinds = member.definition.kinds
-    found.y_true = found.y_true and not (kinds.y_true == "numbers" and kinds.y_pred == "labels")
-    found.y_pred = found.y_pred
-      and not (kinds.y_pred == "numbers" and kinds.y_true == "labels" or member.options.from_logits)
-  end
-  return found
-end
-
 ---Classes from columns such as p1, p2 and p3. The first batch settles whether they are.
 ---@param journal lumet.Journal
 ---@param members lumet.Member[]
@@ -237,75 +167,6 @@ local function numbering_of_columns(journal, members, batch)
   return classes and not are_ids and Numbering.listed(classes) or nil
 end
 
----@param member lumet.Member
----@param batch lumet.LabelBatch
----@param has_named_columns boolean
----@return string
-local function advise_on_order(member, batch, has_named_columns)
-  local numbering, y_pred = member.labels.numbering, batch.y_pred
-  ---@cast numbering -?
-  local listing = hints.classes(numbering:example())
-  if
-    not has_named_columns
-    and type(y_pred) == "userdata"
-    and y_pred:ndim() == 2
-    and y_pred:size(1) > 1
-  then
-    return ("list them in the order of y_pred's columns, as in %s, or name the columns after them"):format(
-      listing
-    )
-  elseif
-    member.definition.class_options.pos_label
-    and #numbering.names <= 2
-    and member.given.pos_label == nil
-  then
-    local message = "name the positive class, as in %s(pos_label=%s), or list it second, as in %s"
-    return message:format(member.name, numbering.names[#numbering.names], listing)
-  end
-  return ("list them from first to last, as in %s; of two, the second is the positive class"):format(
-    listing
-  )
-end
-
----Refuses a script that would compute with the ids of labels that have no order.
----@param journal lumet.Journal
----@param member lumet.Member
----@param batch lumet.LabelBatch With class ids.
----@param texts table<string, string?> The first label of each input that had text.
----@param has_named_columns boolean
-local function expect_no_order_needed(journal, member, batch, texts, has_named_columns)
-  local known, numbering = member.labels, member.labels.numbering
-  ---@cast numbering -?
-  local is_ordered, is_label = numbering:is_ordered(), {}
-  for _, side in ipairs(SIDES) do
-    is_label[side] = texts[side] ~= nil
-    if texts[side] and not is_ordered and member.definition.kinds[side] == "numbers" then
-      local message =
-        "%s takes numbers as %s, but that holds text, such as '%s'; give plain numbers, or if these are classes with an order, list them as in %s"
-      core.fail(message:format(member.name, side, texts[side]:sub(1, 60), hints.classes()), "shape")
-    end
-  end
-  local probe = require("lumet.labels.probe")
-  if
-    not known.reach
-    or known.reach < #numbering.names and known.reach < probe.reach(#numbering.names)
-  then
-    local inputs =
-      require("lumet.evaluation.rows").named(batch.y_true, batch.y_pred, nil, batch.extra)
-    local needs_order, axes = probe.run(member, inputs, is_label, has_named_columns)
-    journal:set(known, "needs_order", needs_order or class_options.by_id(member) ~= nil)
-    journal:set(known, "axes", axes)
-    journal:set(known, "reach", probe.reach(#numbering.names))
-  end
-  if known.needs_order and not is_ordered then
-    local message = "%s depends on the order of the classes, and text labels have none; %s"
-    core.fail(
-      message:format(member.name, advise_on_order(member, batch, has_named_columns)),
-      "usage"
-    )
-  end
-end
-
 ---@param journal lumet.Journal
 ---@param members lumet.Member[]
 ---@param batch lumet.LabelBatch
@@ -314,10 +175,10 @@ end
 ---@return integer[]? positions Of the classes' columns in y_pred, if their names tell.
 local function find_numbering(journal, members, batch, texts)
   local numbering = shared_numbering(members)
-  local order = texts.y_true and batch.true_names or texts.y_pred and batch.pred_names
+  local listed = texts.y_true and batch.true_names or texts.y_pred and batch.pred_names
   local names = not texts.y_pred and batch.pred_names
-  if order and not (numbering and numbering.is_listed) then
-    numbering = Numbering.join(numbering, Numbering.new(order, true))
+  if listed and not (numbering and numbering.is_listed) then
+    numbering = Numbering.join(numbering, Numbering.new(listed, true))
   end
   if names and not texts.y_true and batch.true_names then
     scores.reorder(batch, columns.pair(batch.true_names, names))
@@ -364,14 +225,15 @@ function labels.read(journal, runner, batch)
       class_options.expect_positive_seen(member)
     end
   end
-  if not numbering or batch.is_preview then
+  if not numbering then
     return
+  elseif not batch.is_preview then
+    scores.reorder(batch, positions)
   end
-  scores.reorder(batch, positions)
-  local renumbered = numbering.are_numbers and numbers_that_are_labels(members, batch) or {}
+  local renumbered = numbering.are_numbers and numbers.find_labels(members, batch) or {}
   for _, side in ipairs(SIDES) do
     batch[side] = texts[side] and ids_of_text(numbering, batch[side])
-      or renumbered[side] and ids_of_numbers(members, numbering, batch, side)
+      or renumbered[side] and numbers.ids(members, numbering, batch, side)
       or batch[side]
     texts[side] = texts[side]
       or numbering.is_listed and batch[side] and batch[side]:ndim() == 1 and not batch[side]
@@ -379,7 +241,11 @@ function labels.read(journal, runner, batch)
         :find("float") and ""
       or nil
   end
-  if batch.y_true and batch.y_pred and #batch.y_true ~= #batch.y_pred or not next(texts) then
+  if
+    batch.is_preview
+    or batch.y_true and batch.y_pred and #batch.y_true ~= #batch.y_pred
+    or not next(texts)
+  then
     return
   end
   for _, member in ipairs(members) do
@@ -388,7 +254,7 @@ function labels.read(journal, runner, batch)
         and batch.y_pred
         and batch.y_pred:ndim() == 2
         and batch.y_pred:size(1) == #numbering.names
-    expect_no_order_needed(journal, member, batch, texts, has_columns or false)
+    order.expect_not_needed(journal, member, batch, texts, has_columns or false)
   end
 end
 

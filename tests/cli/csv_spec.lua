@@ -53,7 +53,8 @@ describe("a table", function()
     local spaced = files.read('y_true city\n1 "New York"\n2 Oslo\n')
     assert.are.same({ y_true = { 1, 2 }, city = "New York|Oslo" }, spaced)
     assert.are.same({ y_true = { 1, 2 }, n = "a\nb|c" }, (files.read('y_true,n\r1,"a\nb"\r2,c\r')))
-    assert.are.same({ 0, 1 }, files.read("y true\nclass 1\nclass 2\n").y_true)
+    local labels = files.read("y true\nclass 1\nclass 2\n", "--classes", "class 1,class 2")
+    assert.are.same({ 0, 1 }, labels.y_true)
   end)
 
   it("is read alike whether its lines are plain or not", function()
@@ -108,12 +109,6 @@ describe("a table", function()
     cli.assert_close({ mae = 50000.5 / 50001, texts = 1 }, results)
     local nowhere = { TMPDIR = cli.folder .. "/nowhere" }
     cli.assert_refuses(1, { "run", "mae", long, env = nowhere }, "long.csv", "set TMPDIR")
-  end)
-
-  it("warns of a row that looks like a total", function()
-    local text = "name,y_true,y_pred\na,1,1\nb,2,2\nTotal,3,3\n"
-    local _, stderr = cli.json({ "run", "mse", "--data", "-", stdin = text })
-    cli.assert_has(stderr, "headed like a total")
   end)
 end)
 
@@ -180,7 +175,9 @@ describe("a bad table", function()
   it("that is a bare list of labels does not lose its first", function()
     local labels = cli.file("labels.txt", "cat\ndog\ncat\n")
     local words = { "run", "accuracy", "--true", labels, "--pred", labels }
-    cli.assert_refuses(1, words, "labels.txt: its header 'cat' is also a label")
+    cli.assert_refuses(1, words, "labels.txt: line 3 repeats the header", "column names")
+    words[4], words[6] = cli.file("a.txt", "cat\ndog\n"), cli.file("b.txt", "dog\ncat\n")
+    cli.assert_refuses(1, words, "a.txt: its header 'cat' is also a label")
   end)
 end)
 

@@ -10,18 +10,40 @@ describe("columns", function()
     assert.are.same({ weight = { 1 }, y_pred = { 2 }, age = { 3 }, y_true = { 4 } }, inputs)
   end)
 
-  it("stack by a glob, in the file's order, less those that are named", function()
+  it("stack by a glob, less those that are named", function()
     assert.are.same(
       { y_pred = { { 1, 2 }, { 3, 4 } }, y_true = { 0, 1 }, weight = { 5, 6 }, site = "a|b" },
       (files.read(text, "--pred", "p*", "--true", "py", "--weight", "w", "--input", "site=group"))
     )
   end)
 
-  it("stack by a list, in the file's order", function()
-    local inputs, stderr = files.read(text, "--pred", "w, p2")
-    assert.are.same({ { 1, 5 }, { 3, 6 } }, inputs.y_pred)
-    cli.assert_has(stderr, "not the one typed")
-    assert.are.equal("", select(2, files.read(text, "--pred", "p2, w")))
+  it("stack by a list, in the order typed", function()
+    assert.are.same({ { 5, 1 }, { 6, 3 } }, files.read(text, "--pred", "w, p2").y_pred)
+    assert.are.same({ { 5, 1, 2 } }, files.read("p10,w,p2\n2,5,1\n", "--pred", "w,p*,w").y_pred)
+  end)
+
+  it("stack by a glob in natural order", function()
+    assert.are.same(
+      { { 1, 2, 3, 4 } },
+      files.read("p10,p2,p1,p09\n4,2,1,3\n", "--pred", "p*").y_pred
+    )
+    local quantiles = "q0.5,q0.95,q0.25,q0.05\n3,4,2,1\n"
+    assert.are.same({ { 1, 2, 3, 4 } }, files.read(quantiles, "--pred", "q*").y_pred)
+  end)
+
+  it("are refused if a glob takes in one of another pattern", function()
+    for header, stray in pairs({
+      ["p0,p1,pred"] = "pred",
+      ["p,p_0,p_1"] = "p",
+      ["prob_cat,prob_dog,pred"] = "pred",
+    }) do
+      local path = cli.file("stray.csv", header .. ",y_true\n0.5,0.5,1,0\n")
+      cli.assert_refuses(
+        1,
+        { "run", "accuracy", "--data", path, "--pred", "p*" },
+        "'" .. stray .. "'"
+      )
+    end
   end)
 
   it("count as named if a script spells them out", function()
@@ -80,44 +102,6 @@ describe("columns", function()
   end)
 end)
 
-describe("labels", function()
-  local text = "y_true,y_pred\npear,apple\nfig,fig\npear,pear\n"
-
-  it("that are text are numbered in sorted order over all inputs, which is shown", function()
-    local inputs, stderr = files.read(text)
-    assert.are.same({ y_true = { 2, 1, 2 }, y_pred = { 0, 1, 2 } }, inputs)
-    assert.are.equal("lumet: classes: 0 = apple, 1 = fig, 2 = pear\n", stderr)
-  end)
-
-  it("are numbered as --classes says", function()
-    local inputs, stderr = files.read(text, "--classes", "pear, plum,fig,apple")
-    assert.are.same({ y_true = { 0, 2, 0 }, y_pred = { 3, 2, 0 } }, inputs)
-    cli.assert_has(stderr, "0 = pear, 1 = plum, 2 = fig, 3 = apple")
-    assert.are.same({ 1, 0 }, files.read("y_true\nNA\n18-25\n", "--classes", "18-25,NA").y_true)
-  end)
-
-  it("that are numbers are renumbered by --classes, but scores are not", function()
-    local inputs = files.read("y_true,y_pred\n-1,1.0\n1,-1.0\n", "--classes", "-1,1")
-    assert.are.same({ y_true = { 0, 1 }, y_pred = { 1, 0 } }, inputs)
-    inputs = files.read("y_true,y_pred\n2,1\n1,0.25\n", "--classes", "1,2")
-    assert.are.same({ y_true = { 1, 0 }, y_pred = { 1, 0.25 } }, inputs)
-  end)
-
-  it("are refused if their numbering is unclear", function()
-    local function words(bytes, ...)
-      return { "run", "accuracy", "--data", cli.file("labels.csv", bytes), ... }
-    end
-    cli.assert_refuses(1, words(text, "--classes", "pear,fig"), "line 2", "'apple' is not one of")
-    cli.assert_refuses(1, words("y_true\n1\n3.0\n", "--classes", "1,2"), "line 3", "'3.0' is not")
-    cli.assert_refuses(1, words("y_true,y_pred\ncat,1\n"), "y_pred has class ids", "--classes")
-    cli.assert_refuses(2, words(text, "--classes", "fig,fig"), "each class once")
-  end)
-
-  it("cannot steer the terminal", function()
-    cli.assert_has(select(2, files.read("y_true\n\27[2J\n")), "0 = \\x1b[2J")
-  end)
-end)
-
 describe("several files", function()
   it("are read as one, whatever their formats and their columns' order", function()
     local inputs = files.inputs({
@@ -143,12 +127,12 @@ describe("several files", function()
   end)
 
   it("share one numbering of labels", function()
-    local inputs = files.inputs({
-      { "--data", cli.file("empty.csv", "y_true,site\n") },
-      { "--data", cli.file("a.csv", "y_true,site\ndog,x\n") },
-      { "--data", cli.file("b.csv", "y_true,site\ncat,y\ndog,z\n") },
+    local results = cli.json({
+      { "run", "confusion_matrix", "--data", cli.file("empty.csv", "y_true,y_pred\n") },
+      { "--data", cli.file("a.csv", "y_true,y_pred\ndog,dog\n") },
+      { "--data", cli.file("b.csv", "y_true,y_pred\ncat,dog\ndog,dog\n") },
     })
-    assert.are.same({ y_true = { 1, 0, 1 }, site = "x|y|z" }, inputs)
+    assert.are.same({ { 0, 1 }, { 0, 2 } }, results.confusion_matrix)
   end)
 
   it("must agree in their columns", function()
@@ -167,7 +151,8 @@ describe("several files", function()
       }
     end
     cli.assert_refuses(1, words("y_true,p0,p1\n1,0,1\n"), "b.csv: there is no 'sample_weight'")
-    cli.assert_refuses(1, words("y_true,p1,p0,sample_weight\n1,0,1,1\n"), "b.csv", "another order")
+    assert.are.equal(1, cli.json(words("y_true,p1,p0,sample_weight\n0,0,1,1\n")).accuracy)
+    cli.assert_refuses(1, words("y_true,p1,p2,sample_weight\n1,0,1,1\n"), "b.csv", "other columns")
     cli.assert_refuses(
       1,
       words("y_true,p0,p1,sample_weight\ncat,0,1,1\n"),
@@ -181,7 +166,7 @@ describe("files of their own", function()
   local three = cli.npy("three.npy", { 1, 2, 3 })
 
   it("give each input", function()
-    local inputs, stderr = files.inputs({
+    local inputs = files.inputs({
       { "--true", cli.file("true.csv", ",label\n0,7\n1,8\n2,9\n"), "--weight", three },
       { "--pred", cli.file("pred.csv", "a,b\n1,2\n3,4\n5,6\n") },
       { "--input", "limit=" .. cli.npy("limit.npy", 0.5) },
@@ -192,7 +177,6 @@ describe("files of their own", function()
       weight = { 1, 2, 3 },
       limit = 0.5,
     }, inputs)
-    cli.assert_has(stderr, "pred.csv: all its columns are stacked")
   end)
 
   it("are refused if they are missing or do not fit", function()

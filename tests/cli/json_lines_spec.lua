@@ -4,7 +4,7 @@ local files = require("tests.cli.files")
 describe("JSON Lines", function()
   local text = '{"y_true": 1, "y_pred": [0.25, 0.75], "id": "007"}\n\n'
     .. '{"id": 8, "y_pred": [1, 0], "y_true": false}\n'
-    .. '{"y_true": "1", "y_pred": [0.5, 5e-1], "id": "NA"}'
+    .. '{"y_true": 1, "y_pred": [0.5, 5e-1], "id": "NA"}'
   local values =
     { y_true = { 1, 0, 1 }, y_pred = { { 0.25, 0.75 }, { 1, 0 }, { 0.5, 0.5 } }, id = "007|8|NA" }
 
@@ -27,9 +27,26 @@ describe("JSON Lines", function()
     )
   end)
 
-  it("numbers labels that are text", function()
-    local inputs = files.read('{"y_true": "no", "y_pred": "NA"}\n{"y_true": "yes", "y_pred": "no"}')
-    assert.are.same({ y_true = { 1, 2 }, y_pred = { 0, 1 } }, inputs)
+  it("takes whatever is in quotes for text", function()
+    local function words(metric, lines)
+      return { "run", metric, "--data", cli.file("a.jsonl", lines), "--skip-missing" }
+    end
+    local codes = '{"y_true": "007", "y_pred": "7"}\n{"y_true": "NA", "y_pred": ""}\n'
+      .. '{"y_true": "NaN", "y_pred": "NaN"}\n{"y_true": "12%", "y_pred": "12%"}\n'
+    assert.are.equal(0.5, cli.json(words("accuracy", codes)).accuracy)
+    cli.assert_refuses(1, words("mae", '{"y_true": "1.5", "y_pred": 1}'), "text", "'1.5'")
+    local weighted = '{"y_true": 1, "y_pred": 1, "sample_weight": "2"}'
+    cli.assert_refuses(1, words("mae", weighted), "line 1", "in quotes")
+  end)
+
+  it("takes any escape in a column that is not used", function()
+    for _, escape in ipairs({ "a\\u0000b", "\\ud83d", "\\ude00\\ud83d\\ude00" }) do
+      local path = cli.file("a.jsonl", ('{"y_true": 1, "y_pred": 3, "note": "%s"}'):format(escape))
+      assert.are.equal(2, cli.json({ "run", "mae", "--data", path }).mae)
+      cli.assert_refuses(1, { "run", "mae", "--data", path, "--by", "note" }, "line 1", "note")
+    end
+    local whole = '{"y_true": NaN, "note": "\\ud83d\\ude00\\\\u0000"}'
+    assert.are.equal("\u{1f600}\\u0000", files.read(whole).note)
   end)
 
   it("leaves out other keys that hold objects or uneven lists", function()
@@ -49,8 +66,10 @@ describe("JSON Lines", function()
     cli.assert_has(stderr, "dropped 3 of 4 rows")
   end)
 
-  it("warns that one line of lists is one sample", function()
-    cli.assert_has(select(2, files.read('{"y_true": [1, 2], "y_pred": [1, 2]}')), "one sample")
+  it("takes one line of lists for one sample only if its name says so", function()
+    local line = '{"y_true": [1, 2], "y_pred": [1, 4]}'
+    files.assert_refused(line, "could be columns", ".jsonl")
+    assert.are.equal(1, cli.json({ "run", "mae", "--data", cli.file("a.jsonl", line) }).mae)
   end)
 
   local first = '{"y_true": 1, "y_pred": [1, 2]}\n'

@@ -135,7 +135,7 @@ describe("the reading of predictions", function()
     assert_refused("accuracy(task=binary)", { LABELS, CHANCES }, "2 classes, not 3")
     assert_refused("accuracy(axis=0)", { LABELS, CHANCES }, "axis 0 holds the samples")
     assert_refused("accuracy(axis=2)", { LABELS, CHANCES }, "from 1 to 1, not 2")
-    assert_refused("accuracy", { LABELS }, "--pred")
+    assert_refused("accuracy", { LABELS }, "both y_true and y_pred")
   end)
 
   it("refuses a change in the number of columns", function()
@@ -189,7 +189,7 @@ describe("options", function()
   for spec, message in pairs({
     ["accuracy(task=binry)"] = "auto, binary, multiclass, multilabel",
     ["accuracy(threshold=2)"] = "from 0 to 1, not 2",
-    ["accuracy(ignore_index=pad)"] = "a whole number",
+    ["accuracy(ignore_index=0.5)"] = "a whole number",
     ["f1(average=mean)"] = "binary, micro, macro, weighted, samples, none",
     ["f1(average=samples)"] = "needs task=multilabel",
     ["f1(task=multilabel)"] = "set average to",
@@ -309,9 +309,10 @@ describe("curves", function()
     end
   end)
 
-  it("warn of a threshold that no probability can express", function()
-    local _, warning = score("best_threshold(from_logits=true)", { 0, 1 }, { 50, 60 })
-    assert.matches("leave out from_logits", warning)
+  it("refuse a threshold that no probability can express", function()
+    support.assert_fails(function()
+      score("best_threshold(from_logits=true)", { 0, 1 }, { 50, 60 })
+    end, "leave out from_logits")
     assert_score({ threshold = 55, score = 1 }, "best_threshold", { 0, 1 }, { 50, 60 })
   end)
 

@@ -38,13 +38,21 @@ describe("by", function()
     assert.matches("^where by is b: ", warnings[1])
   end)
 
-  it("gives a warning that is about the script once", function()
-    local unweighted =
-      support.load("return { update = function() end, result = function() return 1 end }")
-    local warnings = support.warnings(function()
-      lumet.evaluate(unweighted, { y_true = { 1, 2 }, weight = { 1, 2 }, by = { "a", "b" } })
-    end)
-    assert.are.equal(1, #warnings)
+  it("refuses groups that differ only in case, unless the text is exact", function()
+    local data = { y_true = { 0, 0 }, y_pred = { 1, 3 }, by = { "north", "North" } }
+    support.assert_fails(function()
+      lumet.evaluate("mae", data)
+    end, "'North'", "letter case", "exact_text=true")
+    data.options = { exact_text = true }
+    assert.are.same({ north = 1, North = 3 }, lumet.evaluate("mae", data).by)
+  end)
+
+  it("names groups and numbers classes as all the rows do", function()
+    local data = { y_true = { "b", "a", "c" }, y_pred = { "b", "c", "c" }, by = "y_true" }
+    local found = lumet.evaluate("recall(average=none)", data)
+    support.assert_close({ a = { 0, 0, 0 }, b = { 0, 1, 0 }, c = { 0, 0, 1 } }, found.by)
+    data = { y_true = { 0, 9 }, y_pred = { 9, 9 }, by = { "a", "b" } }
+    assert.are.same({ a = 0, b = 1 }, lumet.evaluate("accuracy", data).by)
   end)
 
   it("refuses too many groups, and a setting that it does not know", function()
@@ -85,19 +93,39 @@ describe("a 95% interval", function()
     assert.is_true(share >= 0.92 and share <= 0.98, share)
   end)
 
-  it("bounds every number of a result, and counts the resamples that had none", function()
+  it("bounds each number of a result that it can, and says why not the others", function()
     local metric = support.load([[return {
-      update = function(self, y) self.ends = y:sort():take({ 0, -1 }) end,
-      result = function(self)
-        return { ends = self.ends, gap = self.ends[0] < self.ends[1] and 1 or 0 / 0 }
+      update = function(self, y) self.y = y end,
+      result = function(self) local y = self.y
+        return { mean = y:mean(), ends = y:quantile({ 0.5, 1 }), rare = y:eq(0):any() == 1 and y:mean() or 0 / 0 }
       end }]])
     local warnings = support.warnings(function()
-      local found = lumet.evaluate(metric, { y_true = { 1, 2, 3 }, ci = 0.99 })
-      support.assert_close({ ends = { 1, 1 }, gap = 1 }, found.low)
-      support.assert_close({ ends = { 3, 3 }, gap = 1 }, found.high)
+      local found = lumet.evaluate(metric, { y_true = lumet.arange(100), ci = 0.95 })
+      support.assert_close(49.5 - 1.96 * math.sqrt(9999 / 12) / 10, found.low.mean, 0.02)
+      assert.is_true(found.low.ends[0] < 49.5 and 49.5 < found.high.ends[0])
+      support.assert_close({ 0 / 0, 0 / 0 }, { found.high.ends[1], found.high.rare })
     end)
-    assert.matches("1%d%d of 1000 resamples", warnings[1]) -- a ninth draw one row three times
+    assert.matches("no interval: 3%d%d of 1000 resamples", warnings[1]) -- 1/e of them lack a row
   end)
+
+  local zeros, ramp = lumet.zeros(50), lumet.arange(50)
+  for reason, case in pairs({
+    ["1 row is too few"] = { "mae", { y_true = { 1 }, y_pred = { 1 }, baseline = { 2 } } },
+    ["2 groups are too few"] = { "mae", { y_true = zeros, y_pred = ramp, resample = ramp % 2 } },
+    ["a maximum"] = { "max_error", { y_true = zeros, y_pred = ramp } },
+    ["a perfect score"] = { "accuracy", { y_true = ramp % 2, y_pred = ramp % 2 } },
+    ["none goes past"] = { "max_error", { y_true = zeros, y_pred = ramp, baseline = 2 * ramp } },
+  }) do
+    it("is not given for " .. reason, function()
+      case[2].ci, case[2].resamples = 0.95, 100
+      local warnings = support.warnings(function()
+        local found = lumet.evaluate(case[1], case[2])
+        support.assert_close({ 0 / 0, 0 / 0 }, { found.low, found.high })
+        assert.is_nil(found.verdict)
+      end)
+      assert.matches(reason, warnings[1])
+    end)
+  end
 end)
 
 describe("resampling groups", function()
@@ -144,15 +172,17 @@ describe("resampling groups", function()
     )
   end)
 
-  it("warns, and gives no verdict, where repeated rows change the metric", function()
+  it("gives no interval or verdict where repeated rows change the metric", function()
     local distinct = support.load([[return { better = "higher",
       update = function(self, _, y_pred) self.count = #y_pred:unique() end,
       result = function(self) return self.count end }]])
     local warnings = support.warnings(function()
       local data = { y_pred = y_pred, baseline = y_true }
-      assert.is_nil(lumet.compare(distinct, data).verdict)
+      local found = lumet.compare(distinct, data)
+      assert.is_nil(found.verdict)
+      support.assert_close(0 / 0, found.low)
     end)
-    assert.matches("cannot be trusted", warnings[1])
+    assert.matches("repeating rows changes", warnings[1])
   end)
 end)
 
@@ -176,16 +206,14 @@ describe("a script that depends on the order of rows", function()
       result = function(self) local y = self.rows:value()
         return (y:slice(0, 1) - y:slice(0, 0, -1)):lt(0):sum() end }]]
 
-  it("has its rows drawn in order, and is warned unless groups are drawn", function()
+  it("has an interval only if groups are drawn", function()
     local data = { y_true = { 1, 2, 3, 4, 5, 6 }, ci = 0.9, resamples = 50 }
     local heard = support.warnings(function()
-      assert.are.equal(0, lumet.evaluate(support.load(source), data).high)
+      support.assert_close(0 / 0, lumet.evaluate(support.load(source), data).high)
     end)
     assert.matches("order of rows", heard[1])
-    data.resample = { 0, 0, 1, 1, 2, 2 }
-    heard = support.warnings(function()
-      lumet.evaluate(support.load(source), data)
-    end)
-    assert.is_nil(table.concat(heard):find("order of rows"))
+    data.y_true, data.resample = lumet.random(200, 1), (lumet.arange(200) / 20):floor()
+    local found = lumet.evaluate(support.load(source), data)
+    assert.is_true(found.low < found.value and found.value < found.high)
   end)
 end)

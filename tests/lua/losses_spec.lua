@@ -280,8 +280,8 @@ describe("bad input to a stock loss", function()
   end)
 
   it("names a missing input", function()
-    assert_refuses("--input event=", "cox", { 1 }, { 1 })
-    assert_refuses("--input negative=", "triplet_margin", halves, halves)
+    assert_refuses("input 'event'", "cox", { 1 }, { 1 })
+    assert_refuses("input 'negative'", "triplet_margin", halves, halves)
     for _, name in ipairs({ "cross_entropy", "hinge", "pinball", "ctc", "circle", "dice_loss" }) do
       assert_refuses("both y_true and y_pred", name, nil, halves)
     end

@@ -126,12 +126,16 @@ function ambiguity.note_ids(labels, predicted, counted, options)
 end
 
 ---With classes such as 1 and 2, a y_pred of 1.0 is the first class, or certainty of the second.
+---One value that can only be a probability settles that they all are.
 ---@param labels lumet.LabelState
----@param is_chance lumet.Tensor Where y_pred can only be a probability.
----@param is_either lumet.Tensor Where it can be both.
-function ambiguity.note_chances(labels, is_chance, is_either)
-  note(labels, "chance", is_chance:any())
-  note(labels, "chance_or_class", is_either:any())
+---@param has_chances boolean Whether the batch has such a value.
+---@param has_either boolean Whether it has one that the two readings take differently.
+---@return boolean
+function ambiguity.are_probabilities(labels, has_chances, has_either)
+  has_chances = has_chances or greatest(labels, "chance") == 1
+  note(labels, "chance", has_chances and 1 or 0)
+  note(labels, "chance_or_class", has_either and not has_chances and 1 or 0)
+  return has_chances
 end
 
 ---@param member lumet.Member
@@ -150,7 +154,7 @@ local function find_fault(member)
       "y_pred reaches %.17g, but no label is above %.17g, so it seems to hold scores; give probabilities from 0 to 1, or if these are class ids, set task=multiclass"
     return message:format(greatest(labels, "prediction"), math.max(label, 1))
   elseif greatest(labels, "chance") == 1 and greatest(labels, "chance_or_class") == 1 then
-    return "y_pred holds probabilities, but also a 0 or 1 that could be one of the classes; give the labels as class ids, from 0"
+    return "y_pred holds probabilities, but an earlier batch had only whole numbers, and was read as classes; give the labels as class ids, from 0"
   end
 end
 

@@ -10,7 +10,10 @@ local rows = require("lumet.evaluation.rows")
 local ops = core.methods
 
 local FEWEST_CLASSES, MOST_CLASSES = 5, 256
-local FEWEST_ROWS, MOST_ELEMENTS = 16, 2 ^ 20
+local FEWEST_ROWS, USUAL_ROWS, MOST_ELEMENTS = 16, 251, 2 ^ 20
+
+-- Two results can agree by chance, so there are several turns, each with its own rows and numbering.
+local TURNS = 3
 
 ---For each tensor in a result that is by class, its class axes; in the result's own nesting.
 ---@alias lumet.ClassAxes { axes: integer[]?, fields: table<any, lumet.ClassAxes>? }
@@ -18,6 +21,7 @@ local FEWEST_ROWS, MOST_ELEMENTS = 16, 2 ^ 20
 ---@class lumet.Trial
 ---@field inputs lumet.Inputs
 ---@field count integer Of classes.
+---@field turn integer
 ---@field is_label table<string, boolean> By input.
 ---@field has_named_columns boolean?
 
@@ -37,29 +41,36 @@ end
 ---@param like lumet.Tensor
 ---@param labels lumet.Tensor
 ---@param count integer
+---@param seed integer
 ---@return lumet.Tensor
-local function some_predictions(like, labels, count)
+local function some_predictions(like, labels, count, seed)
   local shape = { #labels, select(2, like:shape()) }
   if #shape == 1 and not like:dtype():find("float") then
-    return ops.where(core.random(#labels, 2):lt(0.5), labels, some_ids(#labels, count, 3):flip())
+    return ops.where(
+      core.random(#labels, seed):lt(0.5),
+      labels,
+      some_ids(#labels, count, seed + 1):flip()
+    )
   end
-  local scores = core.random(shape, 4)
+  local scores = core.random(shape, seed)
   return #shape > 1 and shape[#shape] > 1 and scores / scores:sum(-1, true) or scores
 end
 
 ---@param batch lumet.Inputs
 ---@param trial lumet.Trial
----@param keeps_numbers boolean Whether inputs that are not labels are the batch's own, repeated.
-local function make_up_rows(batch, trial, keeps_numbers)
+local function make_up_rows(batch, trial)
+  -- On the last turn, inputs that are not labels are the batch's own, whose range may matter.
+  local keeps_numbers = trial.turn == TURNS and not trial.has_named_columns
   local width = batch.y_pred and batch.y_pred:size() / #batch.y_pred or 1
   local length =
-    math.max(FEWEST_ROWS, math.min(12 * trial.count, math.floor(MOST_ELEMENTS / width)))
-  local labels = some_ids(length, trial.count, 1)
+    math.max(FEWEST_ROWS, math.min(USUAL_ROWS + 8 * trial.count, math.floor(MOST_ELEMENTS / width)))
+  local labels = some_ids(length, trial.count, 10 * trial.turn)
   trial.inputs = rows.take(batch, (core.iota(length, 0) % rows.count(batch)):astype("int64"))
   for _, name in ipairs({ "y_true", "y_pred" }) do
     if batch[name] and (trial.is_label[name] or not keeps_numbers) then
       local is_truth = trial.is_label[name] and (name == "y_true" or not trial.is_label.y_true)
-      trial.inputs[name] = is_truth and labels or some_predictions(batch[name], labels, trial.count)
+      trial.inputs[name] = is_truth and labels
+        or some_predictions(batch[name], labels, trial.count, 10 * trial.turn + 1)
     end
   end
 end
@@ -127,11 +138,12 @@ end
 ---@return boolean? agrees Nil if the script does not take such rows.
 ---@return lumet.ClassAxes?
 local function try(member, trial, fixed)
-  local same, moved = {}, {}
-  for id = 0, trial.count - 1 do
-    local next_id = (id + 1) % trial.count
-    next_id = next_id == fixed and (next_id + 1) % trial.count or next_id
-    same[id + 1], moved[id + 1] = id, id == fixed and id or next_id
+  local same, moved, ring = {}, {}, {}
+  for i, id in ipairs(core.random(trial.count, trial.turn):argsort():totable()) do
+    same[i], moved[id + 1], ring[#ring + 1] = i - 1, id, id ~= fixed and id or nil
+  end
+  for i, id in ipairs(ring) do -- so that none keeps its id
+    moved[id + 1] = ring[i % #ring + 1]
   end
   local ok, before = core.attempt(result_under, member, trial, same)
   if not ok then
@@ -161,12 +173,13 @@ local function examine(member, batch, trial)
   local is_named = type(member.stated.pos_label) == "string" and member.options.pos_label == 1
   local fixed = is_named and not columns and 1 or nil
   for _, count in
-    ipairs(columns and { columns } or { probe.reach(known), math.min(known, MOST_CLASSES), 2 })
+    ipairs(columns and { columns } or { probe.reach(known), math.min(known, MOST_CLASSES) })
   do
     trial.count = math.max(count, 2)
     local agrees, axes
-    for turn = 1, trial.has_named_columns and 1 or 2 do
-      make_up_rows(batch, trial, turn == 2)
+    for turn = 1, TURNS do
+      trial.turn = turn
+      make_up_rows(batch, trial)
       local same, found = try(member, trial, fixed)
       if same == false then
         return true, found or axes

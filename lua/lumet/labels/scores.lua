@@ -2,7 +2,6 @@
 local Numbering = require("lumet.labels.numbering")
 local columns = require("lumet.labels.columns")
 local core = require("lumet.core")
-local hints = require("lumet.hints")
 
 local scores = {}
 
@@ -113,14 +112,6 @@ function scores.classes_of_numbers(names, labels)
   local sorted = core.tensor(numbers, "int64"):sort()
   local is_among = sorted:take(sorted:searchsorted(labels):minimum(#sorted - 1)):eq(labels)
   return is_among:all() == 1 and sorted:totable() or nil
-end
-
----The advice for a label that is not among the classes that came from the columns' names.
----@return string
-function scores.advise()
-  return ("the classes were taken from the names of y_pred's columns; if those go by position, give %s"):format(
-    hints.classes("0,1,...")
-  )
 end
 
 return scores

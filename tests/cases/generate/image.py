@@ -144,7 +144,8 @@ def add_segmentation(cases: LossCases) -> None:
             (f"{name}(task=binary)", masks, chances, chances > 0.5),
         ):
             flat = labels.ravel(), predicted.ravel()
-            expect = score(*flat, average="macro", sample_weight=weight.repeat(6))
+            average = "binary" if metric == "dice(task=binary)" else "macro"
+            expect = score(*flat, average=average, sample_weight=weight.repeat(6))
             source = f"sklearn {score.__name__} over all pixels"
             cases.add(metric, source, expect, y_true=labels, y_pred=given, sample_weight=weight)
 

@@ -1,0 +1,96 @@
+---Labels that are numbers, such as -1 and 1 or 1 to 5, as class ids.
+local Numbering = require("lumet.labels.numbering")
+local ambiguity = require("lumet.classification.ambiguity")
+local class_options = require("lumet.labels.class_options")
+local core = require("lumet.core")
+local hints = require("lumet.hints")
+
+local ops = core.methods
+
+local numbers = {}
+
+---@param x any
+---@return boolean
+local function is_float(x)
+  return x:dtype():find("float") ~= nil
+end
+
+---Which inputs hold labels, and not scores, one-hot rows or features.
+---@param members lumet.Member[]
+---@param batch lumet.LabelBatch
+---@return table<string, boolean>
+function numbers.find_labels(members, batch)
+  local y_true = type(batch.y_true) == "userdata" and batch.y_true
+  local y_pred = type(batch.y_pred) == "userdata" and batch.y_pred
+  local has_columns = y_pred and y_pred:size() > #y_pred
+  if has_columns and y_true and y_true:size() == y_pred:size() and is_float(y_pred) then
+    return {}
+  end
+  local found, decides = { y_true = y_true and not batch.true_names }, false
+  found.y_pred = y_pred and (not has_columns or y_true and y_true:size() == y_pred:size())
+  for _, member in ipairs(members) do
+    local of_true, of_pred = member.definition.kinds.y_true, member.definition.kinds.y_pred
+    found.y_true = found.y_true and not (of_true == "numbers" and of_pred == "labels")
+    found.y_pred = found.y_pred
+      and not (of_true == "labels" and of_pred == "numbers" or member.options.from_logits)
+    decides = decides or of_pred == "labels"
+  end
+  found.y_pred = found.y_pred and (decides or not is_float(y_pred))
+  return found
+end
+
+---Each number's class id. What `ignore_index` names passes for a class.
+---@param members lumet.Member[]
+---@param numbering lumet.Numbering
+---@param given lumet.Tensor
+---@return lumet.Tensor ids
+---@return lumet.Tensor is_class
+local function look_up(members, numbering, given)
+  local values, ids = {}, {}
+  for i, name in ipairs(numbering.names) do
+    values[i], ids[i] = tonumber(name), i - 1
+  end
+  for _, member in ipairs(members) do
+    local ignored = member.definition.class_options.ignore_index and member.stated.ignore_index
+    if type(ignored) == "number" and not numbering.ids[Numbering.spell(ignored)] then
+      values[#values + 1], ids[#ids + 1] = ignored, class_options.outside(ignored, numbering)
+    end
+  end
+  local classes = core.tensor(values)
+  local order = classes:argsort()
+  local places = order:take(classes:take(order):searchsorted(given):minimum(#order - 1))
+  return core.tensor(ids, "int64"):take(places), classes:take(places):eq(given)
+end
+
+---@param members lumet.Member[]
+---@param numbering lumet.Numbering
+---@param batch lumet.LabelBatch
+---@param side string
+---@return lumet.Tensor # For a y_pred that holds probabilities, those.
+function numbers.ids(members, numbering, batch, side)
+  local given = batch[side]
+  local ids, is_class = look_up(members, numbering, given)
+  local is_excused = batch.weight and core.line_up(batch.weight, given):eq(0) or 0
+  if side == "y_pred" and is_float(given) then
+    local is_chance = given:eq(given:clip(0, 1))
+    local has_chances = is_chance:logical_and(is_class:logical_not()):any() == 1
+    local moves_chances = is_chance:logical_and(given:ne(ids)):any() == 1
+    if ambiguity.are_probabilities(members[1].labels, has_chances, moves_chances) then
+      ids, is_class = given, is_chance
+    end
+  end
+  local is_sound = ops.logical_or(is_class, is_excused)
+  if is_sound:all() == 0 then
+    local advice = members[1].settings.classes and "add it, or correct it"
+      or "they come from the names of y_pred's columns; if those go by position, give "
+        .. hints.classes("0,1,...")
+    local message = "%s has %s, which is not one of the classes (%s); %s"
+    core.fail(
+      message:format(side, core.describe(given, is_sound:argmin()), numbering:example(), advice),
+      "shape"
+    )
+  end
+  return ids
+end
+
+return numbers

@@ -1,0 +1,164 @@
+-- Labels and score columns in files. tests/lua/labels_spec.lua has the rules themselves.
+local cli = require("tests.cli.support")
+local files = require("tests.cli.files")
+
+local function words(metric, bytes, ...)
+  return { "run", "m=" .. metric, "--data", cli.file("labels.csv", bytes), ... }
+end
+
+-- The result, which has to be the same one row at a time.
+local function score(...)
+  local result = cli.json(words(...)).m
+  cli.assert_close(result, cli.json({ words(...), "--batch", 1 }).m)
+  return result
+end
+
+describe("labels that are text", function()
+  local text = "y_true,y_pred\npear,apple\nfig,fig\npear,pear\n"
+
+  it("give results by class in sorted order, which is shown", function()
+    local results, stderr = cli.json(words("recall(average=none)", text))
+    assert.are.same({ 0, 1, 0.5 }, results.m)
+    assert.are.equal("lumet: classes: 0 = apple, 1 = fig, 2 = pear\n", stderr)
+  end)
+
+  it("are numbered as --classes says", function()
+    local inputs, stderr = files.read(text, "--classes", "pear, plum,fig,apple")
+    assert.are.same({ y_true = { 0, 2, 0 }, y_pred = { 3, 2, 0 } }, inputs)
+    cli.assert_has(stderr, "0 = pear, 1 = plum, 2 = fig, 3 = apple")
+    assert.are.same({ 1, 0 }, files.read("y_true\nNA\n18-25\n", "--classes", "18-25,NA").y_true)
+  end)
+
+  it("need a positive class beside a score", function()
+    local scored = "y_true,y_pred\nfraud,0.9\nlegit,0.1\nlegit,0.2\n"
+    cli.assert_refuses(2, words("roc_auc", scored), "pos_label=", "--classes fraud,legit")
+    cli.assert_refuses(2, words("recall(pos_label=frad)", scored), "did you mean 'fraud'")
+    assert.are.equal(1, score("roc_auc", scored, "--classes", "legit,fraud"))
+    assert.are.equal(1, score("roc_auc(pos_label=fraud)", scored))
+    assert.are.equal(0, score("roc_auc(pos_label=False)", "y_true,y_pred\nTrue,0.9\nFalse,0.1\n"))
+  end)
+
+  it("are refused if their numbering is unclear", function()
+    cli.assert_refuses(
+      1,
+      words("accuracy", text, "--classes", "pear,fig"),
+      "line 2",
+      "'apple' is not one of"
+    )
+    cli.assert_refuses(
+      1,
+      words("accuracy", "y_true\n1\n3.0\n", "--classes", "1,2"),
+      "line 3",
+      "'3.0' is not"
+    )
+    cli.assert_refuses(2, words("accuracy", "y_true,y_pred\ncat,1\n"), "--classes")
+    cli.assert_refuses(2, words("accuracy", text, "--classes", "fig,fig"), "'fig' is listed twice")
+    cli.assert_refuses(1, words("mae", "y_true,y_pred\n10 kg,12 kg\n"), "holds text", "'10 kg'")
+  end)
+
+  it("that differ only in case need --exact-text, as groups do", function()
+    local cased = "y_true,y_pred,shop\nCat,cat,a\ncat,cat,A\n"
+    cli.assert_refuses(1, words("accuracy", cased), "'cat'", "'Cat'", "--exact-text")
+    cli.assert_refuses(1, words("accuracy", cased, "--classes", "cat,Cat", "--by", "shop"), "shop")
+    assert.are.same({ a = 0, A = 1 }, score("accuracy", cased, "--exact-text", "--by", "shop").by)
+  end)
+
+  it("head the rows and columns of a report", function()
+    assert.are.equal(
+      "m         apple  fig  pear\n   apple      0    0     0\n   fig        0    1     0\n   pear       1    0     1\n",
+      cli.run(words("confusion_matrix", text)).stdout
+    )
+    assert.matches(
+      "\n +f1 +precision +recall +support\n +apple .*\n +pear +0.6666667 +1 +0.5 +2\n",
+      cli.run(words("classification_report", text)).stdout
+    )
+    assert.matches(
+      "pear +fig\n +0.5 +1\n",
+      cli.run(words("recall(average=none, labels={pear, fig})", text)).stdout
+    )
+    local two = "y_true,y_pred\na,a\nb,a\n"
+    assert.is_nil(cli.run(words("pair_confusion_matrix", two)).stdout:find("b"))
+  end)
+
+  it("cannot steer the terminal", function()
+    cli.assert_has(
+      select(2, cli.json(words("accuracy", "y_true,y_pred\n\27[2J,a\n"))),
+      "0 = \\x1b[2J"
+    )
+  end)
+
+  it("are class ids at the prompt, where run still knows that they have no order", function()
+    local data =
+      { "repl", "--data", cli.file("labels.csv", "y_true,y_pred\nlegit,0.1\nfraud,0.9\n") }
+    local done =
+      cli.run({ data, stdin = 'y_true[0]\nrun("roc_auc(pos_label=fraud)")\nrun("roc_auc")\n' })
+    assert.matches("^1\n1", done.stdout)
+    cli.assert_has(done.stderr, "0 = fraud", "order of the classes")
+  end)
+
+  it("are checked as they are run", function()
+    local path = cli.file("labels.csv", "y_true,y_pred,id\n" .. ("a,a,1\nb,a,2\nb,b,3\n"):rep(4))
+    assert.are.equal(0, cli.run({ "check", "recall(pos_label=a)", "--data", path }).status)
+    cli.assert_refuses(2, { "check", "recall", "--data", path }, "pos_label")
+  end)
+end)
+
+describe("labels that are numbers", function()
+  it("are renumbered by --classes, but scores are not", function()
+    local inputs = files.read("y_true,y_pred\n-1,1.0\n1,-1.0\n", "--classes", "-1,1")
+    assert.are.same({ y_true = { 0, 1 }, y_pred = { 1, 0 } }, inputs)
+    inputs = files.read("y_true,y_pred\n2,1\n1,0.25\n", "--classes", "1,2")
+    assert.are.same({ y_true = { 1, 0 }, y_pred = { 1, 0.25 } }, inputs)
+    assert.are.equal(1, score("accuracy", "y_true,y_pred\n2,1\n1,0.25\n", "--classes", "1,2"))
+    local arrays = {
+      "--true",
+      cli.npy("t.npy", { 1, 2, 2 }, "<i8"),
+      "--pred",
+      cli.npy("p.npy", { 1, 2, 1 }, "<i8"),
+    }
+    assert.are.equal(0.5, cli.json({ "run", "recall", arrays, "--classes", "1,2" }).recall)
+  end)
+end)
+
+describe("score columns", function()
+  it("are matched to labels by name", function()
+    local rows = "\ndog,0.9,0.1\ncat,0.2,0.8\n"
+    assert.are.equal(1, score("accuracy", "y_true,p_dog,p_cat" .. rows, "--pred", "p_*"))
+    assert.are.equal(
+      1,
+      score("accuracy", "y_true,dog,cat" .. rows, "--pred", "dog,cat", "--classes", "cat,dog")
+    )
+    assert.are.equal(
+      1,
+      score("accuracy", "y_true,a,b" .. rows, "--pred", "a,b", "--classes", "dog,cat")
+    )
+    cli.assert_refuses(2, words("accuracy", "y_true,p0,p1" .. rows, "--pred", "p*"), "--classes")
+  end)
+
+  it("are matched to labels that count from 1, unless some label is 0", function()
+    local rows = "y_true,p1,p2,p3\n1,0.8,0.1,0.1\n2,0.1,0.8,0.1\n"
+    assert.are.equal(1, score("accuracy", rows, "--pred", "p*"))
+    assert.are.equal(1 / 3, score("accuracy", rows .. "0,0.8,0.1,0.1\n", "--pred", "p*"))
+    local own = { "-e", "e=y_pred:take(0, 1) * y_true" } -- which does not say that these are labels
+    cli.assert_close(
+      0.5,
+      cli.json({ "run", own, "--data", cli.file("a.csv", rows), "--pred", "p*" }).e
+    )
+  end)
+
+  it("of a baseline are matched too", function()
+    local rows = "y_true,new_a,new_b,old_b,old_a\n"
+      .. ("a,0.9,0.1,0.2,0.8\nb,0.3,0.7,0.4,0.6\n"):rep(9)
+    local found = cli.json({
+      "compare",
+      "accuracy",
+      "--data",
+      cli.file("a.csv", rows),
+      "--pred",
+      "new_*",
+      "--baseline",
+      "old_b,old_a",
+    })
+    assert.are.same({ 1, 0.5 }, { found.accuracy.model, found.accuracy.baseline })
+  end)
+end)
