@@ -20,6 +20,7 @@ static int fold(lm_call *call) {
     for (utf8proc_ssize_t i = 0; i < count; i++)
         if (points[i] > ' ' && utf8proc_category(points[i]) != UTF8PROC_CATEGORY_ZS)
             points[kept++] = points[i];
+    kept -= kept > 1 && points[kept - 1] == '.';
     lua_pushlstring(L, (const char *)points, (size_t)utf8proc_reencode(points, kept, 0));
     return 1;
 }

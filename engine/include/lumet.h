@@ -277,8 +277,7 @@ LUMET_API lumet_status lumet_loss_derive_sum(lumet_metric *loss, const lumet_inp
 typedef struct lumet_pullback lumet_pullback;
 
 /* For a host that weights and reduces a loss itself. Like lumet_metric_update, but the inputs are
- * copied, for a pullback with respect to y_pred and the other inputs in `names`. Alone among the
- * calls, it may give LUMET_ENOMEM with the batch already counted. */
+ * copied, for a pullback with respect to y_pred and the other inputs in `names`. */
 LUMET_API lumet_status lumet_loss_forward(lumet_metric *loss, const lumet_input *inputs,
                                           size_t count, const char *const *names, size_t name_count,
                                           lumet_pullback **pullback);

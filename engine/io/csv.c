@@ -200,12 +200,23 @@ static void close_csv(lm_reader *reader) {
     lm_table_free(&csv->table);
 }
 
+/* JSON Lines below a comment or a code fence would pass for a table with a title. */
+static bool check_for_json(lm_lines *lines) {
+    size_t length;
+    const char *line = lm_lines_next(lines, &length);
+    const bool is_remark = line && strchr("/#`", line[0]);
+    line = is_remark ? lm_lines_next(lines, &length) : NULL;
+    return !lines->failed &&
+           (!line || strncmp(line, "{\"", 2) != 0 ||
+            LM_BAD_FILE(lines->reader, "%s", "line 1 is not JSON, as the next line is; delete it"));
+}
+
 bool lm_open_csv(lm_reader *reader) {
     static const lm_format format = {prepare, lm_table_read, close_csv};
     if (!lm_reader_start(reader, &format, sizeof(csv_file)))
         return false;
     csv_file *csv = reader->state;
     reader->keeps_order = true;
-    return lm_lines_open(&csv->records.lines, reader) &&
+    return lm_lines_open(&csv->records.lines, reader) && check_for_json(&csv->records.lines) &&
            lm_find_dialect(reader, &csv->records, &csv->dialect);
 }

@@ -185,11 +185,12 @@ bool lm_find_dialect(lm_reader *reader, lm_records *records, lm_dialect *dialect
     const guess best = choose_delimiter(records);
     dialect->delimiter = records->delimiter = best.delimiter;
     int64_t header = find_wanted_header(reader, records, best.width);
-    if (!header && best.width == 1) { /* only names can show that spaces part cells of text */
-        records->delimiter = ' ';
-        header = find_wanted_header(reader, records, 2);
+    /* Names can overrule the guess. Only they can show that spaces part cells of text. */
+    for (const char *other = best.width == 1 ? " " : "\t;,|"; !header && *other; other++) {
+        records->delimiter = *other;
+        header = *other == best.delimiter ? 0 : find_wanted_header(reader, records, 2);
         if (header)
-            dialect->delimiter = ' ';
+            dialect->delimiter = *other;
     }
     if (header)
         return name_columns(reader, records, header, dialect);

@@ -2,6 +2,7 @@
 local checks = require("lumet.losses.checks")
 local core = require("lumet.core")
 local is_given = require("lumet.options").is_given
+local scales = require("lumet.scales")
 local vectors = require("lumet.losses.vectors")
 
 local ops = core.methods
@@ -57,7 +58,13 @@ end
 ---@param epsilon number Added to the energy of `y`.
 ---@return lumet.Tensor
 function signals.fitted(y, p, epsilon)
-  return y * ((y * p):sum(-1, true) / ((y ^ 2):sum(-1, true) + epsilon))
+  local energy, shared = (y ^ 2):sum(-1, true) + epsilon, (y * p):sum(-1, true)
+  if core.are_narrow(y, p) or core.are_moderate(energy, shared:abs(), shared) then
+    return y * (shared / energy)
+  end
+  local unit = scales.unit(y:abs():maximum(math.sqrt(epsilon)), -1)
+  y = y / unit
+  return y * ((y * p):sum(-1, true) / ((y ^ 2):sum(-1, true) + epsilon / unit / unit))
 end
 
 ---The energy of `y` over that of `p - y`, in decibels.
@@ -66,7 +73,18 @@ end
 ---@param epsilon number Added to both energies.
 ---@return lumet.Tensor
 function signals.decibels(y, p, epsilon)
-  return 10 * (((y ^ 2):sum(-1) + epsilon) / (((p - y) ^ 2):sum(-1) + epsilon)):log10()
+  local signal, noise = (y ^ 2):sum(-1) + epsilon, ((p - y) ^ 2):sum(-1) + epsilon
+  if core.are_narrow(y, p) or core.are_moderate(signal, noise) then
+    return 10 * (signal / noise):log10()
+  end
+  local function level(x)
+    local lengths = x:norm(-1)
+    return ops
+      .stack({ lengths, core.full({ lengths:shape() }, math.sqrt(epsilon)) })
+      :norm(0)
+      :log10()
+  end
+  return 20 * (level(y) - level(p - y))
 end
 
 ---The defaults that `ssim` needs, or with `multiscale`, `ms_ssim`.
@@ -111,9 +129,9 @@ end
 
 ---@param images lumet.Tensor
 ---@param options lumet.SsimOptions
----@param scales integer
+---@param levels integer
 ---@return integer[] axes Those that the window slides along.
-local function spatial_axes(images, options, scales)
+local function spatial_axes(images, options, levels)
   local rank, shape = images:ndim(), table.concat({ images:shape() }, ", ")
   if rank < 3 then
     local message =
@@ -125,7 +143,7 @@ local function spatial_axes(images, options, scales)
       "shape"
     )
   end
-  local axes, least = {}, options.size * 2 ^ (scales - 1)
+  local axes, least = {}, options.size * 2 ^ (levels - 1)
   for axis = 1, rank - 1 do
     if rank == 3 or axis ~= options.axis % rank then
       axes[#axes + 1] = axis
@@ -133,7 +151,7 @@ local function spatial_axes(images, options, scales)
         local message =
           "axis %d of shape (%s) needs %.0f pixels or more; if it holds channels, name it with the option `axis` (one image also needs a first axis), or else lower `size`%s"
         core.fail(
-          message:format(axis, shape, least, scales > 1 and " or list fewer scale_weights" or ""),
+          message:format(axis, shape, least, levels > 1 and " or list fewer scale_weights" or ""),
           "shape"
         )
       end
@@ -165,7 +183,12 @@ local function ssim_factors(sum, gap, axes, options)
     end
     return x
   end
-  local c1, c2 = (options.k1 * options.max_value) ^ 2, (options.k2 * options.max_value) ^ 2
+  local unit = scales.unit_near(options.max_value)
+  if unit ~= 1 then
+    sum, gap = sum / unit, gap / unit
+  end
+  local range = options.max_value / unit
+  local c1, c2 = (options.k1 * range) ^ 2, (options.k2 * range) ^ 2
   if options.sample_covariance then
     c2 = c2 * (1 - options.size ^ -#axes)
   end

@@ -149,6 +149,11 @@ describe("a bad table", function()
     ["a misplaced quote"] = { with('1,"2"3'), "line 4", "quote is out of place" },
     ["two decimal marks"] = { with('1,"2,5"'), "line 4", "other numbers have a point" },
     ["a zero byte"] = { with("1,\0"), "line 4", "not text" },
+    ["spaces in numbers"] = {
+      "y_true;y_pred\n7 272;7 389,95\n1 272;1 389,95\n",
+      "line 2",
+      "not a plain",
+    },
     ["text as a weight"] = { "y_true,sample_weight\n1,high\n", "line 2", "is not a number" },
     ["a number among labels"] = { "y_true\ncat\ndog\n3\ncat\n", "line 4", "--classes" },
     ["a gap in its one column"] = { "y_true\n1\n\n2\n", "line 3 is blank" },

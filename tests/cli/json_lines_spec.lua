@@ -79,6 +79,7 @@ describe("JSON Lines", function()
   for name, case in pairs({
     ["a line cut short"] = { first .. '{"y_true": 1, "y_', "line 2 is not one JSON object" },
     ["a JSON document"] = { "[" .. first:sub(1, -2) .. "]", "line 1", "save JSON Lines" },
+    ["a comment on top"] = { "// exported\n" .. first, "line 1 is not JSON" },
     ["no keys"] = { "{}", "no columns" },
     ["a key twice"] = { '{"y_true": 1, "y_true": 2}', "line 1", "duplicate" },
     ["uneven lists"] = { first .. '{"y_true": 1, "y_pred": [1]}', "line 2, column 'y_pred'", "pad" },

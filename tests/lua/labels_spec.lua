@@ -153,6 +153,7 @@ describe("text labels", function()
     function()
       for first, second in pairs({
         Cat = "cat",
+        ["dog."] = "dog",
         ["a b"] = "a\194\160 b",
         ["\195\169"] = "e\204\129",
       }) do

@@ -5,6 +5,7 @@ local core = require("lumet.core")
 local makers = require("lumet.makers")
 local options_of = require("lumet.options")
 local reading = require("lumet.classification.reading")
+local scales = require("lumet.scales")
 local settings = require("lumet.classification.settings")
 local shapes = require("lumet.classification.shapes")
 local suggest = require("lumet.suggest")
@@ -337,8 +338,9 @@ outcomes.ratios = {
     return c.tp, c.tp + c.fp + c.fn
   end,
   matthews = function(c)
-    local spread = (c.tp + c.fp) * (c.tp + c.fn) * (c.tn + c.fp) * (c.tn + c.fn)
-    return c.tp * c.tn - c.fp * c.fn, ops.sqrt(spread)
+    local unit = scales.unit(c.tp + c.fp + c.fn + c.tn)
+    local tp, fp, fn, tn = c.tp / unit, c.fp / unit, c.fn / unit, c.tn / unit
+    return tp * tn - fp * fn, ops.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
   end,
   precision = function(c)
     return c.tp, c.tp + c.fp

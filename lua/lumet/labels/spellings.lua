@@ -17,7 +17,7 @@ function spellings.note(journal, seen, text, input, is_class)
     journal:set(seen, folded, text)
   elseif other ~= text then
     local message =
-      "'%s' in %s differs from '%s' only in letter case, spaces or Unicode form; spell them alike, or if they are two, %sgive %s"
+      "'%s' in %s differs from '%s' only in letter case, spaces, Unicode form or a last full stop; spell them alike, or if they are two, %sgive %s"
     local listing = is_class
       and ("list both in %s or "):format(hints.either("--classes", "classes"))
     local exact = hints.either("--exact-text", "exact_text=true")

@@ -195,7 +195,7 @@ function core.update_around(runner, y_true, y_pred, weight, extra, around) end
 ---@param around function?
 function core.update_prepared(runner, y_true, y_pred, weight, extra, around) end
 
----Text without what sets spellings of one word apart: letter case, spaces and Unicode form.
+---Text without what sets spellings of one word apart: case, spaces, Unicode form, a last full stop.
 ---@param text string
 ---@return string
 function core.fold(text) end
