@@ -1,7 +1,7 @@
 ---What `require("lumet")` gives a Lua host: the library, with its functions and a runner's methods
 ---run in lumet's own locale and floating-point mode. Those written in C see to that themselves.
 local core = require("lumet.core")
-local lumet = require("lumet.init")
+local lumet = require("lumet")
 local runner = require("lumet.runner")
 
 local Runner = getmetatable(runner.of(function() end, {}, "", "", {}))

@@ -110,7 +110,7 @@ function Parser:open_scope()
 end
 
 ---@param name string
----@param value lumet.Node
+---@param value table A node, which need have no place.
 ---@return lumet.Variable
 function Parser:declare(name, value)
   self.scope[name] = { values = { value }, since = 1, scope = self.scope }
@@ -164,7 +164,7 @@ end
 function Parser:constructor()
   local start, node = self:advance(), { tag = "table" }
   while not self:accept("}") do
-    local name = self.token.kind == "name" and self.ahead.kind == "=" and self:advance().text
+    local name = self.token.kind == "name" and self.ahead.kind == "=" and self:advance().text or nil
     if self:accept("[") then
       name = self:key()
     end

@@ -2,7 +2,7 @@
 ---its script's table, and so on from those. Running it again gives the same state only if these are
 ---as they were.
 local core = require("lumet.core")
-local lumet = require("lumet.init")
+local lumet = require("lumet")
 
 local MOST_VALUES = 1000
 local UNREPEATABLE = { "%f[%w_]random", "%f[%w_]read%f[^%w_]", "%f[%w_]require", "%f[%w_]load" }
