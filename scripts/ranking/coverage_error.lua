@@ -3,8 +3,8 @@
 ---Formula: the mean over queries of the number of items that score at least as high as the lowest
 ---relevant one, or of 0 if none is relevant.
 ---Inputs: relevance (0 or more; above 0 is relevant) and scores. Either a row of items for each
----query, which takes weights; or one item a row, with its query's id or name in the extra input
----`query`.
+---query; or one item a row, with its query's id or name in the extra input `query`. A weight is a
+---query's, so its items must share it.
 ---Options:
 ---  ignore_index: a relevance that marks padding.
 ---Elsewhere:

@@ -4,8 +4,8 @@
 ---Formula: the mean over queries of `sum(gain / log(1 + rank))`. Ties count by their expected
 ---value.
 ---Inputs: relevance (0 or more; above 0 is relevant) and scores. Either a row of items for each
----query, which takes weights; or one item a row, with its query's id or name in the extra input
----`query`.
+---query; or one item a row, with its query's id or name in the extra input `query`. A weight is a
+---query's, so its items must share it.
 ---Options:
 ---  k: how many of the top items count; by default, all.
 ---  gain: linear for the relevance itself, or exponential for `2^relevance - 1`.

@@ -3,8 +3,8 @@
 ---Formula: the mean over queries of `any(relevant in the top k)`. Ties count by their expected
 ---value.
 ---Inputs: relevance (0 or more; above 0 is relevant) and scores. Either a row of items for each
----query, which takes weights; or one item a row, with its query's id or name in the extra input
----`query`.
+---query; or one item a row, with its query's id or name in the extra input `query`. A weight is a
+---query's, so its items must share it.
 ---Options:
 ---  k: how many of the top items count.
 ---  zero_division: the score of a query with no relevant item: 0 (the default), 1, or nan to leave

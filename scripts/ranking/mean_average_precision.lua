@@ -4,8 +4,8 @@
 ---least as high, divided by their number. With `k`, only those in the top k are summed, and the
 ---divisor is at most k.
 ---Inputs: relevance (0 or more; above 0 is relevant) and scores. Either a row of items for each
----query, which takes weights; or one item a row, with its query's id or name in the extra input
----`query`.
+---query; or one item a row, with its query's id or name in the extra input `query`. A weight is a
+---query's, so its items must share it.
 ---Options:
 ---  k: how many of the top items count; by default, all.
 ---  zero_division: the score of a query with no relevant item: 0 (the default), 1, or nan to leave

@@ -3,8 +3,8 @@
 ---
 ---Formula: each query's area under the ROC curve, with a tie counting half.
 ---Inputs: relevance (0 or more; above 0 is relevant) and scores. Either a row of items for each
----query, which takes weights; or one item a row, with its query's id or name in the extra input
----`query`.
+---query; or one item a row, with its query's id or name in the extra input `query`. A weight is a
+---query's, so its items must share it.
 ---Options:
 ---  zero_division: the score of a query that lacks either kind of item: 0, 1, or nan to leave it
 ---    out.

@@ -29,6 +29,16 @@ describe("a ranking score", function()
     support.assert_close((1 / 3 + 1 + 1) / 3, mrr:result())
   end)
 
+  it("weights a query by the weight that its items share, and drops an item of weight 0", function()
+    for _, names in ipairs({ { 7, 8, 9 }, { "a", "b", "c" } }) do
+      local a, b, c = names[1], names[2], names[3]
+      local mrr = updated("mrr", { 0, 1, 0 }, { 9, 5, 7 }, { 3, 1, 0 }, { query = { a, b, b } })
+      mrr:update({ 1, NAN }, { 5, NAN }, { 3, 0 }, { query = { a, c } })
+      mrr:update({ 1 }, { NAN }, { 0 }, { query = { c } })
+      support.assert_close((3 / 2 + 1) / 4, mrr:result())
+    end
+  end)
+
   it("gives a constant model what a random order would get", function()
     local relevance, scores = lumet.arange(1000):eq(500):reshape(1, -1), lumet.zeros({ 1, 1000 })
     local harmonic = (1 / lumet.arange(1, 1001)):sum()
@@ -54,8 +64,8 @@ describe("a ranking score", function()
   end)
 
   it("needs to know the queries", function()
-    assert_refused("ndcg", { { 0, 1 }, { 1, 2 } }, "--input query=")
-    assert_refused("ndcg", { { { 0 }, { 1 } }, { { 1 }, { 2 } } }, "--input query=")
+    assert_refused("ndcg", { { 0, 1 }, { 1, 2 } }, "`query`; pass it by that name")
+    assert_refused("ndcg", { { { 0 }, { 1 } }, { { 1 }, { 2 } } }, "`query`; pass it by that name")
     assert_refused("ndcg", { { 0, 1 }, { 1, 2 }, nil, { query = { 1 } } }, "each of the 2 rows")
     assert_refused(
       "ndcg",
@@ -79,7 +89,11 @@ describe("a ranking score", function()
   it("refuses bad relevance, NaN scores and weights for items", function()
     assert_refused("ndcg", { { { 1, -1 } }, { { 1, 2 } } }, "y_true is -1", "ignore_index")
     assert_refused("ndcg", { { { 1, 0 } }, { { 1, NAN } } }, "y_pred is nan", "row 0")
-    assert_refused("ndcg", { { 1 }, { 1 }, { 2 }, { query = { 1 } } }, "weights are for queries")
+    local unequal = updated("ndcg", { 1 }, { 1 }, { 2 }, { query = { 1 } })
+    unequal:update({ 0 }, { 2 }, nil, { query = { 1 } })
+    support.assert_fails(function()
+      unequal:result()
+    end, "weights are for queries", "the same weight")
     assert_refused("ndcg", { { { 1, 0 } }, { { 1, 2 } }, { { 1, 2 } } }, "weights are for queries")
   end)
 
@@ -93,7 +107,7 @@ end)
 describe("concordance_index", function()
   it("refuses missing or bad events, and NaN", function()
     local spec = "concordance_index"
-    assert_refused(spec, { { 1, 2 }, { 1, 2 } }, "--input event=")
+    assert_refused(spec, { { 1, 2 }, { 1, 2 } }, "event", "pass it by that name")
     assert_refused(spec, { { 1, 2 }, { 1, 2 }, nil, { event = { 1, 2 } } }, "event is 2", "row 1")
     assert_refused(spec, { { 1, NAN }, { 1, 2 }, nil, { event = { 1, 1 } } }, "y_true is nan")
     assert_refused(spec, { { 1, 2 }, { 1, NAN }, nil, { event = { 1, 1 } } }, "y_pred is nan")

@@ -13,6 +13,8 @@ local ops, undefined = core.methods, package.loaded["lumet.init"].undefined
 ---Each query's score, as a numerator and a denominator that is 0 where it has none.
 ---@alias lumet.QueryScore fun(items: lumet.RankedItems, options: table<string, any>): any, any
 
+local WEIGHTS_ARE_FOR_QUERIES = "weights are for queries, not items; "
+
 ---@class lumet.Queries
 local queries = {}
 
@@ -40,7 +42,15 @@ end
 ---Text is kept as bytes, so that the state is still only accumulators.
 ---@param items table<string, lumet.List>
 ---@param names string[]
-local function add_names(items, names)
+---@param weight lumet.Tensor?
+local function add_names(items, names, weight)
+  if weight then
+    local kept = {}
+    for i, counts in ipairs(weight:ne(0):totable()) do
+      kept[#kept + 1] = counts ~= 0 and names[i] or nil
+    end
+    names = kept
+  end
   local lengths, text = {}, table.concat(names)
   for i, name in ipairs(names) do
     lengths[i] = #name
@@ -71,8 +81,9 @@ end
 ---@param items table<string, lumet.List>
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
 ---@param query any
-local function add_items(items, y_true, y_pred, query)
+local function add_items(items, y_true, y_pred, weight, query)
   local is_text = type(query) == "table"
   if
     not is_text and type(query) ~= "userdata"
@@ -83,13 +94,14 @@ local function add_items(items, y_true, y_pred, query)
   elseif #(is_text and items.ids or items.name_lengths):value() > 0 then
     core.fail("`query` has been both numbers and text; use one kind throughout")
   elseif is_text then
-    add_names(items, query)
+    add_names(items, query, weight)
   else
-    core.expect(query:eq(query), "query is %s; drop such rows", query)
-    items.ids:add(query:flatten())
+    local ids = query:flatten()
+    shapes.expect(weight, ids:eq(ids), "query is %s; drop such rows", ids)
+    items.ids:add(ids, weight)
   end
-  items.relevance:add(y_true:flatten())
-  items.scores:add(y_pred:flatten())
+  items.relevance:add(y_true:flatten(), weight)
+  items.scores:add(y_pred:flatten(), weight)
 end
 
 ---@param self lumet.Metric
@@ -127,10 +139,8 @@ function queries.add(self, y_true, y_pred, weight, extra, score)
     local message =
       "give a row of items for each query, or one item a row with its query in the extra input `query`; "
     core.fail(message .. hints.input("query"), "shape")
-  elseif weight and (by_item or weight:size() ~= #weight) then
-    core.fail(
-      "weights are for queries, not items; to use them, give one row and one weight for each query"
-    )
+  elseif weight and weight:size() ~= #weight then
+    core.fail(WEIGHTS_ARE_FOR_QUERIES .. "give one weight for each row")
   end
   local counted = weight and core.line_up(weight, y_true)
   if ignore_index then
@@ -141,13 +151,26 @@ function queries.add(self, y_true, y_pred, weight, extra, score)
   shapes.expect(counted, y_true:ge(0):logical_and(y_true:isfinite()), message, y_true)
   shapes.expect(counted, y_pred:eq(y_pred), "y_pred is %s; drop such rows", y_pred)
   if by_item then
-    return add_items(self.items, y_true, y_pred, extra.query)
+    return add_items(self.items, y_true, y_pred, weight and weight:flatten(), extra.query)
   end
   local order, rows = y_pred:argsort(-1):flip(-1), core.iota({ y_true:shape() }, 0):flatten()
   local relevance, scores = y_true:take_along_axis(order, -1), y_pred:take_along_axis(order, -1)
   local values, has_score =
     score_queries(self, score, relevance:flatten(), scores:flatten(), rows, #y_true)
   self.query_scores:add(values, weight, has_score)
+end
+
+---The weight that the items of each query share.
+---@param weights lumet.Tensor
+---@param query lumet.Tensor
+---@param count integer
+---@return lumet.Tensor
+local function query_weights(weights, query, count)
+  local means = query:bincount(weights, count) / query:bincount(nil, count)
+  if (weights - means:take(query)):abs():gt(1e-6 * weights):any() == 1 then
+    core.fail(WEIGHTS_ARE_FOR_QUERIES .. "give all the items of a query the same weight")
+  end
+  return means
 end
 
 ---@param self lumet.Metric
@@ -167,7 +190,8 @@ local function mean(self, score)
     local relevance = items.relevance:value():take(order)
     local values, counted =
       score_queries(self, score, relevance, scores:take(order), query:take(order), #distinct)
-    result = values:filter(counted):mean()
+    local weights = query_weights(items.scores:weights(), query, #distinct):filter(counted)
+    result = (values:filter(counted) * weights):sum() / weights:sum()
   end
   return result == result and result or undefined("no query that counts has a score")
 end
