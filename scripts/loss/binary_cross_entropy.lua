@@ -14,7 +14,6 @@
 ---  keras.metrics BinaryCrossentropy
 ---  torch BCELoss
 ---  torch BCEWithLogitsLoss: binary_cross_entropy(from_logits=true)
----  torch MultiLabelSoftMarginLoss: binary_cross_entropy(from_logits=true)
 ---Differences: the floor is torch's; Keras clips probabilities at 1e-7, like log_floor=-16.118.
 ---torch calls label_weight weight.
 local lumet = require("lumet")

@@ -12,7 +12,8 @@
 ---Elsewhere:
 ---  keras.losses CTC: ctc(pad=0)
 ---  torch CTCLoss: ctc(per_label=true)
----Differences: torch takes log-probabilities with the frames first, and the labels' lengths.
+---Differences: torch takes log-probabilities with the frames first, and the labels' lengths. Only its
+---reduction "mean" is per label; for "sum" or "none", leave out per_label.
 local lumet = require("lumet")
 
 local losses = lumet.losses

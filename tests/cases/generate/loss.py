@@ -352,6 +352,13 @@ def add_overlaps(cases: LossCases) -> None:
     )
 
 
+def add_multilabel(cases: LossCases) -> None:
+    pair = {"y_true": cases.ids(2, ROWS, CLASSES) * 1.0, "y_pred": cases.normal(ROWS, CLASSES)}
+    from_torch(cases, "multilabel_soft_margin", nn.MultiLabelSoftMarginLoss(), **pair)
+    weighted = nn.MultiLabelSoftMarginLoss(CLASS_WEIGHT)
+    from_torch(cases, f"multilabel_soft_margin(label_weight={LISTED})", weighted, **pair)
+
+
 def generate(seed: int) -> LossCases:
     cases = LossCases("loss", seed)
     for add in (
@@ -363,6 +370,7 @@ def generate(seed: int) -> LossCases:
         add_embeddings,
         add_sequences,
         add_overlaps,
+        add_multilabel,
     ):
         add(cases)
     return cases
