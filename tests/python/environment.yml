@@ -23,3 +23,4 @@ dependencies:
   - pytest
   - numexpr
   - scikit-image
+  - matplotlib-base

@@ -18,6 +18,11 @@ def flattened(result: Any, name: str) -> dict[str, Any]:
     }
 
 
+def title(metric: Running) -> str:
+    """What to call a metric or a collection in logs and messages."""
+    return str(getattr(metric, "name", "collection"))
+
+
 def one_number(result: Any, name: str, key: str | None) -> float:
     """The result, or its field `key`, for a framework that takes nothing else."""
     if key is not None and isinstance(result, dict) and key in result:
@@ -34,4 +39,4 @@ def one_number(result: Any, name: str, key: str | None) -> float:
 def quiet_result(metric: Running) -> Any:
     """The result so far, which may rightly be undefined."""
     with warnings.catch_warnings(action="ignore", category=ScriptWarning):
-        return metric.result()
+        return metric.result_so_far()

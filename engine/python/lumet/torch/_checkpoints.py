@@ -4,17 +4,24 @@ from typing import Any
 
 import torch
 
-from lumet._metric import Running
+from lumet._errors import FileError
 
-_KEY = "lumet_state"
+STATE = "lumet_state"
+"""A loss's entry. Version 1 gave every metric one too, so only a persistent metric takes it."""
+
+PERSISTENT_STATE = "lumet_persistent_state"
+"""A persistent metric's entry. As in torchmetrics, any metric takes it."""
 
 
-def store(metric: Running, state_dict: dict[str, Any], prefix: str) -> None:
-    state_dict[prefix + _KEY] = torch.frombuffer(bytearray(metric.save_bytes()), dtype=torch.uint8)
+def packed(state: bytes) -> Any:
+    return torch.frombuffer(bytearray(state), dtype=torch.uint8)
 
 
-def restore(metric: Running, state_dict: dict[str, Any], prefix: str) -> None:
-    """A checkpoint from before the module was added has no state, and that is no error."""
-    stored = state_dict.pop(prefix + _KEY, None)
-    if stored is not None:
-        metric.load_bytes(stored.cpu().numpy().tobytes())
+def unpacked(tensor: Any) -> bytes:
+    # Converting a checkpoint to half precision converts this too, and keeps every byte's value.
+    return bytes(tensor.to("cpu", torch.uint8).numpy().tobytes())
+
+
+def unfit(key: str, error: FileError) -> str:
+    """For load_state_dict's list of errors."""
+    return f'While loading "{key}": {error}. To start that state afresh, delete the key.'

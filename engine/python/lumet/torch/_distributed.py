@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 import torch.distributed as dist
 from torch.utils.data import DistributedSampler
 
-from lumet._errors import Error, ScriptError
+from lumet._errors import InputError
 from lumet._metric import Running
+from lumet._ranks import merge_gathered
 
 _Running = TypeVar("_Running", bound=Running)
 
@@ -20,19 +21,15 @@ def merge_ranks(metric: _Running, group: Any = None) -> _Running:
     """
     if not (dist.is_available() and dist.is_initialized()):
         return metric
-    own: bytes | str
-    try:
-        own = metric.save_bytes()
-    except Error as error:  # raising now would leave the other ranks waiting
-        own = str(error)
-    states: list[Any] = [None] * dist.get_world_size(group)
-    dist.all_gather_object(states, own, group)
-    whole = metric.blank()
-    for rank, state in enumerate(states):
-        if isinstance(state, str):
-            raise ScriptError(f"on rank {rank}: {state}")
-        whole.load_bytes(state, merge=True)
-    return whole
+    if dist.get_rank(group) < 0:
+        raise InputError("this rank is not in the process group; merge on the group's ranks alone")
+
+    def gather(own: bytes) -> list[bytes]:
+        gathered = [b""] * dist.get_world_size(group)
+        dist.all_gather_object(gathered, own, group)
+        return gathered
+
+    return merge_gathered(metric, gather)
 
 
 class UnpaddedSampler(DistributedSampler):

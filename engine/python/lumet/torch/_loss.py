@@ -3,55 +3,31 @@
 from typing import Any, Literal
 
 import torch
-from torch.autograd.function import once_differentiable
 
 from lumet import _loss
-from lumet._errors import InputError
+from lumet._errors import FileError, InputError
 from lumet._recording import Recorder
 from lumet._script import Name
 from lumet.torch import _checkpoints
+from lumet.torch._autograd import (
+    Reduced,
+    Transformed,
+    Unreduced,
+    is_transforming,
+    like,
+    refuse_tangents,
+)
+from lumet.torch._inputs import renamed
 
-
-def _like(values: Any, tensor: Any) -> Any:
-    """On the tensor's device, and at least float32, as under autocast."""
-    dtype = torch.promote_types(tensor.dtype, torch.float32)
-    return torch.as_tensor(values, dtype=dtype, device=tensor.device)
-
-
-class _Reduced(torch.autograd.Function):
-    """The value and its gradients come from one pass, in the forward call."""
-
-    @staticmethod
-    def forward(ctx: Any, derive: Any, *sources: Any) -> Any:
-        found = derive()
-        gradients = (found.gradient, *found.gradients.values())
-        ctx.save_for_backward(*map(_like, gradients, sources))
-        return _like(found.loss, sources[0])
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, upstream: Any) -> tuple[Any, ...]:
-        return None, *(upstream * gradient for gradient in ctx.saved_tensors)
-
-
-class _Unreduced(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, pullback: _loss.Pullback, *sources: Any) -> Any:
-        ctx.pullback, ctx.devices = pullback, [source.device for source in sources]
-        return _like(pullback.values, sources[0])
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, upstream: Any) -> tuple[Any, ...]:
-        gradients = zip(ctx.pullback(upstream.cpu().numpy()).values(), ctx.devices, strict=True)
-        return None, *(torch.from_numpy(each).to(device) for each, device in gradients)
+_TORCH_NAMES = {"input": "y_pred", "target": "y_true"}
 
 
 class Loss(torch.nn.Module):
     """Called as `loss(y_pred, y_true, sample_weight=None, **extra)`.
 
-    Extra inputs that require gradients get them. With `reduction="none"`, it gives the script's
-    values times its factor and the weights. Other keywords are as for lumet.Loss.
+    Weights and extra inputs that require gradients get them. With `reduction="none"`, it gives the
+    script's values times its factor and the weights. In eval mode a call leaves the script's state
+    as it was. Other keywords are as for lumet.Loss.
     """
 
     def __init__(
@@ -66,43 +42,104 @@ class Loss(torch.nn.Module):
         super().__init__()
         if reduction not in ("mean", "sum", "none"):
             raise InputError(f"reduction cannot be {reduction!r}; it is 'mean', 'sum' or 'none'")
+        for name, value in (options | dict(options.get("options") or {})).items():
+            if getattr(value, "requires_grad", False):
+                raise InputError(
+                    f"the option {name} is a constant and gets no gradient; detach it, "
+                    "or have the script take it as an extra input of each call"
+                )
         self.loss = _loss.loss_of(loss, options)
         self.reduction = reduction
         self._record = Recorder(record)
 
     @torch.compiler.disable
     def forward(
-        self, y_pred: Any, y_true: Any = None, sample_weight: Any = None, **extra: Any
+        self, y_pred: Any = None, y_true: Any = None, sample_weight: Any = None, **extra: Any
     ) -> Any:
-        self._record(y_true, y_pred, sample_weight, **extra)
-        learned = {name: x for name, x in extra.items() if getattr(x, "requires_grad", False)}
-        if torch.is_grad_enabled() and getattr(y_true, "requires_grad", False):
+        inputs = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight, **extra}
+        if extra:
+            inputs = renamed(inputs, _TORCH_NAMES, self.loss)
+        if not isinstance(inputs["y_pred"], torch.Tensor):
+            raise InputError("give the predictions first, as a tensor: loss(y_pred, y_true)")
+        self.loss.training = self.training
+        if self.training:
+            return self._evaluate(**inputs)
+        before = self.loss.save_bytes() if self._has_state() else None
+        value = self._evaluate(**inputs)
+        if before or self._has_state():  # the batch may have made the first of it
+            self.loss.load_bytes(before or self.loss.blank().save_bytes())
+        return value
+
+    def _has_state(self) -> bool:
+        """Whether the next batch's loss may depend on earlier ones. A stock loss's never does."""
+        return self.loss._scripts[0].source is not None and self.loss.has_state
+
+    def _evaluate(self, y_true: Any, y_pred: Any, sample_weight: Any, **extra: Any) -> Any:
+        batch, summed = (y_true, y_pred, sample_weight, extra), self.reduction == "sum"
+        tracking = torch.is_grad_enabled()
+        if tracking and getattr(y_true, "requires_grad", False):
             raise InputError("y_true gets no gradient; detach it, or pass it as an extra input")
-        batch, sources = (y_true, y_pred, sample_weight, extra), (y_pred, *learned.values())
+        learned = {
+            name: value
+            for name, value in (("sample_weight", sample_weight), *extra.items())
+            if tracking and getattr(value, "requires_grad", False)
+        }
+        names, sources = list(learned), (y_pred, *learned.values())
+        if is_transforming():
+            return self._transformed(_loss.named(*batch), names)
+        refuse_tangents((y_true, y_pred, sample_weight, *extra.values()))
+        self._record(y_true, y_pred, sample_weight, **extra)
         if self.reduction == "none":
-            pullback = self.loss.forward(*batch, inputs=list(learned))
-            values = _Unreduced.apply(pullback, *sources)
-            for factor in (pullback.mask, sample_weight if values.ndim else None):
-                if factor is not None:
-                    factor = _like(factor, values)
-                    leading = factor.shape[: values.ndim]  # any further axes must have length 1
-                    factor = factor.reshape((*leading, *[1] * (values.ndim - factor.ndim)))
-                    values = torch.where(factor != 0, values, 0) * factor
-            return values
-        summed = self.reduction == "sum"
-        if not (torch.is_grad_enabled() and (y_pred.requires_grad or learned)):
-            return _like(self.loss._derive(_loss.named(*batch), {}, summed), y_pred)
-        return _Reduced.apply(
-            lambda: self.loss.derive(*batch, inputs=list(learned), sum=summed), *sources
-        )
+            pullback = self.loss.forward(*batch, inputs=names)
+            values = _times(Unreduced.apply(pullback, *sources)[0], pullback.mask)
+            return _times(values, sample_weight) if values.ndim else values
+        if not (tracking and (y_pred.requires_grad or learned)):
+            return like(self.loss._derive(_loss.named(*batch), {}, summed), y_pred)
+        return Reduced.apply(lambda: self.loss.derive(*batch, inputs=names, sum=summed), *sources)[
+            0
+        ]
+
+    def _transformed(self, inputs: dict[str, Any], learned: list[str]) -> Any:
+        if self.reduction == "none":
+            raise InputError(
+                'inside torch.func, reduction is "mean" or "sum"; for each sample\'s loss, use vmap'
+            )
+        others = [name for name, value in inputs.items() if isinstance(value, torch.Tensor)]
+        names = list(dict.fromkeys(["y_pred", *learned, *others]))
+
+        def derive(*tensors: Any) -> _loss.Derivatives:
+            extra = inputs | dict(zip(names, tensors, strict=True))
+            self._record(**extra)
+            batch = extra.pop("y_true"), extra.pop("y_pred"), extra.pop("sample_weight")
+            return self.loss.derive(*batch, extra, inputs=learned, sum=self.reduction == "sum")
+
+        return Transformed.apply(derive, *map(inputs.get, names))[0]
 
     def extra_repr(self) -> str:
         return repr(self.loss)
 
-    def _save_to_state_dict(
-        self, destination: dict[str, Any], prefix: str, keep_vars: bool
-    ) -> None:
-        _checkpoints.store(self.loss, destination, prefix)
+    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, *rest: Any) -> None:
+        super()._save_to_state_dict(destination, prefix, *rest)
+        if self._has_state():
+            destination[prefix + _checkpoints.STATE] = _checkpoints.packed(self.loss.save_bytes())
 
-    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *_: Any) -> None:
-        _checkpoints.restore(self.loss, state_dict, prefix)
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
+        key, errors = prefix + _checkpoints.STATE, rest[-1]
+        stored = state_dict.pop(key, None)
+        super()._load_from_state_dict(state_dict, prefix, *rest)
+        try:
+            if stored is not None:
+                self.loss.load_bytes(_checkpoints.unpacked(stored))
+        except FileError as error:
+            if self._has_state():  # or else there is nothing to lose, whatever wrote the entry
+                errors.append(_checkpoints.unfit(key, error))
+
+
+def _times(values: Any, factor: Any) -> Any:
+    """A factor of 0 beats NaN and infinity, and yet has a finite value for its own gradient."""
+    if factor is None:
+        return values
+    factor = like(factor, values)
+    leading = factor.shape[: values.ndim]  # any further axes must have length 1
+    factor = factor.reshape((*leading, *[1] * (values.ndim - factor.ndim)))
+    return torch.where((factor != 0) | values.isfinite(), values, 0) * factor

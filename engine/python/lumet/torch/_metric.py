@@ -1,29 +1,59 @@
 """A Lua metric as one of torchmetrics'."""
 
-from typing import Any
+import contextlib
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Self
 
 import torch
 import torchmetrics
+from torchmetrics.utilities.distributed import gather_all_tensors
 
 from lumet import _metric
+from lumet._errors import FileError, InputError
+from lumet._ranks import merge_gathered
 from lumet._recording import Recorder
-from lumet._results import one_number, quiet_result
+from lumet._results import one_number, quiet_result, title
 from lumet._script import Name
 from lumet.torch import _checkpoints
+from lumet.torch._autograd import Undifferentiable, is_transforming, refuse_tangents
+from lumet.torch._checkpoints import packed, unpacked
 from lumet.torch._distributed import merge_ranks
+from lumet.torch._inputs import renamed
+from lumet.torch._plots import plot
+
+_TORCHMETRICS_NAMES = {"preds": "y_pred", "target": "y_true", "indexes": "query"}
+# A MetricCollection never keeps these from the script. If weight= is not its input, it is refused.
+_ALWAYS_PASSED = {"y_pred", "y_true", "sample_weight", "preds", "target", "weight", "weights"}
+_SETTINGS = (
+    "compute_on_cpu",
+    "compute_with_cache",
+    "dist_sync_fn",
+    "dist_sync_on_step",
+    "distributed_available_fn",
+)
+_REGISTERED = "lumet_state_"
+_NO_GRADIENT = (
+    "a lumet.torch.Metric has no gradient; to train on it, use lumet.torch.Loss, "
+    "and to add it to a loss as a constant, detach it"
+)
 
 
 class Metric(torchmetrics.Metric):
     """Updated as `metric.update(y_pred, y_true, sample_weight=None, **extra)`.
 
     `compute` merges all ranks, unless `sync_on_compute` is false. `key` picks one of several named
-    results, as Lightning's `self.log` needs. Other keywords are as for lumet.Metric.
+    results, as Lightning's `self.log` needs. Other keywords are torchmetrics' own settings, or as
+    for lumet.Metric.
     """
 
-    # It registers no state with torchmetrics: a MetricCollection would take two metrics with equal
-    # dummy states for one, and update only the first.
+    # The engine holds the state. Wrappers such as Running move states about by name, so one is
+    # registered, which is packed when it is read and loaded when it is set. That takes time, so the
+    # inherited methods that would touch it for nothing are overridden.
 
     is_differentiable = False
+    full_state_update = False
+    _result_dtype: Any = None
 
     def __init__(
         self,
@@ -36,64 +66,218 @@ class Metric(torchmetrics.Metric):
         process_group: Any = None,
         **options: Any,
     ) -> None:
-        super().__init__(sync_on_compute=sync_on_compute, process_group=process_group)
+        settings = {name: options.pop(name) for name in _SETTINGS if name in options}
+        super().__init__(sync_on_compute=sync_on_compute, process_group=process_group, **settings)
         self.metric = _metric.running(metric, options)
         self.key = key
         better = getattr(self.metric, "better", None)
         object.__setattr__(self, "higher_is_better", better and better == "higher")  # or it refuses
         self._record = Recorder(record)
         self._one_batch: _metric.Running | None = None
+        self._register()
+
+    def _register(self) -> None:
+        # Of metrics whose states have equal names and values, a MetricCollection updates only one.
+        name = f"{_REGISTERED}{zlib.crc32(repr((self.metric._scripts, self.key)).encode()):08x}"
+        self._defaults[name] = torch.empty(0, dtype=torch.uint8)
+        self._persistent[name], self._reductions[name] = False, None
+        # A rank that answered from its cache would leave the others waiting.
+        self.compute_with_cache, self._computed = False, None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if not self._defaults:  # as in a pickle of version 1
+            self._register()
+
+    def __getattr__(self, name: str) -> Any:
+        if name in vars(self).get("_defaults", ()):
+            return packed(self.metric.save_bytes())
+        return super().__getattr__(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith(_REGISTERED):
+            super().__setattr__(name, value)
+            return
+        try:
+            self.metric.load_bytes(unpacked(value))
+        except FileError as error:
+            advice = "only metrics of one script and options can share a list in compute_groups"
+            raise InputError(f"{error}; {advice}") from None
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def extra_repr(self) -> str:
+        return repr(self.metric) + ("" if self.key is None else f", key={self.key!r}")
+
+    # Batches
 
     @torch.compiler.disable
     def update(
         self, y_pred: Any = None, y_true: Any = None, sample_weight: Any = None, **extra: Any
     ) -> None:
-        self._record(y_true, y_pred, sample_weight, **extra)
-        self.metric.update(y_true, y_pred, sample_weight, **extra)
+        if is_transforming():
+            raise InputError("update a metric outside torch.func, on what has_aux=True gives back")
+        inputs = self._named(y_pred, y_true, sample_weight, extra)
+        self._record(**inputs)
+        self.metric.training = self.training
+        self.metric.update(**inputs)
 
     @torch.compiler.disable
     def forward(
         self, y_pred: Any = None, y_true: Any = None, sample_weight: Any = None, **extra: Any
     ) -> Any:
         """Updates, and gives the value of this batch alone."""
+        given = (y_pred, y_true, sample_weight, *extra.values())
+        if self._is_synced:
+            raise InputError("the metric holds every rank's rows; call unsync() before a batch")
+        if self.metric.inputs.get("y_pred") == "labels":
+            given = ()  # a score of predicted classes really is flat
+        refuse_tangents(given)
         self.update(y_pred, y_true, sample_weight, **extra)
+        value = self._forward_cache = self._batch_value(
+            self._named(y_pred, y_true, sample_weight, extra)
+        )
+        sources = [each for each in given if getattr(each, "requires_grad", False)]
+        if not (sources and torch.is_grad_enabled()):
+            return value
+        return _mapped(lambda each: Undifferentiable.apply(_NO_GRADIENT, each, *sources), value)
+
+    def _named(
+        self, y_pred: Any, y_true: Any, sample_weight: Any, extra: dict[str, Any]
+    ) -> dict[str, Any]:
+        inputs = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight, **extra}
+        return renamed(inputs, _TORCHMETRICS_NAMES, self.metric) if extra else inputs
+
+    def _batch_value(self, inputs: dict[str, Any]) -> Any:
         alone = self._one_batch = self._one_batch or self.metric.blank()
         alone.reset()
-        alone.update(y_true, y_pred, sample_weight, **extra)
-        self._forward_cache = self._tensors(quiet_result(alone), self.key)
-        return self._forward_cache
+        alone.training = self.training
+        alone.update(**inputs)
+        if self.dist_sync_on_step and self.distributed_available_fn():
+            alone = self._merged(alone, self.dist_sync_fn, self.process_group)
+        return self._tensors(quiet_result(alone))
+
+    def _filter_kwargs(self, **kwargs: Any) -> dict[str, Any]:
+        """What this metric takes of the keywords that a MetricCollection got for all."""
+        return {
+            name: value
+            for name, value in kwargs.items()
+            if name in _ALWAYS_PASSED
+            or self.metric.reads(name)
+            or self.metric.reads(_TORCHMETRICS_NAMES.get(name, name))
+        }
+
+    # Results
 
     def compute(self) -> Any:
-        whole = merge_ranks(self.metric, self.process_group) if self._to_sync else self.metric
-        return self._tensors(whole.result(), self.key)
+        self.metric.training = self.training
+        return self._tensors(self.metric.result())
 
-    def sync(self, *_: Any, **__: Any) -> None:
-        """Does nothing, since `compute` merges into a copy."""
+    def _tensors(self, result: Any) -> Any:
+        if self.key is not None:
+            result = one_number(result, title(self.metric), self.key)
+        widest = torch.float32 if self.device.type == "mps" else torch.float64
+        dtype = self._result_dtype or widest
+        return _mapped(lambda each: torch.as_tensor(each, dtype=dtype, device=self.device), result)
 
-    def unsync(self, *_: Any, **__: Any) -> None:
-        """Does nothing."""
+    def set_dtype(self, dst_type: Any) -> Self:
+        """Sets the dtype of results. The state stays as precise as it was."""
+        self._result_dtype = torch.empty(0).type(dst_type).dtype
+        super().set_dtype(dst_type)
+        return self
+
+    def plot(self, val: Any = None, ax: Any = None) -> tuple[Any, Any]:
+        """Draws the result, or `val`: one result or a list of them. It needs matplotlib."""
+        name = title(self.metric) if self.key is None else self.key
+        return plot(self.compute() if val is None else val, ax, name, self.higher_is_better)
+
+    # State
 
     def reset(self) -> None:
-        super().reset()
+        self.unsync(self._is_synced)
+        self._update_count, self._forward_cache, self._computed = 0, None, None
         self.metric.reset()
 
-    def merge_state(self, incoming_state: "Metric") -> None:
-        self.metric.merge(incoming_state.metric)
-        self._computed = None
+    def merge_state(self, incoming_state: "Metric | Mapping[str, Any]") -> None:
+        """Adds the rows of another such metric, or of its `metric_state`."""
+        if isinstance(incoming_state, Metric):
+            self.metric.merge(incoming_state.metric)
+        elif isinstance(incoming_state, Mapping) and incoming_state.keys() == self._defaults.keys():
+            self._reduce_states(incoming_state)
+        else:
+            raise InputError("merge_state takes a metric of the same script, or its metric_state")
+        self._count_as_updated()
 
-    def _tensors(self, result: Any, key: str | None = None) -> Any:
-        if key is not None:
-            result = one_number(result, self.metric.name, key)
-        if isinstance(result, dict):
-            return {name: self._tensors(each) for name, each in result.items()}
-        dtype = torch.float32 if self.device.type == "mps" else torch.float64
-        return torch.as_tensor(result, dtype=dtype, device=self.device)
+    def _reduce_states(self, incoming_state: Mapping[str, Any]) -> None:
+        for state in incoming_state.values():
+            if len(state):
+                self.metric.load_bytes(unpacked(state), merge=True)
 
-    def _save_to_state_dict(
-        self, destination: dict[str, Any], prefix: str, keep_vars: bool
-    ) -> None:
-        _checkpoints.store(self.metric, destination, prefix)
+    def _count_as_updated(self) -> None:
+        self._update_count = max(self._update_count, int(self.metric.rows > 0))
 
-    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *_: Any) -> None:
-        _checkpoints.restore(self.metric, state_dict, prefix)
-        self._computed, self._update_count = None, int(self.metric.rows > 0)
+    def _apply(self, fn: Callable[..., Any], *_: Any, **__: Any) -> Any:
+        return super()._apply(fn, exclude_state=tuple(self._defaults))
+
+    # Ranks. The inherited sync() and unsync() swap a merged copy in and out, by these methods.
+
+    def _copy_state_dict(self) -> dict[str, Any]:
+        return {"metric": self.metric}
+
+    def _sync_dist(self, dist_sync_fn: Any = None, process_group: Any = None) -> None:
+        self.metric = self._merged(self.metric, dist_sync_fn, process_group or self.process_group)
+
+    def _merged(self, metric: _metric.Running, gather: Any, group: Any) -> Any:
+        if gather in (None, gather_all_tensors):
+            return merge_ranks(metric, group)
+        return merge_gathered(
+            metric, lambda own: map(unpacked, gather(packed(own).to(self.device), group=group))
+        )
+
+    @contextlib.contextmanager
+    def sync_context(
+        self,
+        dist_sync_fn: Any = None,
+        process_group: Any = None,
+        should_sync: bool = True,
+        should_unsync: bool = True,
+        distributed_available: Any = None,
+    ) -> Iterator[None]:
+        """As in torchmetrics, but it may be nested, and an error inside it still unsyncs."""
+        syncing = should_sync and not self._is_synced
+        self.sync(dist_sync_fn or self.dist_sync_fn, process_group, syncing, distributed_available)
+        try:
+            yield
+        finally:
+            self.unsync(syncing and should_unsync and self._is_synced)
+
+    # Checkpoints
+
+    state_dict = torch.nn.Module.state_dict  # torchmetrics' would use the registered name
+
+    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, *rest: Any) -> None:
+        super()._save_to_state_dict(destination, prefix, *rest)
+        if any(self._persistent.values()):
+            destination[prefix + _checkpoints.PERSISTENT_STATE] = packed(self.metric.save_bytes())
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
+        wanted = {
+            prefix + _checkpoints.STATE: any(self._persistent.values()),
+            prefix + _checkpoints.PERSISTENT_STATE: True,
+        }
+        for key in wanted.keys() & state_dict.keys():
+            stored = state_dict.pop(key)
+            try:
+                if wanted[key]:
+                    self.metric.load_bytes(unpacked(stored))
+            except FileError as error:
+                rest[-1].append(_checkpoints.unfit(key, error))
+        self._count_as_updated()
+        super()._load_from_state_dict(state_dict, prefix, *rest)
+
+
+def _mapped(function: Callable[[Any], Any], result: Any) -> Any:
+    if isinstance(result, dict):
+        return {name: _mapped(function, each) for name, each in result.items()}
+    return function(result)

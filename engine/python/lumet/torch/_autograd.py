@@ -1,0 +1,137 @@
+"""The engine's derivatives as nodes of autograd's graph. Any other derivative raises."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch.autograd.forward_ad import unpack_dual
+
+from lumet._errors import ScriptError
+from lumet._loss import Derivatives, Pullback
+
+_NO_SECOND = (
+    "a lumet loss has no second derivative, so a gradient taken through it with create_graph=True "
+    "cannot be differentiated again; write that term with torch's own operations"
+)
+_NO_FORWARD = (
+    "lumet has no forward-mode derivative (jvp, jacfwd), and an input has a tangent; "
+    "use reverse mode, such as torch.autograd.grad or torch.func.jacrev"
+)
+
+
+def like(values: Any, tensor: Any) -> Any:
+    """On the tensor's device, and at least float32, as under autocast."""
+    dtype = torch.promote_types(tensor.dtype, torch.float32)
+    return torch.as_tensor(values, dtype=dtype, device=tensor.device)
+
+
+def is_transforming() -> bool:
+    """Whether this call is inside one of torch.func's transforms."""
+    return bool(torch._C._are_functorch_transforms_active())
+
+
+def refuse_tangents(inputs: Iterable[Any]) -> None:
+    """The engine reads a tensor's values alone, so it would drop a tangent without a word."""
+    for each in inputs:
+        if isinstance(each, torch.Tensor) and unpack_dual(each).tangent is not None:
+            raise ScriptError(_NO_FORWARD)
+
+
+class Undifferentiable(torch.autograd.Function):
+    """A value that depends on `sources`, and raises if a gradient is ever sent back through it."""
+
+    @staticmethod
+    def forward(ctx: Any, message: str, value: Any, *sources: Any) -> Any:
+        ctx.message = message
+        return value.clone()
+
+    @staticmethod
+    def backward(ctx: Any, _: Any) -> Any:
+        raise ScriptError(ctx.message)
+
+
+def _outputs(found: Derivatives, sources: tuple[Any, ...]) -> tuple[Any, ...]:
+    gradients = map(like, (found.gradient, *found.gradients.values()), sources)
+    return like(found.loss, sources[0]), *gradients
+
+
+class Reduced(torch.autograd.Function):
+    """Gives the loss and then its gradients, all from one pass.
+
+    As outputs, the gradients are in the graph, so a second derivative comes back here to be
+    refused. `once_differentiable` would take them for constants.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, derive: Callable[[], Derivatives], *sources: Any) -> tuple[Any, ...]:
+        outputs = _outputs(derive(), sources)
+        ctx.save_for_backward(*outputs[1:])
+        ctx.set_materialize_grads(False)
+        return outputs
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Any, *of_gradients: Any) -> tuple[Any, ...]:
+        if any(each is not None for each in of_gradients):
+            raise ScriptError(_NO_SECOND)
+        return None, *(None if upstream is None else upstream * each for each in ctx.saved_tensors)
+
+
+class Transformed(torch.autograd.Function):
+    """`Reduced` in the form that torch.func needs, which costs more for each call.
+
+    The transforms unwrap only the arguments, so every tensor is one, with the sources first.
+    """
+
+    @staticmethod
+    def forward(derive: Callable[..., Derivatives], *tensors: Any) -> tuple[Any, ...]:
+        return _outputs(derive(*tensors), tensors)
+
+    @staticmethod
+    def setup_context(ctx: Any, _: Any, outputs: tuple[Any, ...]) -> None:
+        ctx.save_for_backward(*outputs[1:])
+        ctx.set_materialize_grads(False)
+
+    @staticmethod
+    def backward(ctx: Any, *upstream: Any) -> tuple[Any, ...]:
+        gradients = Reduced.backward(ctx, *upstream)
+        others = ctx.needs_input_grad[len(gradients) :]
+        if any(others):
+            raise ScriptError(
+                "from outside a vmap or another grad, only y_pred gets a gradient from a lumet "
+                "loss; detach its other inputs, or take their gradient inside"
+            )
+        return *gradients, *[None] * len(others)
+
+    @staticmethod
+    def jvp(*_: Any) -> Any:
+        raise ScriptError(_NO_FORWARD)
+
+    @staticmethod
+    def vmap(info: Any, axes: tuple[Any, ...], derive: Any, *tensors: Any) -> tuple[Any, Any]:
+        def batch(at: int) -> list[Any]:
+            mapped = zip(tensors, axes[1:], strict=True)
+            return [each if axis is None else each.select(axis, at) for each, axis in mapped]
+
+        each = [Transformed.apply(derive, *batch(at)) for at in range(info.batch_size)]
+        outputs = tuple(map(torch.stack, zip(*each, strict=True)))
+        return outputs, (0,) * len(outputs)
+
+
+class Unreduced(torch.autograd.Function):
+    """Gives the values, and an empty tensor by which their gradients stay tied to the sources."""
+
+    @staticmethod
+    def forward(ctx: Any, pullback: Pullback, *sources: Any) -> tuple[Any, Any]:
+        ctx.pullback, ctx.devices = pullback, [source.device for source in sources]
+        tie = torch.empty(0)
+        ctx.save_for_backward(tie)
+        return like(pullback.values, sources[0]), tie
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Any, _: Any) -> tuple[Any, ...]:
+        found = zip(ctx.pullback(upstream.numpy(force=True)).values(), ctx.devices, strict=True)
+        gradients = [torch.from_numpy(each).to(device) for each, device in found]
+        if torch.is_grad_enabled():  # as it is under create_graph=True
+            sources = (upstream, *ctx.saved_tensors)
+            gradients = [Undifferentiable.apply(_NO_SECOND, each, *sources) for each in gradients]
+        return None, *gradients
