@@ -1,44 +1,41 @@
-"""Scorers for scikit-learn's cross-validation and searches."""
+"""Scorers for scikit-learn's cross-validation, searches and threshold tuning."""
 
-import contextlib
+import functools
+import json
+import numbers
 import re
-from typing import Any, Literal
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.base import is_classifier
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from lumet import _metric
-from lumet._errors import Error, InputError
+from lumet._errors import InputError
 from lumet._recording import Recorder
-from lumet._results import one_number
+from lumet._results import one_number, title
 from lumet._script import Name
 
 __all__ = ["Scorer"]
 
-
-def _numbered(labels: Any, classes: NDArray[Any]) -> NDArray[Any]:
-    """Labels as the columns of predict_proba number them."""
-    labels = np.ravel(labels)
-    order = np.argsort(classes)
-    ids: NDArray[Any] = order[
-        np.searchsorted(classes, labels, sorter=order).clip(max=len(classes) - 1)
-    ]
-    unknown = labels[classes[ids] != labels].tolist()
-    if unknown:
-        raise InputError(f"the estimator was not trained on class {unknown[0]!r}; stratify folds")
-    return ids
+_KNOWN_PAIRS = [["no", "yes"], ["false", "true"], ["negative", "positive"]]
+_Inputs = dict[str, Any]
 
 
 class Scorer:
     """For `scoring=`. As scikit-learn expects, a metric for which lower is better is negated.
 
-    The metric gets predict_proba from a classifier and predict from anything else, unless
-    `response_method` names another. Beside scores, labels become class ids, in the order of
-    `classes_`. Beside predicted labels they stay as they are, if the metric takes them. `key` picks
-    one of several named results.
+    A metric of predicted classes gets `predict`, and one of scores a classifier's `predict_proba`,
+    unless `response_method` names another. `pos_label` names one of `classes_`. `key` picks one of
+    several named results.
     """
+
+    _deferred: Mapping[str, Any] = MappingProxyType({})
+    _requests: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(
         self,
@@ -51,51 +48,257 @@ class Scorer:
         record: Name | None = None,
         **options: Any,
     ) -> None:
+        # Until the classes are known, the engine would take a number in pos_label for an id.
+        typed = re.search(r"\bpos_label\s*=\s*(-?[\d.]+)\s*[,)]", str(metric))
+        positive = options.get("pos_label", typed and json.loads(typed[1]))
+        is_made = isinstance(metric, _metric.Running) or "classes" in options
+        if isinstance(positive, numbers.Real) and positive not in (0, 1) and not is_made:
+            self._deferred, options["pos_label"] = {"pos_label": positive}, 1
         self.metric = _metric.running(metric, options)
         self.response_method, self.key = response_method, key
         self._sign = 1 if _metric.direction(self.metric, better) == "higher" else -1
         self._record = Recorder(record)
 
-    def __call__(self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        usual = "predict_proba" if is_classifier(estimator) else "predict"
-        method = self.response_method or usual
-        if not hasattr(estimator, method):
-            raise InputError(f"{type(estimator).__name__} has no {method}; give response_method=")
-        readings = self._readings(estimator, method, y, getattr(estimator, method)(X))
-        for reading in readings[:-1]:
-            with contextlib.suppress(Error):
-                return self._score(*reading, sample_weight)
-        return self._score(*readings[-1], sample_weight)
-
-    def _readings(self, estimator: Any, method: str, y: Any, y_pred: Any) -> list[tuple[Any, Any]]:
-        """The forms in which the metric may take labels and predictions, the best first."""
-        if isinstance(y_pred, list):  # for each label, a column for each value that it had
-            parts = zip(y_pred, estimator.classes_, strict=True)
-            return [(y, np.stack([part[:, values == 1].sum(1) for part, values in parts], 1))]
-        if not is_classifier(estimator) or np.size(y) != len(y):
-            return [(y, y_pred)]
-        ids = _numbered(y, estimator.classes_)
+    def __call__(
+        self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None, **extra: Any
+    ) -> float:
+        classes = estimator.classes_ if is_classifier(estimator) else None
+        method = self._method(estimator, classes)
+        y, y_pred = _dense(y), _dense(getattr(estimator, method)(X))
+        inputs = {"sample_weight": sample_weight, **extra}
+        if classes is None:
+            return self._sign * self._of_predictions(y, y_pred, [], inputs)
+        if np.size(y) > len(y):
+            return self._sign * self._of_outputs(y, y_pred, classes, inputs)
+        known, positive = np.asarray(classes).tolist(), self._options.get("pos_label")
+        if positive is not None and positive not in known:
+            raise InputError(
+                f"pos_label={positive!r} is not one of the estimator's classes, {known}"
+            )
         if method == "predict":
-            return [(np.ravel(y), y_pred), (ids, _numbered(y_pred, estimator.classes_))]
-        if not re.search(r"\bpos_label=0\b", self.metric._scripts[0].name):
-            return [(ids, y_pred[:, 1] if y_pred.shape[1:] == (2,) else y_pred)]
-        if y_pred.ndim > 1:
-            return [(ids, y_pred)]
-        return [(ids, np.stack([np.zeros_like(y_pred), y_pred], 1)), (ids, -y_pred)]
+            return self._sign * self._of_predictions(y, y_pred, known, inputs)
+        return self._sign * self._of_scores(y, y_pred, known, method, inputs)
 
-    def _score(self, y: Any, y_pred: Any, sample_weight: Any) -> float:
-        metric = self.metric.blank()  # folds may be scored on several threads
-        metric.update(y, y_pred, sample_weight)
-        self._record(y, y_pred, sample_weight)
-        return self._sign * one_number(metric.result(), metric.name, self.key)
+    def __repr__(self) -> str:
+        deferred = "".join(f", {name}={value}" for name, value in self._deferred.items())
+        return f"lumet.sklearn.Scorer({self.metric!r}{deferred})"
+
+    # What the script takes
+
+    @functools.cached_property
+    def _kinds(self) -> tuple[str | None, str | None]:
+        inputs = self.metric.inputs
+        return inputs.get("y_true"), inputs.get("y_pred")
+
+    @functools.cached_property
+    def _options(self) -> dict[str, Any]:
+        return {**getattr(self.metric, "options", {}), **self._deferred}
+
+    def _accepts(self, **options: Any) -> bool:
+        try:
+            self.metric.blank(**options)
+        except InputError:
+            return False
+        return True
+
+    def _method(self, estimator: Any, classes: Any) -> str:
+        methods = [self.response_method] if self.response_method else self._usual_methods(classes)
+        for method in methods:
+            if hasattr(estimator, method):
+                return method
+        raise InputError(f"{type(estimator).__name__} has no {methods[0]}; give response_method=")
+
+    def _usual_methods(self, classes: Any) -> list[str]:
+        y_true, y_pred = self._kinds
+        if classes is None or (y_pred == "labels" and "threshold" not in self._options):
+            return ["predict"]
+        if self._options.get("from_logits"):
+            return ["decision_function"]
+        if self._kinds == ("labels", "numbers"):
+            return ["predict_proba", "decision_function"]
+        if isinstance(classes, list):  # those of each output
+            return ["predict_proba" if _are_bits(np.concatenate(classes)) else "predict"]
+        is_error = y_true == "numbers" and "query" not in self.metric.inputs
+        return ["predict" if is_error and len(classes) > 2 else "predict_proba"]
+
+    def _orders(self, classes: list[Any]) -> list[list[Any]]:
+        """The classes in order, with any positive one last. Both ways, if nothing says which."""
+        positive = self._options.get("pos_label")
+        if len(classes) != 2 or (positive is None and self.metric.classes):
+            return [classes]
+        if positive is None and _is_text(classes):
+            for order in (classes, classes[::-1]):
+                if [name.strip().lower() for name in order] in _KNOWN_PAIRS:
+                    return [order]
+            return [classes, classes[::-1]]
+        if positive is None and classes[1] != 1 and self._accepts(pos_label=1):
+            if classes[0] != 1:
+                return [classes, classes[::-1]]
+            positive = 1  # the default here as in scikit-learn
+        return [classes[::-1] if classes[0] == positive else classes]
+
+    # The three kinds of response
+
+    def _of_predictions(self, y: Any, y_pred: Any, known: Any, inputs: _Inputs) -> float:
+        if np.size(y) == np.size(y_pred) and np.ndim(y) != np.ndim(y_pred):
+            y, y_pred = np.ravel(y), np.ravel(y_pred)
+        if self._kinds != ("labels", "labels") or np.ndim(y) != 1:
+            return self._score(y, y_pred, inputs, {})
+        options = {"from_logits": False} if self._options.get("from_logits") else {}
+        seen = [np.asarray(each) for each in (y, y_pred, known) if len(each)]
+        if self.metric.classes or any(map(_is_text, seen)):  # the engine knows what needs an order
+            return self._score(y, y_pred, inputs, options | {"exact_text": True})
+        classes = np.unique(np.concatenate(seen))
+        if not len(known) and (classes % 1).any():  # a regressor's, so not classes
+            return self._score(y, y_pred, inputs, {})
+        orders = self._orders(classes.tolist())
+        values = [self._score(y, y_pred, inputs, options | _listed(each)) for each in orders]
+        self._expect_agreement(values, orders[0])
+        return values[0]
+
+    def _of_scores(
+        self, y: Any, scores: NDArray[Any], known: list[Any], method: str, inputs: _Inputs
+    ) -> float:
+        categories = list(y.dtype.categories) if getattr(_dtype(y), "ordered", False) else []
+        given = self.metric.classes or categories
+        classes = [each for each in given if each in known]
+        y = np.ravel(np.asarray(y))
+        if unknown := [each for each in dict.fromkeys(y.tolist()) if each not in known]:
+            raise InputError(
+                f"the estimator was not trained on class {unknown[0]!r}; stratify the folds"
+            )
+        if given and len(classes) < len(known):
+            raise InputError(f"the classes {given} lack some of the estimator's, {known}")
+        orders = self._orders(classes or known)[: 1 if given else None]
+        are_chances = method == "predict_proba"
+        if not (are_chances or self.response_method or self._options.get("from_logits")):
+            _expect_margins(scores, title(self.metric))
+        scores = _two_columns(scores, are_chances) if scores.ndim == 1 else scores
+        if scores.shape[1] != len(known):
+            raise InputError(
+                f"{method} gives {scores.shape[1]} scores for {len(known)} classes; "
+                'for an SVC, set decision_function_shape="ovr"'
+            )
+
+        def score(order: list[Any], scores: NDArray[Any], record: bool) -> float:
+            columns = [known.index(each) for each in order]
+            y_pred = scores[:, columns[1] if len(order) == 2 else columns]
+            if self._kinds[0] != "labels" and not self.metric.classes:
+                return self._score(_ids(y, order), y_pred, inputs, {}, record)
+            if are_chances and _listed(order) and self._kinds != ("labels", "numbers"):
+                # A probability of exactly 0 or 1 would be read as the class of that name.
+                least = min(1e-300, self._options.get("threshold", 1))
+                y_pred = y_pred.astype(float).clip(least, np.nextafter(1, 0))
+            return self._score(y, y_pred, inputs, _listed(order), record)
+
+        if len(orders) == 2:
+            mirrored = _two_columns(_rounded(scores[:, 1]), True) if are_chances else scores
+            self._expect_agreement([score(order, mirrored, False) for order in orders], known)
+        return score(orders[0], scores, True)
+
+    def _of_outputs(self, y: Any, y_pred: Any, classes: Any, inputs: _Inputs) -> float:
+        y = np.asarray(y)
+        if isinstance(y_pred, list):  # for each output, a column for each class that it had
+            if not _are_bits(np.concatenate(classes)):
+                raise InputError(
+                    f"{title(self.metric)} cannot take probabilities for several outputs unless "
+                    'each is 0 or 1; score each output apart, or give response_method="predict"'
+                )
+            parts = zip(y_pred, classes, strict=True)
+            y_pred = np.stack([part[:, values == 1].sum(1) for part, values in parts], 1)
+        # To scikit-learn, a matrix of 0 and 1 is always several labels for each row.
+        task = {"task": "multilabel"} if _are_bits(y) and "task" not in self._options else {}
+        return self._score(y, y_pred, inputs, task if task and self._accepts(**task) else {})
+
+    def _expect_agreement(self, values: list[float], classes: list[Any]) -> None:
+        if not np.isclose(values[0], values[-1], 1e-9, 1e-12, equal_nan=True):
+            raise InputError(
+                f"{title(self.metric)} depends on which of {classes} is the positive class; "
+                f"name it with pos_label=, or list it second, as in classes={classes}"
+            )
+
+    def _score(
+        self, y: Any, y_pred: Any, inputs: _Inputs, options: dict[str, Any], record: bool = True
+    ) -> float:
+        metric = self.metric.blank(
+            **self._deferred, **options
+        )  # folds may be scored on several threads
+        metric.training = False
+        if record:
+            self._record(y, y_pred, **inputs)
+        metric.update(y, y_pred, **inputs)
+        return one_number(metric.result(), title(metric), self.key)
+
+    # What scikit-learn asks of its own scorers. Threshold tuning takes one apart.
+
+    def _score_func(self, y_true: Any, y_pred: Any, pos_label: Any = None, **inputs: Any) -> float:
+        return self._of_predictions(
+            y_true, y_pred, [] if pos_label is None else [pos_label], inputs
+        )
+
+    @property
+    def _kwargs(self) -> dict[str, Any]:
+        return {name: value for name, value in self._options.items() if name == "pos_label"}
 
     def _accept_sample_weight(self) -> bool:
         return True
 
+    def set_score_request(self, **requests: bool | str | None) -> Self:
+        """With metadata routing, says which inputs the script gets, or under what other name."""
+        self._requests = {**self._requests, **requests}
+        return self
+
     def get_metadata_routing(self) -> Any:
+        """It asks for the weights, and for the extra inputs that the script declares."""
+        declared = self.metric.inputs.keys() - {"y_true", "y_pred"}
+        wanted = dict.fromkeys(["sample_weight", *sorted(declared)], True) | {**self._requests}
         request = MetadataRequest(owner=type(self).__name__)
-        request.score.add_request(param="sample_weight", alias=True)
+        for name, alias in wanted.items():
+            request.score.add_request(param=name, alias=alias)
         return request
 
-    def __repr__(self) -> str:
-        return f"lumet.sklearn.Scorer({self.metric!r})"
+
+def _dense(values: Any) -> Any:
+    return values.toarray() if issparse(values) else values
+
+
+def _dtype(values: Any) -> Any:
+    return getattr(values, "dtype", None)
+
+
+def _is_text(labels: Any) -> bool:
+    return isinstance(labels[0], str)
+
+
+def _are_bits(labels: NDArray[Any]) -> bool:
+    return labels.dtype.kind in "biuf" and bool(np.isin(labels, (0, 1)).all())
+
+
+def _listed(order: list[Any]) -> dict[str, Any]:
+    """The option that gives the classes, unless they are their own ids."""
+    return {} if order == list(range(len(order))) else {"classes": order}
+
+
+def _ids(labels: NDArray[Any], order: list[Any]) -> NDArray[Any]:
+    distinct, places = np.unique(labels, return_inverse=True)
+    ids: NDArray[Any] = np.array([order.index(each) for each in distinct.tolist()])[places]
+    return ids
+
+
+def _two_columns(scores: NDArray[Any], are_chances: bool) -> NDArray[Any]:
+    return np.stack([1 - scores if are_chances else -scores, scores], 1)
+
+
+def _rounded(chances: NDArray[Any]) -> NDArray[Any]:
+    """Probabilities whose complements are exact, so that neither class has ties of its own."""
+    steps = 2**20
+    return np.clip(np.round(chances.astype(float) * steps), 1, steps - 1) / steps
+
+
+def _expect_margins(scores: NDArray[Any], name: str) -> None:
+    """A script that needs probabilities refuses margins, but only if they do not look like them."""
+    if ((scores >= 0) & (scores <= 1)).all():
+        raise InputError(
+            f"the estimator has no predict_proba; if {name} takes any score, "
+            'give response_method="decision_function"'
+        )
