@@ -4,6 +4,7 @@ from typing import Any
 
 import dask
 
+from lumet._blocks import blocks, text_labels
 from lumet._errors import InputError
 from lumet._metric import Running, running
 from lumet._recording import BATCHES, Recorder
@@ -14,8 +15,10 @@ __all__ = ["accumulate", "evaluate"]
 _FAN_IN = 8
 
 
-def _updated(blank: Running, inputs: dict[str, Any]) -> Running:
+def _updated(blank: Running, labels: dict[str, list[str]], inputs: dict[str, Any]) -> Running:
     metric = blank.blank()
+    if labels:  # blocks merge only if they have numbered the labels alike
+        metric._preview(**labels)
     metric.update(**inputs)
     return metric
 
@@ -25,22 +28,6 @@ def _merged(*parts: Running) -> Running:
     for part in parts[1:]:
         whole.merge(part)
     return whole
-
-
-def _blocks(inputs: dict[str, Any]) -> list[dict[str, Any]]:
-    """The inputs, cut at the same rows."""
-    lazy = {name: value for name, value in inputs.items() if dask.is_dask_collection(value)}
-    rows = next((value.chunks[0] for value in lazy.values() if hasattr(value, "chunks")), None)
-    blocks = {}
-    for name, value in lazy.items():
-        if hasattr(value, "chunks"):
-            blocks[name] = list(value.rechunk((rows, *[-1] * (value.ndim - 1))).to_delayed().flat)
-        else:
-            blocks[name] = value.to_delayed()
-    if len({len(each) for each in blocks.values()}) != 1:
-        raise InputError("give Dask arrays with equal rows, or columns with the same partitions")
-    cuts = zip(*blocks.values(), strict=True)
-    return [inputs | dict(zip(blocks, cut, strict=True)) for cut in cuts]
 
 
 def accumulate(
@@ -57,13 +44,14 @@ def accumulate(
     if blank.batch_dependent:
         raise InputError(f"{blank!r} is batch_dependent, so its value would depend on the chunks")
     inputs = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight, **extra}
-    blocks = _blocks(inputs)
+    cut = blocks(inputs)
     if record is not None:  # here and not on a worker, whose disk may be another machine's
         recorder = Recorder(record)
-        for block in dask.compute(*blocks[:BATCHES]):
+        for block in dask.compute(*cut[:BATCHES]):
             recorder(**block)
-    shared = dask.delayed(blank, traverse=False)
-    parts = [dask.delayed(_updated)(shared, block) for block in blocks]
+    labels = {} if blank.classes else text_labels(inputs, cut)
+    shared = [dask.delayed(each, traverse=False) for each in (blank, labels)]
+    parts = [dask.delayed(_updated)(*shared, block) for block in cut]
     while len(parts) > 1:
         parts = [
             dask.delayed(_merged)(*parts[at : at + _FAN_IN]) for at in range(0, len(parts), _FAN_IN)
