@@ -5,6 +5,7 @@
 #include "graph/read.h"
 #include "io/dataset.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* core.stock_names(): each stock script's path under scripts/, with dots and no extension. */
@@ -28,6 +29,24 @@ static int source_of(lm_call *call) {
     return source->name != NULL;
 }
 
+/* A column of labels as a tensor of bytes, each label ending in a NUL. */
+static lm_tensor *spell_labels(lm_context *context, const lm_dataset *data, const lm_field *field) {
+    const lm_classes *classes = lm_dataset_classes(data);
+    const int64_t *ids = field->view.data;
+    int64_t size = 0;
+    for (int64_t row = 0; row < field->view.shape[0]; row++)
+        size += (int64_t)strlen(classes->sorted[ids[row]].name) + 1;
+    char *bytes = NULL;
+    if (!lm_resize(&context->error, &bytes, (size_t)size, 1))
+        return NULL;
+    char *end = bytes;
+    for (int64_t row = 0; row < field->view.shape[0]; row++)
+        end = stpcpy(end, classes->sorted[ids[row]].name) + 1;
+    lm_tensor *tensor = lm_copy(context, &(lumet_view){bytes, LUMET_UINT8, 1, &size}, LUMET_UINT8);
+    free(bytes);
+    return tensor;
+}
+
 /* core.read(path, name). No Lua call is made while the file is open, so nothing can jump past it.
  */
 static int read_array(lm_call *call) {
@@ -42,10 +61,21 @@ static int read_array(lm_call *call) {
     const lm_field *fields = NULL;
     size_t count;
     lm_tensor *tensor = NULL;
-    if (data && lm_dataset_read(data, lm_dataset_rows(data), &fields, &count))
-        tensor = lm_copy(context, &fields[0].view, fields[0].view.dtype);
+    const bool ok = data && lm_dataset_read(data, lm_dataset_rows(data), &fields, &count),
+               is_text = ok && fields->has_names;
+    if (ok)
+        tensor = is_text ? spell_labels(context, data, fields)
+                         : lm_copy(context, &fields->view, fields->view.dtype);
     lm_dataset_close(data);
-    return lm_push_tensor(call, tensor);
+    if (!is_text || !tensor)
+        return lm_push_tensor(call, tensor);
+    const char *text = tensor->view.data, *end = text + tensor->count;
+    lua_newtable(call->L);
+    for (lua_Integer row = 1; text < end; text += strlen(text) + 1) {
+        lua_pushstring(call->L, text);
+        lua_rawseti(call->L, -2, row++);
+    }
+    return 1;
 }
 
 const lm_function lm_file_functions[] = {{"stock_names", stock_names},

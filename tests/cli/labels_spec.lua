@@ -96,6 +96,12 @@ describe("labels that are text", function()
     cli.assert_has(done.stderr, "0 = fraud", "order of the classes")
   end)
 
+  it("stay text in lumet.read, so that two columns are numbered alike", function()
+    local line = 'lumet.evaluate("accuracy", { y_true = lumet.read(%q, "y_true"), y_pred = lumet.read(%q, "y_pred") })'
+    local path = cli.file("labels.csv", text)
+    cli.assert_close(2 / 3, tonumber(cli.run({ "repl", stdin = line:format(path, path) }).stdout))
+  end)
+
   it("are checked as they are run", function()
     local path = cli.file("labels.csv", "y_true,y_pred,id\n" .. ("a,a,1\nb,a,2\nb,b,3\n"):rep(4))
     assert.are.equal(0, cli.run({ "check", "recall(pos_label=a)", "--data", path }).status)

@@ -171,7 +171,7 @@ local function examine(member, batch, trial)
   columns = columns ~= 1 and columns
   -- Beside one score, pos_label says that the score is for that class.
   local is_named = type(member.stated.pos_label) == "string" and member.options.pos_label == 1
-  local fixed = is_named and not columns and 1 or nil
+  local fixed = is_named and not columns and not trial.is_label.y_pred and 1 or nil
   for _, count in
     ipairs(columns and { columns } or { probe.reach(known), math.min(known, MOST_CLASSES) })
   do
@@ -214,7 +214,13 @@ end
 ---@return lumet.ClassAxes?
 function probe.run(member, batch, is_label, has_named_columns)
   local trial = { is_label = is_label, has_named_columns = has_named_columns }
-  return explain.muted(examine, member, batch, trial)
+  local needs_order, axes = explain.muted(examine, member, batch, trial)
+  if not axes and is_label.y_true and not is_label.y_pred and member.definition.kinds.y_pred == "labels" then
+    -- One probability cannot be renumbered, but predicted labels give a result of the same form.
+    batch.y_pred, trial = batch.y_true, { is_label = { y_true = true, y_pred = true } }
+    axes = select(2, explain.muted(examine, member, batch, trial))
+  end
+  return needs_order, axes
 end
 
 return probe

@@ -44,7 +44,7 @@ function core.buffer(length_or_values) end
 ---A whole .npy file, or one named array or column of an .npz or CSV file.
 ---@param path string
 ---@param name? string
----@return lumet.Tensor
+---@return any # A tensor, or for text a list of strings.
 function core.read(path, name) end
 
 ---One element as text, and its place. This does not count as reading a number.
