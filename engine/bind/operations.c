@@ -242,6 +242,7 @@ static int searchsorted(lm_call *call) {
     if (!right && strcmp(side, "left") != 0)
         lm_raise(call, LUMET_ESCRIPT, "the side must be \"left\" or \"right\", not '%s'", side);
     lm_tensor *sorted = lm_tensor_argument(call, 1), *values = lm_tensor_argument(call, 2);
+    lm_check(call, lm_check_ascending(call->context, sorted));
     return lm_push_result(call, lm_searchsorted(call->context, sorted, values, right));
 }
 

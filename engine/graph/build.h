@@ -84,6 +84,8 @@ lm_tensor *lm_sort(lm_context *context, lm_tensor *x, int axis);
 lm_tensor *lm_argsort(lm_context *context, lm_tensor *x, int axis);
 lm_tensor *lm_argtop(lm_context *context, lm_tensor *x, int axis, int64_t k);
 lm_tensor *lm_rank(lm_context *context, lm_tensor *x, int axis);
+/* Fails unless the values, if they have one axis, ascend as lm_sort would leave them. */
+bool lm_check_ascending(lm_context *context, lm_tensor *x);
 lm_tensor *lm_searchsorted(lm_context *context, lm_tensor *sorted, lm_tensor *values, bool right);
 
 /* edit_distance.c. Between the rows along the last axis, without what a mask (or NULL) leaves out.

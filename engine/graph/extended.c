@@ -58,17 +58,22 @@ static bool can_underflow(const term *at) {
         return false;
     const bool has_two = op == LM_OP_multiply || op == LM_OP_times;
     return lm_is_float(at->inputs[0]->node->view.dtype) &&
-           (!has_two || lm_is_float(at->inputs[1]->node->view.dtype));
+           (!has_two || (at->inputs[1] && lm_is_float(at->inputs[1]->node->view.dtype)));
 }
 
 /* How many of a product's elements are too small for its dtype, though no factor is 0. */
 static lm_tensor *count_underflows(lm_context *context, const term *product) {
     lm_tensor *node = product->node;
     const double least = node->view.dtype == LUMET_FLOAT64 ? DBL_MIN : FLT_MIN;
-    lm_tensor *lost = LM_MAP(context, lt, LM_MAP(context, abs, node), lm_number(context, least));
-    for (int i = 0; i < 2 && product->inputs[i]; i++)
-        lost = LM_MAP(context, logical_and, lost, product->inputs[i]->node);
-    return lm_reduce(context, LM_OP_SUM, lost, lm_all_axes(lost), false);
+    const bool has_two = node->recipe.op == LM_OP_multiply || node->recipe.op == LM_OP_times;
+    lm_tensor *factors = product->inputs[0]->node;
+    if (has_two)
+        factors = LM_MAP(context, times, LM_MAP(context, sign, factors), product->inputs[1]->node);
+    factors = lm_broadcast(context, factors, node->view.rank, node->dims);
+    lm_tensor *faint = LM_MAP(context, lt, LM_MAP(context, abs, node), lm_number(context, least)),
+              *zero = LM_MAP(context, eq, factors, lm_number(context, 0));
+    return LM_MAP(context, subtract, lm_reduce(context, LM_OP_SUM, faint, lm_all_axes(node), false),
+                  lm_reduce(context, LM_OP_SUM, zero, lm_all_axes(node), false));
 }
 
 /* A total of exactly 0 is common, so the vector kernels look first. */

@@ -52,7 +52,8 @@ static label *labels_of(tracer *trace, const lm_tensor *node) {
 /* The labels at the two ends of a node's dependence on one input. */
 typedef struct edge {
     label *parents;
-    label *output, *input;
+    const label *output;
+    label *input;
     const uint8_t *live; /* of the input, or NULL */
 } edge;
 
@@ -189,9 +190,10 @@ static bool link_product(lm_context *context, const lm_tensor *node, int input, 
         const int64_t matrix = node->recipe.whole ? 0 : row / node->recipe.parameters.along.length;
         for (int64_t k = 0; k < depth; k++) {
             for (int64_t column = 0; column < columns; column++) {
-                const int64_t at[] = {row * depth + k, (matrix * depth + k) * columns + column};
-                if (other[at[1 - input]])
-                    pass_to(link, at[input], link.output[row * columns + column]);
+                const int64_t left = row * depth + k,
+                              right = (matrix * depth + k) * columns + column;
+                if (other[input == 0 ? right : left])
+                    pass_to(link, input == 0 ? left : right, link.output[row * columns + column]);
             }
         }
     }
@@ -213,7 +215,7 @@ static void link_lines(int64_t slabs, int64_t inner, int64_t outputs, int64_t in
     }
 }
 
-static bool link_input(tracer *trace, const lm_tensor *node, int input, label *output) {
+static bool link_input(tracer *trace, const lm_tensor *node, int input, const label *output) {
     const lm_recipe *recipe = &node->recipe;
     const lm_tensor *from = recipe->inputs[input];
     lm_tensor *live = trace->live[from->tape_slot - 1];

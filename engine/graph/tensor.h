@@ -57,6 +57,7 @@ struct lm_tensor {
     uint32_t classes; /* if not 0, its values are known to be class ids below this */
     uint16_t recent_slot, history_slot;
     bool keeps_history;
+    bool ascends;   /* it has been seen to be in order */
     uint8_t depth;  /* of the uncomputed expression below, at most */
     uint8_t runs;   /* how often it has been computed and thrown away */
     bool weak;      /* a plain number, which takes the other operand's precision */

@@ -61,13 +61,16 @@ end
 ---@param keepdims? boolean
 ---@return any
 local function root_of_squares(x, is_centred, axes, keepdims)
-  local reduce, unit = is_centred and ops.mean or ops.sum, nil
-  local wide = is_centred and x - x:mean(axes, true) or x:astype("float64")
-  local squares = reduce(wide:square(), axes, true)
-  if not (core.are_narrow(x) or core.are_moderate(squares)) then
-    unit = scales.unit(wide, axes)
-    squares = reduce((wide / unit):square(), axes, true)
+  local reduce = is_centred and ops.mean or ops.sum
+  local terms = is_centred and x - x:mean(axes, true) or x
+  local squares = reduce(terms:square(), axes, keepdims)
+  local has_room = terms:dtype() == "float64" and core.are_narrow(x)
+  if not notes.wants_hessian and (has_room or core.are_moderate(squares)) then
+    return ops.sqrt(squares)
   end
+  terms = terms:astype("float64")
+  local unit = not core.are_narrow(x) and scales.unit(terms, axes)
+  squares = reduce((unit and terms / unit or terms):square(), axes, true)
   local roots = unit and ops.sqrt(squares) * unit or ops.sqrt(squares)
   if notes.wants_hessian and core.is_tracked(x) and x:size() > 0 then
     -- From 0, one element moves the root as it would move an absolute value.

@@ -53,11 +53,17 @@ end
 function D2Pinball:result()
   local options, weights = self.options, self.targets:weights()
   local unit, rows = regression.unit(weights), math.max(#weights, weights:sum())
+  local total = (weights / unit):sum()
+  local room = regression.unit(self.targets:value()) > 1 and 2 or 1 -- for the widest differences
   local baseline = regression.each_output(function(_, y)
     local best = regression.weighted_quantile(y, weights, options.alpha)
-    return (weights / unit * pinball(y:astype("float64") - best, options.alpha)):sum()
+    return (weights / unit / total * pinball(
+      y:astype("float64") / room - best / room,
+      options.alpha
+    )):sum()
   end, self.targets)
-  local d2 = regression.skill(self.loss:over(unit), baseline, rows, options.force_finite)
+  local d2 =
+    regression.skill(self.loss:over(unit, total, room), baseline, rows, options.force_finite)
   return regression.combine(d2, options)
 end
 

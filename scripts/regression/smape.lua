@@ -12,5 +12,6 @@ return lumet.loss({
 }, function(y_true, y_pred)
   lumet.expect_same_shape(y_true, y_pred)
   local size = y_true:abs() + y_pred:abs()
-  return lumet.where(size:eq(0), 0, (y_pred - y_true):abs() / size * 2)
+  local alarm = size:detach() * 0 -- NaN if the sum overflows, so that the mean takes it again
+  return lumet.where(size:eq(0), 0, (y_pred - y_true):abs() / size * 2 + alarm)
 end)

@@ -69,6 +69,18 @@ describe("a total of float32 terms", function()
   end)
 end)
 
+describe("a score of values near the greatest float", function()
+  it("is that of the same values when small", function()
+    local y, p = lumet.tensor({ -3, -2, 0, -1, 3 }), lumet.tensor({ -2.5, -2, -1, -0.5, 2 })
+    for name in ("r2 pearson smape wmape d2_pinball explained_variance"):gmatch("%S+") do
+      for dtype, scale in pairs({ float32 = 2 ^ 126, float64 = 2 ^ 1022 }) do
+        local found = evaluate(name, (y * scale):astype(dtype), (p * scale):astype(dtype))
+        assert_close(evaluate(name, y, p), found, 1e-6, name)
+      end
+    end
+  end)
+end)
+
 describe("an accumulator", function()
   it("has room for totals beyond float64, and merges them", function()
     for _, size in ipairs({ 1e-300, 1e300, 1e308 }) do
@@ -182,6 +194,18 @@ describe("a derivative", function()
         assert_close(expected, hessian_of(formula))
       end
     end
+  end)
+end)
+
+describe("searchsorted", function()
+  it("refuses values that do not ascend", function()
+    local long = lumet.arange(5000)
+    for _, values in ipairs({ { 1, 3, 2 }, { 0 / 0, 1 }, lumet.concat({ long, { 7 } }) }) do
+      support.assert_fails(function()
+        lumet.searchsorted(values, 2)
+      end, "must ascend")
+    end
+    assert.are.equal(2, lumet.searchsorted({ 1, 1, 3, 0 / 0, 0 / 0 }, 2))
   end)
 end)
 

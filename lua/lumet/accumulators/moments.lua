@@ -171,11 +171,11 @@ end
 ---@param y lumet.Tensor?
 ---@return boolean
 local function add_one_column(self, x, y)
-  local centres = y and ops.concat({ self.x_centre, self.y_centre }) or self.x_centre
+  local centres = assert(y and ops.concat({ self.x_centre, self.y_centre }) or self.x_centre)
   if (may_round(x) or y and may_round(y)) and ops.abs(centres):max() >= 2 ^ 52 then
     return false
   end
-  local sums = { core.centred_sums(x, y, assert(centres)) }
+  local sums = { core.centred_sums(x, y, centres) }
   for i, sum in ipairs(sums) do
     self[FUSED_SUMS[i]]:add(sum)
   end

@@ -140,10 +140,11 @@ function Pass:tally(is_sum)
   local values, weight = self.values, self.batch.weight
   self.is_sum = is_sum
   if values:ndim() > 0 then
-    if weight and not is_sum and not core.are_moderate(weight:sum()) then
+    local total, count = core.tally(MEAN, values, weight, self.mask)
+    if weight and not is_sum and not core.are_moderate(count) then
       self.unit = scales.unit(weight)
+      total, count = core.tally(MEAN, values, self:in_unit(weight), self.mask)
     end
-    local total, count = core.tally(MEAN, values, self:in_unit(weight), self.mask)
     return total, is_sum and core.tensor(1) or count
   elseif is_sum then
     return core.times(self:batch_weight(weight), values), core.tensor(1)
@@ -299,7 +300,7 @@ function Pass:mend_zero_weights(gradients, output_of, seed)
   end
   for i, name in ipairs(self.names) do
     if name == WEIGHT then
-      local mended = ops.where(raised:ne(self.batch.weight), slopes, gradients[i])
+      local mended = ops.where(raised:ne(self.batch.weight), assert(slopes), gradients[i])
       gradients[i] = mended:astype(gradients[i]:dtype())
     end
   end
@@ -353,7 +354,8 @@ function Pass:derivatives(total, count, wants_hessian)
   if self.is_numeric then
     gradients, hessian = self:by_differences(self:objective(loss, count), is_automatic)
   elseif self.by_hand then
-    gradients = self:from_hook(ops.detach(shares), loss, 1)
+    ---@cast shares lumet.Tensor
+    gradients = self:from_hook(shares:detach(), loss, 1)
     if is_automatic and not core.is_tracked(self.by_hand) then
       self:fail(
         "what the gradient hook returned cannot be differentiated again; add a `hessian` hook, or a constant such as hessian = 1"

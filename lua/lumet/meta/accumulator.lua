@@ -2,6 +2,7 @@
 
 ---State that the engine can merge, save and fuse.
 ---@class lumet.Accumulator
+---@field merge fun(self: lumet.Accumulator, other: lumet.Accumulator)
 local Accumulator = {}
 
 ---Weights and masks line up with the leading axes of the values. Weight 0 removes a row.
