@@ -33,6 +33,7 @@ local CUTTING = {
   "self.moments:add(p) return miss ^ 2 / self.moments:value().variance",
   "self.rows:add(p) return miss ^ 2 * self.rows:value():mean()",
   "return miss ^ 2 + lumet.new('mae'):value_and_grad(y, p)",
+  "local mae = lumet.new('mae') mae:update(y, p) return miss ^ 2 + mae:result()",
   "return miss ^ 2 + y:count_dominated(y, p)",
   "return miss ^ 2 * lumet.random(#p) * p:mean():item()",
 }

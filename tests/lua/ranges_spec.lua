@@ -81,6 +81,20 @@ describe("a score of values near the greatest float", function()
   end)
 end)
 
+describe("a constant y_true", function()
+  it("is met exactly, however little its rows weigh, unless only one counts", function()
+    for name in ("r2 explained_variance d2_pinball"):gmatch("%S+") do
+      for expected, weights in pairs({ ["1"] = { 1e-9, 1e-9 }, NaN = { 1, 0 } }) do
+        local score = lumet.new(name)
+        score:update({ 2, 2 }, { 2, 2 }, weights)
+        support.warnings(function()
+          assert_close(tonumber(expected) or 0 / 0, score:copy():result())
+        end)
+      end
+    end
+  end)
+end)
+
 describe("an accumulator", function()
   it("has room for totals beyond float64, and merges them", function()
     for _, size in ipairs({ 1e-300, 1e300, 1e308 }) do

@@ -358,7 +358,8 @@ moments.family = {
       packed[name] = totals.family.pack(self[name])
     end
     packed.x_centre, packed.y_centre = self.x_centre, self.y_centre
-    packed.rows, packed.centred_at, packed.counted = self.rows, self.centred_at, self.counted
+    packed.rows, packed.centred_at = self.rows, self.centred_at
+    packed.counted = self.counted < math.min(self.rows, 2) and self.counted or nil
     return packed
   end,
   absorb = function(self, packed)
