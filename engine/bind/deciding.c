@@ -31,10 +31,9 @@ static bool is_option_within(lua_State *L, int name, double low, double high) {
     return value >= low && value <= high;
 }
 
-/* The threshold decides nothing here, but a bad one must be refused at any batch size. */
 static bool are_options_plain(lua_State *L) {
     return lua_istable(L, OPTIONS) && is_option_within(L, AXIS, -1, -1) &&
-           push_option(L, IGNORE_INDEX) == LUA_TNIL && is_option_within(L, THRESHOLD, 0, 1) &&
+           push_option(L, IGNORE_INDEX) == LUA_TNIL && is_option_within(L, THRESHOLD, 0.5, 0.5) &&
            push_option(L, TASK) == LUA_TSTRING &&
            (lua_rawequal(L, -1, lua_upvalueindex(AUTO)) ||
             lua_rawequal(L, -1, lua_upvalueindex(MULTICLASS)));

@@ -65,7 +65,7 @@ int lm_preview_labels(lm_job *job) {
                        lm_is_float(y_pred->view.dtype)
                    ? preview_probability(job)
                    : 0;
-    const bool has_columns = y_true && y_pred && y_pred->columns && !y_true->columns;
+    const bool has_columns = y_true && y_pred && y_pred->column_count > 1 && !y_true->columns;
     const bool has_numbers =
         has_columns && !y_true->has_names && isfinite(extremes[0] + extremes[1] + extremes[2]);
     if (job->class_count == 0 && !has_numbers)

@@ -128,7 +128,7 @@ LUMET_API lumet_status lumet_metric_set_training(lumet_metric *metric, int train
 typedef struct lumet_traits {
     size_t size;  /* sizeof(lumet_traits) */
     int is_spare; /* for an extra input: it is no error if no script reads it */
-    /* For labels that are text, all the classes in their order. For a matrix, the name of each
+    /* For labels that are text, all the classes in their order. For scores, the name of each
      * column, by which scores are matched to classes. */
     const char *const *names;
     size_t name_count;

@@ -81,7 +81,7 @@ static bool check_column(lm_input *input, const lm_selection *model, size_t file
     return true;
 }
 
-static bool check_input(lm_input *input) {
+static bool check_input(const lm_dataset *data, lm_input *input) {
     const lm_selection *model = model_of(input);
     for (size_t file = 0; file < input->chain->count; file++)
         for (size_t i = 0; i < input->selections[file].count; i++)
@@ -92,7 +92,10 @@ static bool check_input(lm_input *input) {
     input->has_names = model->columns[0]->has_names;
     const lm_reader *reader = &input->chain->readers[model - input->selections];
     const bool are_numbered = reader->stacks_all && strcmp(model->columns[0]->name, "0") == 0;
-    if (model->count == 1 || input->shape.rank != 2 || are_numbered)
+    const bool is_one_score = model->count == 1 && input->shape.rank == 1 &&
+                              lm_is_float(input->dtype) && input->use == LM_LABELS &&
+                              data->classes.count > 0;
+    if (are_numbered || !(is_one_score || (model->count > 1 && input->shape.rank == 2)))
         return true;
     if (!lm_resize(reader->error, &input->columns, model->count, sizeof *input->columns))
         return false;
@@ -113,7 +116,7 @@ static void leave_out(const lm_dataset *data, lm_input *input) {
 static bool check_inputs(lm_dataset *data) {
     size_t kept = 0;
     for (lm_input *input = data->inputs; input < data->inputs + data->input_count; input++) {
-        if (check_input(input))
+        if (check_input(data, input))
             data->inputs[kept++] = *input;
         else if (input->use == LM_IF_USABLE)
             leave_out(data, input);

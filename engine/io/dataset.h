@@ -37,7 +37,7 @@ typedef struct lm_field {
     const char *const *texts;   /* if not NULL, the rows, of which `view` has only the number */
     bool has_names;             /* whether it holds the ids of lm_dataset_classes */
     bool is_spare;              /* whether nobody asked for it by a flag */
-    const char *const *columns; /* the names of those that it stacks, if there are several */
+    const char *const *columns; /* the names of those that it stacks, or of one score beside text */
     size_t column_count;
 } lm_field;
 

@@ -24,7 +24,7 @@ typedef struct lm_input {
     lm_selection *selections; /* in each file of the chain */
     lumet_dtype dtype;
     bool is_text, has_names, is_spare;
-    const char **columns; /* the names of those that it stacks, if there are several */
+    const char **columns; /* see lm_field */
     lm_shape shape;       /* of the latest batch */
     void *buffer;         /* for a batch that is not simply one column's */
     int64_t owned_texts;

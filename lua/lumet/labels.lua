@@ -102,7 +102,7 @@ local function extend(journal, members, numbering, batch)
   local new, inputs = new_labels(numbering, batch)
   local is_exact, named = false, {}
   for _, member in ipairs(members) do
-    is_exact = is_exact or member.settings.exact_text
+    is_exact = is_exact or member.settings.exact_text == true
     for _, name in ipairs(class_options.names(member)) do
       named[#named + 1] = not numbering.ids[name] and name or nil
     end
@@ -147,7 +147,8 @@ end
 ---@param journal lumet.Journal
 ---@param members lumet.Member[]
 ---@param batch lumet.LabelBatch
----@return lumet.Numbering?
+---@return lumet.Numbering? # Absent if the labels are class ids as they are.
+---@return integer[]? positions
 local function numbering_of_columns(journal, members, batch)
   local member, y_true = one_that_takes(members, "y_true", "labels"), batch.y_true
   if not member or not y_true or y_true:size() ~= #y_true or member.labels.by_position then
@@ -157,14 +158,13 @@ local function numbering_of_columns(journal, members, batch)
   local ignored = member.stated.ignore_index
   y_true = batch.weight and y_true:filter(core.tensor(batch.weight):flatten()) or y_true
   y_true = type(ignored) == "number" and y_true:filter(y_true:ne(ignored)) or y_true
-  local classes = scores.classes_of_numbers(batch.pred_names, y_true)
-  local are_ids = classes and classes[1] == 0 and classes[#classes] == #classes - 1
-  if are_ids then
-    scores.reorder(batch, scores.of_listed(Numbering.listed(classes), batch.pred_names))
-  elseif not classes then
+  local classes, positions = scores.of_numbers(batch.pred_names, y_true)
+  if not classes then
     journal:set(member.labels, "by_position", true)
+  elseif classes[1] == 0 and classes[#classes] == #classes - 1 then
+    return nil, positions
   end
-  return classes and not are_ids and Numbering.listed(classes) or nil
+  return classes and Numbering.listed(classes), positions
 end
 
 ---@param journal lumet.Journal
@@ -181,18 +181,55 @@ local function find_numbering(journal, members, batch, texts)
     numbering = Numbering.join(numbering, Numbering.new(listed, true))
   end
   if names and not texts.y_true and batch.true_names then
-    scores.reorder(batch, columns.pair(batch.true_names, names))
-    return numbering
-  elseif next(texts) and not (numbering and numbering.is_listed) then
-    numbering = numbering or Numbering.new({})
-    return numbering, extend(journal, members, numbering, batch)
-  end
-  numbering = numbering or names and numbering_of_columns(journal, members, batch) or nil
-  if numbering and numbering.is_listed then
+    return numbering, columns.pair(batch.true_names, names)
+  elseif numbering and numbering.is_listed then
     expect_listed(numbering, new_labels(numbering, batch))
     return numbering, names and scores.of_listed(numbering, names) or nil
+  elseif next(texts) then
+    numbering = numbering or Numbering.new({})
+    return numbering, extend(journal, members, numbering, batch)
+  elseif names and not numbering then
+    return numbering_of_columns(journal, members, batch)
   end
   return numbering
+end
+
+---Gives a member the numbering, unless it has met or named its classes in another way.
+---@param journal lumet.Journal
+---@param member lumet.Member
+---@param numbering lumet.Numbering?
+---@param has_text boolean
+local function share(journal, member, numbering, has_text)
+  local name = not numbering and class_options.unresolved(member)
+  if name then
+    local message =
+      "%s names the class '%s', but the labels are numbers; give its id, or name them all with %s"
+    core.fail(message:format(member.name, name, hints.classes()), "usage")
+  elseif
+    numbering and (not has_text or not member.labels.numbering and core.progress(member.native) > 0)
+  then
+    order.expect_for_mixture(member, numbering, member.state)
+  end
+  if numbering and member.labels.numbering ~= numbering then
+    member:number(numbering, journal)
+  end
+end
+
+---Makes tensors of what is not text.
+---@param batch lumet.LabelBatch
+---@return table<string, string?>? texts The first label of each input that is text. Nil for no rows.
+local function find_texts(batch)
+  local texts = {}
+  for _, side in ipairs(SIDES) do
+    texts[side] = is_text(batch[side]) and batch[side][1] or nil
+    if batch[side] ~= nil and not texts[side] then
+      batch[side] = core.tensor(batch[side])
+      if batch[side]:ndim() == 0 or #batch[side] == 0 then
+        return nil
+      end
+    end
+  end
+  return texts
 end
 
 ---Replaces the batch's labels with class ids, and moves y_pred's columns to match.
@@ -200,61 +237,34 @@ end
 ---@param runner lumet.Runner
 ---@param batch lumet.LabelBatch
 function labels.read(journal, runner, batch)
-  local members, texts = runner.members, {}
-  for _, side in ipairs(SIDES) do
-    texts[side] = is_text(batch[side]) and batch[side][1] or nil
-    if batch[side] ~= nil and not texts[side] then
-      batch[side] = core.tensor(batch[side])
-      if batch[side]:ndim() == 0 or #batch[side] == 0 then
-        return
-      end
-    end
+  local members, texts, score_name = runner.members, find_texts(batch), nil
+  if not texts then
+    return
+  elseif not texts.y_pred and batch.pred_names and #batch.pred_names == 1 then
+    score_name, batch.pred_names = batch.pred_names[1], nil
   end
   local numbering, positions = find_numbering(journal, members, batch, texts)
   for _, member in ipairs(members) do
-    local name = not numbering and class_options.unresolved(member)
-    if name then
-      local message =
-        "%s names the class '%s', but the labels are numbers; give its id, or name them all with %s"
-      core.fail(message:format(member.name, name, hints.classes()), "usage")
-    elseif numbering and member.labels.numbering ~= numbering then
-      member:number(numbering, journal)
-      runner.has_classes = true
-    end
+    share(journal, member, numbering, next(texts) ~= nil)
     if batch.is_preview then
       class_options.expect_positive_seen(member)
+    elseif numbering and score_name then
+      scores.expect_for_positive(member, numbering, score_name)
     end
   end
+  scores.reorder(batch, not batch.is_preview and positions or nil)
   if not numbering then
     return
-  elseif not batch.is_preview then
-    scores.reorder(batch, positions)
   end
+  runner.has_classes = true
   local renumbered = numbering.are_numbers and numbers.find_labels(members, batch) or {}
   for _, side in ipairs(SIDES) do
     batch[side] = texts[side] and ids_of_text(numbering, batch[side])
       or renumbered[side] and numbers.ids(members, numbering, batch, side)
       or batch[side]
-    texts[side] = texts[side]
-      or numbering.is_listed and batch[side] and batch[side]:ndim() == 1 and not batch[side]
-        :dtype()
-        :find("float") and ""
-      or nil
   end
-  if
-    batch.is_preview
-    or batch.y_true and batch.y_pred and #batch.y_true ~= #batch.y_pred
-    or not next(texts)
-  then
-    return
-  end
-  for _, member in ipairs(members) do
-    local has_columns = positions ~= nil
-      or numbering.is_listed
-        and batch.y_pred
-        and batch.y_pred:ndim() == 2
-        and batch.y_pred:size(1) == #numbering.names
-    order.expect_not_needed(journal, member, batch, texts, has_columns or false)
+  for _, member in ipairs(batch.is_preview and {} or members) do
+    order.expect_not_needed(journal, member, batch, texts, positions ~= nil)
   end
 end
 

@@ -181,27 +181,26 @@ function Member:install(state, mean, rows)
   core.install_state(self.native, state, mean, rows)
 end
 
+---Whether the user gave an option whose values are classes.
+---@param self lumet.Member
+---@return boolean
+local function has_class_option(self)
+  for name in pairs(self.definition.class_options) do
+    if self.given[name] ~= nil then
+      return true
+    end
+  end
+  return false
+end
+
 ---Gives the options that name classes their ids.
 ---@param numbering lumet.Numbering?
 ---@param journal lumet.Journal?
 ---@return boolean changed
 function Member:resolve_classes(numbering, journal)
-  local is_changed, has_any = false, false
-  for name in pairs(self.definition.class_options) do
-    has_any = has_any or self.given[name] ~= nil or numbering ~= nil
-  end
-  for name, value in
-    pairs(has_any and require("lumet.labels.class_options").resolve(self, numbering) or {})
-  do
-    if require("lumet.state.differ").find(value, self.options[name]) then
-      is_changed = true
-      if journal then
-        journal:set(self.options, name, value)
-      end
-      self.options[name] = value
-    end
-  end
-  return is_changed
+  local may_change = numbering or self.labels and self.labels.numbering or has_class_option(self)
+  return may_change and require("lumet.labels.class_options").apply(self, numbering, journal)
+    or false
 end
 
 ---Says which id each label has. If that changes an option, the state is made anew for it.
@@ -218,8 +217,7 @@ end
 ---@return boolean
 function Member:has_classes()
   return self.labels.numbering ~= nil
-    or self.settings.classes ~= nil
-    or require("lumet.state.differ").find(self.options, self.stated) ~= nil
+    or has_class_option(self) and require("lumet.labels.class_options").names(self)[1] ~= nil
 end
 
 ---What is known of the labels before any have come.
@@ -245,8 +243,9 @@ end
 ---Takes the state in a record for its own.
 ---@param made lumet.Record
 function Member:restore(made)
-  self.labels = require("lumet.state.record").labels_in(made, self)
-  self:resolve_classes(self.labels.numbering)
+  local labels = require("lumet.state.record").labels_in(made, self)
+  self:resolve_classes(labels.numbering)
+  self.labels = labels
   self:install(setmetatable(made.state, self.class), made.mean, made.rows)
 end
 

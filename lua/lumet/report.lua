@@ -117,7 +117,8 @@ end
 ---@return lumet.Headings? # Those of a field. The tables of an evaluation are passed through.
 local function within(headings, key)
   local fields = headings and headings.layout and headings.layout.fields
-  return fields and fields[key] and { names = headings.names, layout = fields[key] } or headings
+  return headings and fields and fields[key] and { names = headings.names, layout = fields[key] }
+    or headings
 end
 
 ---@param value any
@@ -145,7 +146,8 @@ local function add_entries(entries, name, value, style, headings)
       table.insert(is_column and by_class or others, key)
     end
     entries[#entries + 1] = { name = name }
-    entries[#entries].block = by_class[1]
+    entries[#entries].block = headings
+      and by_class[1]
       and arrays.by_class(headings.names, by_class, value, indent)
     for _, key in ipairs(others) do
       if not (by_class[1] and key == "by_class") then -- which has the same numbers
@@ -170,7 +172,7 @@ end
 
 ---@param labels string[]
 ---@param results table<string, any>
----@param style lumet.Style?
+---@param style lumet.Style
 ---@return lumet.Figure[]
 local function figures_in(labels, results, style)
   local found = {}
@@ -179,7 +181,7 @@ local function figures_in(labels, results, style)
     if type(results[label]) ~= "number" then
       require("lumet.report.figures").find(label, results[label], found)
     end
-    for i = first, style and #found or 0 do
+    for i = first, #found do
       found[i].classes = names_along(found[i].matrix, style.headings and style.headings[label])
         or style.classes
     end
@@ -193,7 +195,7 @@ end
 ---@return string[] lines
 function report.curves(labels, results, colour)
   local lines = {}
-  for _, figure in ipairs(figures_in(labels, results)) do
+  for _, figure in ipairs(figures_in(labels, results, {})) do
     for _, line in ipairs(figure.axes and require("lumet.report.braille")(figure, colour) or {}) do
       lines[#lines + 1] = line
     end

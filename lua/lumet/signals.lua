@@ -28,8 +28,8 @@ local RULES = {
   scale_weights = "list",
 }
 
--- How far noise or ringing may take a pixel outside 0 to 1.
-local OVERSHOOT = 0.75
+-- How far noise or ringing may take a pixel outside 0 to 1, and how high an untrained model may.
+local OVERSHOOT, WILD = 0.75, 32
 
 -- Images are blurred in strips of about this size, so that the work stays in the cache.
 local STRIP_PIXELS = 2 ^ 15
@@ -110,7 +110,7 @@ function signals.check_options(options)
   checks.check_options(options, RULES)
 end
 
----Checks that there is an image in each row, and that y_true is not far outside 0 to 1 by mistake.
+---Checks that there is an image in each row, and that pixels are not far outside 0 to 1 by mistake.
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Tensor?
@@ -122,8 +122,14 @@ function signals.expect_images(y_true, y_pred, weight, max_value, is_chosen)
     core.fail("there must be an image in each row; for one image, add a first axis", "shape")
   elseif max_value == 1 and not is_chosen then
     local message =
-      "y_true is %s, but by default a pixel is from 0 to 1; give the range, as in max_value=255 for bytes, or 2 for -1 to 1"
-    checks.expect(weight, (y_true - 0.5):abs():gt(0.5 + OVERSHOOT):logical_not(), message, y_true)
+      " is %s, but by default a pixel is from 0 to 1; give the range, as in max_value=255 for bytes, or 2 for -1 to 1"
+    checks.expect(
+      weight,
+      (y_true - 0.5):abs():gt(0.5 + OVERSHOOT):logical_not(),
+      "y_true" .. message,
+      y_true
+    )
+    checks.expect(weight, y_pred:gt(WILD):logical_not(), "y_pred" .. message, y_pred)
   end
 end
 

@@ -179,7 +179,8 @@ end
 function state.name_classes(self, names)
   Journal.attempt(function(journal)
     for _, member in ipairs(self.members) do
-      member:number(Numbering.join(member.labels.numbering, Numbering.new(names, true)), journal)
+      local joined = Numbering.join(member.labels.numbering, Numbering.new(names, true))
+      member:number(joined --[[@as lumet.Numbering]], journal)
     end
   end)
   self:_note_classes()

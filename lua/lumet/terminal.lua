@@ -29,8 +29,8 @@ function terminal.set_labels(exactness, list)
         and tonumber(name)
       or nil
   end
-  classes = list and (#numbers == #classes and numbers or classes)
-  host.label_settings = { exact_text = exactness == "exact" or nil, classes = classes }
+  host.label_settings = { exact_text = exactness == "exact" or nil }
+  host.label_settings.classes = list and (#numbers == #classes and numbers or classes)
 end
 
 ---@param metric lumet.Runner|lumet.Evaluation

@@ -31,7 +31,7 @@ describe("labels that are text", function()
 
   it("need a positive class beside a score", function()
     local scored = "y_true,y_pred\nfraud,0.9\nlegit,0.1\nlegit,0.2\n"
-    cli.assert_refuses(2, words("roc_auc", scored), "pos_label=", "--classes fraud,legit")
+    cli.assert_refuses(2, words("roc_auc", scored), "pos_label=", "--classes NEGATIVE,POSITIVE")
     cli.assert_refuses(2, words("recall(pos_label=frad)", scored), "did you mean 'fraud'")
     assert.are.equal(1, score("roc_auc", scored, "--classes", "legit,fraud"))
     assert.are.equal(1, score("roc_auc(pos_label=fraud)", scored))
@@ -97,7 +97,8 @@ describe("labels that are text", function()
   end)
 
   it("stay text in lumet.read, so that two columns are numbered alike", function()
-    local line = 'lumet.evaluate("accuracy", { y_true = lumet.read(%q, "y_true"), y_pred = lumet.read(%q, "y_pred") })'
+    local line =
+      'lumet.evaluate("accuracy", { y_true = lumet.read(%q, "y_true"), y_pred = lumet.read(%q, "y_pred") })'
     local path = cli.file("labels.csv", text)
     cli.assert_close(2 / 3, tonumber(cli.run({ "repl", stdin = line:format(path, path) }).stdout))
   end)
@@ -150,6 +151,27 @@ describe("score columns", function()
       0.5,
       cli.json({ "run", own, "--data", cli.file("a.csv", rows), "--pred", "p*" }).e
     )
+  end)
+
+  it("are matched to labels that are 0 and 1 by words for those", function()
+    for _, names in ipairs({ "p_True,p_False", "yes,no", "p01,p00" }) do
+      assert.are.equal(
+        1,
+        score("accuracy", ("y_true,%s\n1,0.9,0.1\n0,0.2,0.8\n"):format(names), "--pred", names)
+      )
+    end
+  end)
+
+  it("are refused if the only one is named after the negative class", function()
+    local rows = "y_true,p_no,p_yes\nno,0.9,0.1\nyes,0.2,0.8\n"
+    cli.assert_refuses(2, words("roc_auc", rows, "--pred", "p_no"), "named after 'no'")
+    cli.assert_refuses(
+      2,
+      words("recall(pos_label=no)", rows, "--pred", "p_yes"),
+      "named after 'yes'"
+    )
+    assert.are.equal(1, score("roc_auc(pos_label=no)", rows, "--pred", "p_no"))
+    assert.are.equal(1, score("roc_auc", rows, "--pred", "p_yes"))
   end)
 
   it("of a baseline are matched too", function()

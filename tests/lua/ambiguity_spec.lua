@@ -76,6 +76,20 @@ describe("integers that are only 0 and 1", function()
   end)
 end)
 
+describe("a threshold beside a score for each class", function()
+  it("is for the second of two, and is refused for more", function()
+    local labels, chances = ids({ 1, 0 }), lumet.tensor({ { 0.7, 0.3 }, { 0.9, 0.1 } })
+    assert_score(1, "accuracy(threshold=0.2)", labels, chances)
+    assert_score(1, "accuracy(threshold=0.2, from_logits=true)", labels, chances:log() + 3)
+    assert_refused(
+      "accuracy(threshold=0.2)",
+      labels,
+      chances:pad({ { 0, 0 }, { 0, 1 } }),
+      "threshold is for two"
+    )
+  end)
+end)
+
 describe("a binary dice", function()
   it("scores the foreground, unless it is given an average", function()
     local mask, nothing = lumet.tensor({ { 1, 0, 0, 0 } }), lumet.zeros({ 1, 4 })
@@ -121,6 +135,7 @@ describe("images far outside the default max_value", function()
     for _, spec in ipairs({ "psnr", "ssim", "ssim_loss" }) do
       assert_refused(spec, bytes, bytes - 10, "max_value")
       assert_refused(spec, centred, centred + 0.1, "max_value")
+      assert_refused(spec, bytes / 255, bytes, "y_pred is 200")
     end
     assert_score(-20, "psnr(max_value=1)", bytes, bytes - 10)
     assert_score(20, "psnr", centred + 2.25, centred + 2.35)

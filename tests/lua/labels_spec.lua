@@ -165,6 +165,21 @@ describe("text labels", function()
     end
   )
 
+  it("are not mixed with class ids, unless they are listed", function()
+    local text, ids = { "a", "b" }, { 1, 0 }
+    for first, second in pairs({ [text] = ids, [ids] = text }) do
+      local metric, other = lumet.new("f1(average=macro)"), lumet.new("f1(average=macro)")
+      metric:update(first, first)
+      other:update(second, second)
+      support.assert_fails(function()
+        metric:update(second, second)
+      end, "both as text and as numbers")
+      support.assert_fails(function()
+        metric:merge(other)
+      end, "both as text and as numbers")
+    end
+  end)
+
   it("leave no trace of a batch that failed", function()
     local metric = lumet.new("confusion_matrix")
     metric:update({ "b" }, { "b" })

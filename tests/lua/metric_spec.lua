@@ -217,7 +217,7 @@ describe("inputs that do not suit the script", function()
     for _, body in ipairs({ "p:abs() - y", "y - p" }) do
       support.assert_fails(function()
         support.load(("return function(y, p) return %s end"):format(body)):update({ 1 })
-      end, "y_pred was not given", "--pred")
+      end, "y_pred was not given", "pass it to update")
     end
   end)
 

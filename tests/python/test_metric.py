@@ -84,7 +84,7 @@ def test_a_batch_of_millions_counts_each_element_once_and_in_its_own_row(rows):
 @pytest.mark.parametrize(
     ("labels", "advice"),
     [
-        (["a", "b"], "number its classes"),
+        (["a", "b"], "holds text"),
         ([1, None], "None at position 1"),
         (np.ma.array([1, 2], mask=[0, 1]), "masked"),
         ([np.ma.array([1]), np.ma.array([2], mask=[1])], "masked"),
@@ -177,7 +177,8 @@ def test_reloading(tmp_path):
     metric = lumet.Metric(path)
     metric.update([1])
     path.write_text("return function(y) return 5 * y end")
-    assert metric.reload()
+    with pytest.warns(lumet.ScriptWarning, match="has changed"):
+        assert metric.reload()
     assert result_of(metric.copy(), [1]) == 3
 
 

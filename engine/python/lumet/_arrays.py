@@ -40,6 +40,10 @@ def _from_torch(tensor: Any, name: str) -> tuple[NDArray[Any], bool]:
 
 def _from_objects(array: NDArray[Any], name: str) -> NDArray[Any] | list[str]:
     items = array.ravel().tolist()
+    if array.ndim == 0 and isinstance(items[0], str):
+        raise InputError(
+            f"{name} is one text, not a column; give an option where the metric is made"
+        )
     is_column = array.ndim > 0 and array.size == len(array)
     if items and all(isinstance(item, str) for item in items):
         if name == "sample_weight" or not is_column:

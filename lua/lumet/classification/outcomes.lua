@@ -59,7 +59,11 @@ local function find_conflict(options)
     return "with task=multilabel, " .. CHOOSE_AN_AVERAGE
   elseif options.labels or options.pos_label > 1 then
     return "the classes of a binary score are 0 and 1"
-      .. (options.average and "; to score class 2 of many, set average=macro, labels={2}" or "")
+      .. (
+        options.average
+          and "; to score class 2 of many, set average=macro, labels={2}, and if there are just two, list them as classes"
+        or ""
+      )
   end
 end
 

@@ -22,7 +22,7 @@ local NOT_A_PREDICTION =
   "y_pred is %s, which is not a probability or a class id; for logits, set from_logits=true"
 local NOT_A_PREDICTED_ID = "y_pred is %s, but a class id is a whole number from 0"
 local NOT_YES_OR_NO =
-  "y_true is %s, but y_pred is one score, which only tells 0 from 1; give a score for each class, or to leave a label out, set ignore_index"
+  "y_true is %s, but y_pred is one score, which only tells 0 from 1; give a score for each class, list two other labels as classes, or to leave a label out, set ignore_index"
 
 local checked_options = setmetatable({}, { __mode = "k" })
 
@@ -125,18 +125,26 @@ local function arrange(y_true, y_pred, weight, options, takes_ids)
   return labels, y_pred, kept, counted, is_one_hot and y_pred:size(-1) or classes
 end
 
+---@param y_pred lumet.Tensor Probabilities or logits of class 1.
+---@param counted lumet.Tensor?
+---@param options lumet.ClassificationOptions
+---@return lumet.Tensor
+local function is_above_threshold(y_pred, counted, options)
+  local threshold = options.threshold
+  local check = options.from_logits and expect_numbers or expect_probabilities
+  check(counted, y_pred)
+  return y_pred:gt(options.from_logits and math.log(threshold / (1 - threshold)) or threshold)
+end
+
 ---@param labels lumet.Tensor
 ---@param y_pred lumet.Tensor In the same shape.
 ---@param counted lumet.Tensor?
 ---@param options lumet.ClassificationOptions
 ---@return lumet.Tensor predicted
 local function decide_each(labels, y_pred, counted, options)
-  local threshold = options.threshold
   if options.from_logits or YES_OR_NO[options.task] then
     expect_class_ids(counted, labels, 2, NOT_YES_OR_NO)
-    local check = options.from_logits and expect_numbers or expect_probabilities
-    check(counted, y_pred)
-    return y_pred:gt(options.from_logits and math.log(threshold / (1 - threshold)) or threshold)
+    return is_above_threshold(y_pred, counted, options)
   end
   expect_class_ids(counted, labels, INFINITY)
   if options.task == "multiclass" or not FLOATS[y_pred:dtype()] then
@@ -151,16 +159,30 @@ local function decide_each(labels, y_pred, counted, options)
     y_pred
   )
   expect(counted, is_id:logical_or(labels:le(1)), NOT_YES_OR_NO, labels)
-  return ops.where(is_id, y_pred, y_pred:gt(threshold))
+  return ops.where(is_id, y_pred, y_pred:gt(options.threshold))
 end
 
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+---@param options lumet.ClassificationOptions
+---@return lumet.Tensor, lumet.Tensor, lumet.Tensor?, lumet.Tensor?, integer?
 local function decide(y_true, y_pred, weight, options)
   local labels, scores, kept, counted, classes = arrange(y_true, y_pred, weight, options, true)
   if not classes then
     return labels, decide_each(labels, scores, counted, options), kept, counted, nil
   end
   expect_numbers(counted, scores)
-  return labels, argmax(scores, -1), kept, counted, classes
+  if (options.threshold or 0.5) == 0.5 then
+    return labels, argmax(scores, -1), kept, counted, classes
+  elseif classes > 2 then
+    local message =
+      "threshold is for two classes, but y_pred has %d, of which the highest is the prediction; leave it out, or for a yes or no in each column, set task=multilabel"
+    core.fail(message:format(classes), "shape")
+  end
+  local second = scores:take(1, -1)
+  second = options.from_logits and second - scores:take(0, -1) or second
+  return labels, is_above_threshold(second, counted, options), kept, counted, classes
 end
 -- The metrics of a collection mostly decide the same thing.
 decide = core.shared(decide, 5, "task", "axis", "threshold", "ignore_index", "from_logits")

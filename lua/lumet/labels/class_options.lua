@@ -1,6 +1,8 @@
 ---The options whose values are classes. A user may name those, and a script gets their ids.
+local Journal = require("lumet.journal")
 local Numbering = require("lumet.labels.numbering")
 local core = require("lumet.core")
+local differ = require("lumet.state.differ")
 local suggest = require("lumet.suggest")
 
 local NAMES = { "pos_label", "labels", "ignore_index" }
@@ -91,7 +93,7 @@ end
 ---@param member lumet.Member
 ---@param numbering lumet.Numbering?
 ---@return table<string, any>
-function class_options.resolve(member, numbering)
+local function resolve(member, numbering)
   return map(member, function(option, class, position)
     local truth = TRUTHS[tostring(class):lower()]
     if numbering then
@@ -101,6 +103,22 @@ function class_options.resolve(member, numbering)
     end
     return option == "labels" and position - 1 or option == "pos_label" and 1 or -1
   end)
+end
+
+---Puts those in the member's options.
+---@param member lumet.Member
+---@param numbering lumet.Numbering?
+---@param journal lumet.Journal?
+---@return boolean changed
+function class_options.apply(member, numbering, journal)
+  journal = journal or Journal.new()
+  local before = #journal
+  for name, value in pairs(resolve(member, numbering)) do
+    if differ.find(value, member.options[name]) then
+      journal:set(member.options, name, value)
+    end
+  end
+  return #journal > before
 end
 
 ---A class that an option names, and that only text labels or a list of classes could give an id.

@@ -1,7 +1,7 @@
 ---Finds the classes in the names of score columns, such as dog and cat in p_dog and p_cat.
 local core = require("lumet.core")
 
-local TRUTHS = { ["false"] = 0, ["true"] = 1 }
+local TRUTHS = { ["false"] = 0, ["true"] = 1, no = 0, yes = 1, negative = 0, positive = 1 }
 
 local columns = {}
 
@@ -113,6 +113,23 @@ function columns.numbers(names)
     end
     if #numbers == #names then
       return numbers
+    end
+  end
+end
+
+---The longest class that one column's name ends in, after a word such as p or prob.
+---@param name string
+---@param classes (string|false)[]
+---@return string?
+function columns.class_in(name, classes)
+  local by_key = {}
+  for _, class in ipairs(classes) do
+    by_key[class and columns.key(class) or ""] = class
+  end
+  for start in ("_" .. name):gmatch("[_ (.-]()") do
+    local class = by_key[columns.key((name:sub(start - 1):gsub("%)$", "")))]
+    if class then
+      return class
     end
   end
 end

@@ -14,27 +14,64 @@ local order = {}
 local function advise_on_order(member, batch, has_named_columns)
   local numbering, y_pred = member.labels.numbering, batch.y_pred
   ---@cast numbering -?
-  local listing = hints.classes(numbering:example())
-  if
-    not has_named_columns
-    and type(y_pred) == "userdata"
-    and y_pred:ndim() == 2
-    and y_pred:size(1) > 1
-  then
-    return ("list them in the order of y_pred's columns, as in %s, or name the columns after them"):format(
-      listing
-    )
-  elseif
-    member.definition.class_options.pos_label
-    and #numbering.names <= 2
-    and member.given.pos_label == nil
-  then
-    local message = "name the positive class, as in %s(pos_label=%s), or list it second, as in %s"
-    return message:format(member.name, numbering.names[#numbering.names], listing)
+  local listing, names = hints.classes(), numbering:example():gsub(",", ", ")
+  if not has_named_columns and y_pred and y_pred:ndim() == 2 and y_pred:size(1) > 1 then
+    local message =
+      "list them (%s) in the order of y_pred's columns with %s, or name the columns after them"
+    return message:format(names, listing)
+  elseif #numbering.names > 2 then
+    return ("list them (%s) from first to last with %s"):format(names, listing)
   end
-  return ("list them from first to last, as in %s; of two, the second is the positive class"):format(
-    listing
+  local naming = member.definition.class_options.pos_label and member.given.pos_label == nil
+  return ("say which of them (%s) is positive, with %s%s"):format(
+    names,
+    naming and ("%s(pos_label=NAME) or "):format(member.name) or "",
+    hints.classes("NEGATIVE,POSITIVE")
   )
+end
+
+---Refuses rows with text labels beside rows with class ids, unless it is known which id each label has.
+---@param member lumet.Member
+---@param numbering lumet.Numbering
+---@param state table
+function order.expect_for_mixture(member, numbering, state)
+  if not numbering:is_ordered() and next(state) ~= nil then
+    local message =
+      "%s has had labels both as text and as numbers; say which id each label has, with %s"
+    core.fail(message:format(member.name, hints.classes()), "usage")
+  end
+end
+
+---@param member lumet.Member
+---@param side string
+---@param text string?
+local function expect_no_arithmetic(member, side, text)
+  if text and member.definition.kinds[side] == "numbers" then
+    local message =
+      "%s takes numbers as %s, but that holds text, such as '%s'; give plain numbers, or if these are classes with an order, list them with %s"
+    core.fail(message:format(member.name, side, text:sub(1, 60), hints.classes()), "shape")
+  end
+end
+
+---@param journal lumet.Journal
+---@param member lumet.Member
+---@param batch lumet.LabelBatch
+---@param texts table<string, string?>
+---@param has_named_columns boolean
+local function run_probe(journal, member, batch, texts, has_named_columns)
+  local known, is_label, y_pred = member.labels, {}, batch.y_pred
+  local count, is_listed = #known.numbering.names, known.numbering.is_listed
+  for side, x in pairs({ y_true = batch.y_true, y_pred = y_pred }) do
+    is_label[side] = texts[side] ~= nil
+      or is_listed and x:ndim() == 1 and not x:dtype():find("float")
+  end
+  has_named_columns = has_named_columns
+    or is_listed and y_pred and y_pred:ndim() == 2 and y_pred:size(1) == count
+  local inputs = rows.named(batch.y_true, y_pred, nil, batch.extra)
+  local needs_order, axes = probe.run(member, inputs, is_label, has_named_columns)
+  journal:set(known, "needs_order", needs_order or class_options.by_id(member) ~= nil)
+  journal:set(known, "axes", axes)
+  journal:set(known, "reach", probe.reach(count))
 end
 
 ---Refuses a script that would compute with the ids of labels that have no order.
@@ -46,24 +83,15 @@ end
 function order.expect_not_needed(journal, member, batch, texts, has_named_columns)
   local known, numbering = member.labels, member.labels.numbering
   ---@cast numbering -?
-  local is_ordered, is_label = numbering:is_ordered(), {}
-  for _, side in ipairs({ "y_true", "y_pred" }) do
-    is_label[side] = texts[side] ~= nil
-    if texts[side] and not is_ordered and member.definition.kinds[side] == "numbers" then
-      local message =
-        "%s takes numbers as %s, but that holds text, such as '%s'; give plain numbers, or if these are classes with an order, list them as in %s"
-      core.fail(message:format(member.name, side, texts[side]:sub(1, 60), hints.classes()), "shape")
-    end
+  local is_ordered, count = numbering:is_ordered(), #numbering.names
+  if not is_ordered then
+    expect_no_arithmetic(member, "y_true", texts.y_true)
+    expect_no_arithmetic(member, "y_pred", texts.y_pred)
   end
-  if
-    not known.reach
-    or known.reach < #numbering.names and known.reach < probe.reach(#numbering.names)
-  then
-    local inputs = rows.named(batch.y_true, batch.y_pred, nil, batch.extra)
-    local needs_order, axes = probe.run(member, inputs, is_label, has_named_columns)
-    journal:set(known, "needs_order", needs_order or class_options.by_id(member) ~= nil)
-    journal:set(known, "axes", axes)
-    journal:set(known, "reach", probe.reach(#numbering.names))
+  if batch.y_true and batch.y_pred and #batch.y_true ~= #batch.y_pred then
+    return -- for the engine to refuse
+  elseif not known.reach or known.reach < math.min(count, probe.reach(count)) then
+    run_probe(journal, member, batch, texts, has_named_columns)
   end
   if known.needs_order and not is_ordered then
     local message = "%s depends on the order of the classes, and text labels have none; %s"

@@ -213,9 +213,17 @@ end
 ---@return boolean needs_order
 ---@return lumet.ClassAxes?
 function probe.run(member, batch, is_label, has_named_columns)
+  if not (is_label.y_true or is_label.y_pred) then
+    return false
+  end
   local trial = { is_label = is_label, has_named_columns = has_named_columns }
   local needs_order, axes = explain.muted(examine, member, batch, trial)
-  if not axes and is_label.y_true and not is_label.y_pred and member.definition.kinds.y_pred == "labels" then
+  if
+    not axes
+    and is_label.y_true
+    and not is_label.y_pred
+    and member.definition.kinds.y_pred == "labels"
+  then
     -- One probability cannot be renumbered, but predicted labels give a result of the same form.
     batch.y_pred, trial = batch.y_true, { is_label = { y_true = true, y_pred = true } }
     axes = select(2, explain.muted(examine, member, batch, trial))

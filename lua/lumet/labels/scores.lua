@@ -43,7 +43,11 @@ end
 ---@param names string[]
 ---@return integer[]?
 function scores.of_listed(numbering, names)
-  local _, found = columns.match(names, numbering.names --[[@as string[] ]])
+  local numbers, spelled = numbering.are_numbers and columns.numbers(names), {}
+  for i, name in ipairs(names) do
+    spelled[i] = numbers and ("p%d"):format(numbers[i]) or name
+  end
+  local _, found = columns.match(spelled, numbering.names --[[@as string[] ]])
   local positions, is_moved, missing = {}, false, nil
   for i, class in ipairs(numbering.names) do
     positions[#positions + 1] = found[class] and found[class] - 1
@@ -104,14 +108,37 @@ end
 ---@param names string[]
 ---@param labels lumet.Tensor Those that count.
 ---@return integer[]? classes Ascending.
-function scores.classes_of_numbers(names, labels)
+---@return integer[]? positions
+function scores.of_numbers(names, labels)
   local numbers = columns.numbers(names)
   if not numbers then
     return nil
   end
-  local sorted = core.tensor(numbers, "int64"):sort()
-  local is_among = sorted:take(sorted:searchsorted(labels):minimum(#sorted - 1)):eq(labels)
-  return is_among:all() == 1 and sorted:totable() or nil
+  local order = core.tensor(numbers, "int64"):argsort()
+  local sorted = core.tensor(numbers, "int64"):take(order)
+  if sorted:take(sorted:searchsorted(labels):minimum(#sorted - 1)):eq(labels):all() == 1 then
+    return sorted:totable(), order:totable()
+  end
+end
+
+---Refuses one score whose column is named after another class than the one that it is taken for.
+---@param member lumet.Member
+---@param numbering lumet.Numbering
+---@param name string
+function scores.expect_for_positive(member, numbering, name)
+  local kinds = member.definition.kinds
+  local positive = kinds.y_pred == "numbers" and member.options.pos_label or 1
+  local class = kinds.y_true == "labels" and columns.class_in(name, numbering.names)
+  if
+    class
+    and not numbering.are_numbers
+    and (numbering:is_ordered() or member.given.pos_label)
+    and numbering.ids[class] ~= positive
+  then
+    local message =
+      "y_pred's column '%s' is named after '%s', which is not the positive class; give the positive class's score, or make '%s' positive"
+    core.fail(message:format(name, class, class), "usage")
+  end
 end
 
 return scores

@@ -162,7 +162,7 @@ end
 ---@param ours lumet.Record? Absent if `made` replaces it.
 local function join_labels(member, made, ours)
   local their, our = made.labels or {}, ours and ours.labels or {}
-  local evidence = their.evidence or our.evidence and {}
+  local evidence = their.evidence or {}
   for name, noted in pairs(our.evidence or {}) do
     evidence[name] = evidence[name] or accumulators.empty_like(noted)
     accumulators.merge(evidence[name], noted)
@@ -171,8 +171,19 @@ local function join_labels(member, made, ours)
     ours and numbering_in(ours) or member:fresh_labels().numbering, numbering_in(made)
   if held and numbering and not (held.is_listed or numbering.is_listed) then
     numbering = require("lumet.labels.renumbering").match(member, made.state, numbering, held)
+  elseif ours and ours.rows > 0 and (held == nil) ~= (numbering == nil) then
+    require("lumet.labels.order").expect_for_mixture(
+      member,
+      held or numbering --[[@as lumet.Numbering]],
+      made.state
+    )
   end
-  keep_labels(made, Numbering.join(held, numbering), their.axes or our.axes, evidence)
+  keep_labels(
+    made,
+    Numbering.join(held, numbering),
+    their.axes or our.axes,
+    next(evidence) and evidence
+  )
 end
 
 ---A record that the member can have as its own, in its script's version.
