@@ -48,7 +48,7 @@ def accumulate(
     if record is not None:  # here and not on a worker, whose disk may be another machine's
         recorder = Recorder(record)
         for block in dask.compute(*cut[:BATCHES]):
-            recorder(**block)
+            recorder.add(block, blank)
     labels = {} if blank.classes else text_labels(inputs, cut)
     shared = [dask.delayed(each, traverse=False) for each in (blank, labels)]
     parts = [dask.delayed(_updated)(*shared, block) for block in cut]
