@@ -15,11 +15,13 @@ from common import ROOT, exact_auc, scored
 from pytest import approx
 from torch import nn
 from torch.autograd import forward_ad
+from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader, TensorDataset
 from torchmetrics import classification, regression, retrieval, wrappers
 
 STATES = ROOT / "tests" / "states"
 WARMING = STATES / "warming.lua"
+ONE, ZERO = torch.ones(1), torch.zeros(1)
 REDUCTIONS = ["mean", "sum", "none"]
 GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))
 LABELS, SCORES = scored(101)
@@ -129,6 +131,25 @@ def test_a_loss_takes_torchs_keywords():
     assert lumet.torch.Loss("mse")(input=torch.tensor([3.0]), target=torch.ones(1)) == 4
 
 
+@pytest.mark.parametrize("reduction", REDUCTIONS)
+def test_one_sample_needs_no_batch_axis(reduction):
+    for name, batch in {
+        "MSELoss": (torch.tensor(3.0), torch.tensor(1.0)),
+        "CrossEntropyLoss": (torch.tensor([1.0, 2, 4]), torch.tensor(1)),
+    }.items():
+        ours = lumet.torch.Loss(listed_for(name), reduction=reduction)
+        torch.testing.assert_close(ours(*batch), getattr(nn, name)(reduction=reduction)(*batch))
+    assert lumet.torch.Metric("mse")(torch.tensor(3.0), torch.tensor(1.0)) == 4
+
+
+def test_compiling_is_right_and_tracing_is_refused():
+    loss, y_pred = lumet.torch.Loss("mse"), torch.tensor([3.0], requires_grad=True)
+    torch.compile(lambda p: loss(2 * p, ZERO), backend="eager")(y_pred).backward()
+    assert y_pred.grad == 24
+    with pytest.raises(RuntimeError, match="as a constant"):
+        torch.jit.trace(loss, (ONE, ZERO))
+
+
 # Derivatives
 
 
@@ -222,9 +243,10 @@ def test_a_tangent_on_any_input_raises(kind, position, tracking):
         torch.func.jacrev,
         torch.func.vmap,
         lambda f: torch.func.vmap(torch.func.grad(f), 1),
+        lambda f: torch.func.vmap(torch.func.vmap(torch.func.grad(f))),
         lambda f: torch.func.grad(lambda *batch: torch.func.vmap(f)(*batch).square().sum()),
     ],
-    ids=["grad", "jacrev", "vmap", "vmap of grad", "grad of vmap"],
+    ids=["grad", "jacrev", "vmap", "vmap of grad", "each element", "grad of vmap"],
 )
 def test_torch_func_gives_what_it_does_for_torchs_loss(transform, reduction):
     batch = torch.arange(6.0).view(2, 3), torch.eye(3)[:2]
@@ -252,6 +274,29 @@ def test_labels_and_options_that_want_a_gradient_are_refused():
         lumet.torch.Loss("mse")(torch.ones(1), learned)
     with pytest.raises(lumet.InputError, match="delta is a constant"):
         lumet.torch.Loss("huber", delta=learned[0])
+    with pytest.raises(lumet.InputError, match="class_weight is a constant"):
+        lumet.torch.Loss("cross_entropy", class_weight=[1, learned[0]])
+    with pytest.raises(lumet.InputError, match=r"torch\.stack"):
+        lumet.torch.Loss("mse")(ONE, ZERO, [learned[0]])
+
+
+@pytest.mark.parametrize("reentrant", [True, False])
+def test_activation_checkpointing_is_right_unless_it_would_move_a_state(reentrant):
+    def gradient(loss):
+        y_pred = torch.tensor([3.0], requires_grad=True)
+        checkpoint(loss, y_pred, ZERO, use_reentrant=reentrant).backward()
+        return y_pred.grad
+
+    assert gradient(lumet.torch.Loss("mse")) == 6
+    with pytest.raises(RuntimeError, match="outside the checkpointed"):
+        gradient(lumet.torch.Loss(WARMING))
+
+
+def test_a_tangent_on_the_way_back_raises():
+    y_pred = torch.ones(1, requires_grad=True)
+    values = lumet.torch.Loss("mse", reduction="none")(y_pred, ZERO)
+    with forward_ad.dual_level(), pytest.raises(RuntimeError, match="forward-mode"):
+        torch.autograd.grad(values * forward_ad.make_dual(ONE, ONE), y_pred)
 
 
 def test_training_on_a_metric_raises():
@@ -272,7 +317,6 @@ LAZY = """
   end
   return Lazy
 """
-ONE, ZERO = torch.ones(1), torch.zeros(1)
 
 
 @pytest.mark.parametrize("kind", [lumet.torch.Loss, lumet.torch.Metric])

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
-from torch.autograd.forward_ad import unpack_dual
+from torch.autograd import forward_ad
 
 from lumet._errors import ScriptError
 from lumet._loss import Derivatives, Pullback
@@ -30,10 +30,15 @@ def is_transforming() -> bool:
     return bool(torch._C._are_functorch_transforms_active())
 
 
+def is_in_backward() -> bool:
+    """Whether this call is a recomputation, as activation checkpointing makes."""
+    return bool(torch._C._current_graph_task_id() != -1)
+
+
 def refuse_tangents(inputs: Iterable[Any]) -> None:
     """The engine reads a tensor's values alone, so it would drop a tangent without a word."""
-    for each in inputs:
-        if isinstance(each, torch.Tensor) and unpack_dual(each).tangent is not None:
+    for each in inputs if forward_ad._current_level >= 0 else ():
+        if isinstance(each, torch.Tensor) and forward_ad.unpack_dual(each).tangent is not None:
             raise ScriptError(_NO_FORWARD)
 
 
@@ -129,6 +134,7 @@ class Unreduced(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, upstream: Any, _: Any) -> tuple[Any, ...]:
+        refuse_tangents([upstream])
         found = zip(ctx.pullback(upstream.numpy(force=True)).values(), ctx.devices, strict=True)
         gradients = [torch.from_numpy(each).to(device) for each, device in found]
         if torch.is_grad_enabled():  # as it is under create_graph=True

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import torch
 
 from lumet import _loss
-from lumet._errors import FileError, InputError
+from lumet._errors import FileError, InputError, ScriptError
 from lumet._recording import Recorder
 from lumet._script import Name
 from lumet.torch import _checkpoints
@@ -13,11 +13,12 @@ from lumet.torch._autograd import (
     Reduced,
     Transformed,
     Unreduced,
+    is_in_backward,
     is_transforming,
     like,
     refuse_tangents,
 )
-from lumet.torch._inputs import renamed
+from lumet.torch._inputs import as_batch, is_one_sample, renamed
 
 _TORCH_NAMES = {"input": "y_pred", "target": "y_true"}
 
@@ -42,10 +43,10 @@ class Loss(torch.nn.Module):
         super().__init__()
         if reduction not in ("mean", "sum", "none"):
             raise InputError(f"reduction cannot be {reduction!r}; it is 'mean', 'sum' or 'none'")
-        for name, value in (options | dict(options.get("options") or {})).items():
-            if getattr(value, "requires_grad", False):
+        for name, value in options.items():
+            if _holds_learned(value):
                 raise InputError(
-                    f"the option {name} is a constant and gets no gradient; detach it, "
+                    f"{name} is a constant and gets no gradient; detach it, "
                     "or have the script take it as an extra input of each call"
                 )
         self.loss = _loss.loss_of(loss, options)
@@ -56,16 +57,25 @@ class Loss(torch.nn.Module):
     def forward(
         self, y_pred: Any = None, y_true: Any = None, sample_weight: Any = None, **extra: Any
     ) -> Any:
-        inputs = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight, **extra}
+        inputs = _loss.named(y_true, y_pred, sample_weight, extra)
         if extra:
             inputs = renamed(inputs, _TORCH_NAMES, self.loss)
         if not isinstance(inputs["y_pred"], torch.Tensor):
             raise InputError("give the predictions first, as a tensor: loss(y_pred, y_true)")
+        if torch.jit.is_tracing():
+            raise ScriptError("torch.jit.trace would keep a lumet loss as a constant; leave it out")
+        if is_one_sample(inputs, self.loss):
+            return self.forward(**as_batch(inputs)).squeeze(0)
         self.loss.training = self.training
         if self.training:
-            return self._evaluate(**inputs)
+            if is_in_backward() and self._has_state():
+                raise ScriptError(
+                    f"{self.loss.name} has state, which torch.utils.checkpoint would move twice; "
+                    "call the loss outside the checkpointed function"
+                )
+            return self._evaluate(inputs)
         before = self.loss.save_bytes() if self._has_state() else None
-        value = self._evaluate(**inputs)
+        value = self._evaluate(inputs)
         if before or self._has_state():  # the batch may have made the first of it
             self.loss.load_bytes(before or self.loss.blank().save_bytes())
         return value
@@ -74,30 +84,25 @@ class Loss(torch.nn.Module):
         """Whether the next batch's loss may depend on earlier ones. A stock loss's never does."""
         return self.loss._scripts[0].source is not None and self.loss.has_state
 
-    def _evaluate(self, y_true: Any, y_pred: Any, sample_weight: Any, **extra: Any) -> Any:
-        batch, summed = (y_true, y_pred, sample_weight, extra), self.reduction == "sum"
-        tracking = torch.is_grad_enabled()
-        if tracking and getattr(y_true, "requires_grad", False):
-            raise InputError("y_true gets no gradient; detach it, or pass it as an extra input")
-        learned = {
-            name: value
-            for name, value in (("sample_weight", sample_weight), *extra.items())
-            if tracking and getattr(value, "requires_grad", False)
-        }
-        names, sources = list(learned), (y_pred, *learned.values())
+    def _evaluate(self, inputs: dict[str, Any]) -> Any:
+        tracking, y_pred = torch.is_grad_enabled(), inputs["y_pred"]
+        learned = _learned(inputs) if tracking else []
         if is_transforming():
-            return self._transformed(_loss.named(*batch), names)
-        refuse_tangents((y_true, y_pred, sample_weight, *extra.values()))
-        self._record(y_true, y_pred, sample_weight, **extra)
+            return self._transformed(inputs, learned)
+        refuse_tangents(inputs.values())
+        self._record.add(inputs, self.loss)
+        sources = y_pred, *map(inputs.get, learned)
         if self.reduction == "none":
-            pullback = self.loss.forward(*batch, inputs=names)
+            pullback = _loss.Pullback(self.loss, inputs, learned)
             values = _times(Unreduced.apply(pullback, *sources)[0], pullback.mask)
-            return _times(values, sample_weight) if values.ndim else values
-        if not (tracking and (y_pred.requires_grad or learned)):
-            return like(self.loss._derive(_loss.named(*batch), {}, summed), y_pred)
-        return Reduced.apply(lambda: self.loss.derive(*batch, inputs=names, sum=summed), *sources)[
-            0
-        ]
+            return _times(values, inputs["sample_weight"]) if values.ndim else values
+        if tracking and (y_pred.requires_grad or learned):
+            return Reduced.apply(lambda: self._derive(inputs, learned), *sources)[0]
+        return like(self.loss._derive(inputs, {}, self.reduction == "sum"), y_pred)
+
+    def _derive(self, inputs: dict[str, Any], learned: list[str]) -> _loss.Derivatives:
+        batch = inputs["y_true"], inputs["y_pred"], inputs["sample_weight"], inputs
+        return self.loss.derive(*batch, inputs=learned, sum=self.reduction == "sum")
 
     def _transformed(self, inputs: dict[str, Any], learned: list[str]) -> Any:
         if self.reduction == "none":
@@ -108,10 +113,9 @@ class Loss(torch.nn.Module):
         names = list(dict.fromkeys(["y_pred", *learned, *others]))
 
         def derive(*tensors: Any) -> _loss.Derivatives:
-            extra = inputs | dict(zip(names, tensors, strict=True))
-            self._record(**extra)
-            batch = extra.pop("y_true"), extra.pop("y_pred"), extra.pop("sample_weight")
-            return self.loss.derive(*batch, extra, inputs=learned, sum=self.reduction == "sum")
+            unwrapped = inputs | dict(zip(names, tensors, strict=True))
+            self._record.add(unwrapped, self.loss)
+            return self._derive(unwrapped, learned)
 
         return Transformed.apply(derive, *map(inputs.get, names))[0]
 
@@ -133,6 +137,28 @@ class Loss(torch.nn.Module):
         except FileError as error:
             if self._has_state():  # or else there is nothing to lose, whatever wrote the entry
                 errors.append(_checkpoints.unfit(key, error))
+
+
+def _holds_learned(value: Any) -> bool:
+    if isinstance(value, list | tuple | dict):
+        return any(map(_holds_learned, value.values() if isinstance(value, dict) else value))
+    return bool(getattr(value, "requires_grad", False))
+
+
+def _learned(inputs: dict[str, Any]) -> list[str]:
+    """The names of the inputs besides y_pred that require a gradient."""
+    names = []
+    for name, value in inputs.items():
+        if value is None or name == "y_pred" or not _holds_learned(value):
+            continue
+        if name == "y_true":
+            raise InputError("y_true gets no gradient; detach it, or pass it as an extra input")
+        if not isinstance(value, torch.Tensor):
+            raise InputError(
+                f"tensors in a list get no gradient; give {name} as one, by torch.stack"
+            )
+        names.append(name)
+    return names
 
 
 def _times(values: Any, factor: Any) -> Any:

@@ -19,7 +19,7 @@ from lumet.torch import _checkpoints
 from lumet.torch._autograd import Undifferentiable, is_transforming, refuse_tangents
 from lumet.torch._checkpoints import packed, unpacked
 from lumet.torch._distributed import merge_ranks
-from lumet.torch._inputs import renamed
+from lumet.torch._inputs import as_batch, is_one_sample, renamed
 from lumet.torch._plots import plot
 
 _TORCHMETRICS_NAMES = {"preds": "y_pred", "target": "y_true", "indexes": "query"}
@@ -32,6 +32,7 @@ _SETTINGS = (
     "dist_sync_on_step",
     "distributed_available_fn",
 )
+_SET_FOR_EACH_BATCH = {"_computed", "_update_count", "_forward_cache", "_one_batch"}
 _REGISTERED = "lumet_state_"
 _NO_GRADIENT = (
     "a lumet.torch.Metric has no gradient; to train on it, use lumet.torch.Loss, "
@@ -77,6 +78,7 @@ class Metric(torchmetrics.Metric):
         self._register()
 
     def _register(self) -> None:
+        self._judges_classes = self.metric.inputs.get("y_pred") == "labels"
         # Of metrics whose states have equal names and values, a MetricCollection updates only one.
         name = f"{_REGISTERED}{zlib.crc32(repr((self.metric._scripts, self.key)).encode()):08x}"
         self._defaults[name] = torch.empty(0, dtype=torch.uint8)
@@ -95,11 +97,16 @@ class Metric(torchmetrics.Metric):
         return super().__getattr__(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if not name.startswith(_REGISTERED):
+        if name in _SET_FOR_EACH_BATCH:  # Module's way is slower than the update itself
+            object.__setattr__(self, name, value)
+        elif name.startswith(_REGISTERED):
+            self._take_state(value)
+        else:
             super().__setattr__(name, value)
-            return
+
+    def _take_state(self, state: Any) -> None:
         try:
-            self.metric.load_bytes(unpacked(value))
+            self.metric.load_bytes(unpacked(state))
         except FileError as error:
             advice = "only metrics of one script and options can share a list in compute_groups"
             raise InputError(f"{error}; {advice}") from None
@@ -119,7 +126,7 @@ class Metric(torchmetrics.Metric):
         if is_transforming():
             raise InputError("update a metric outside torch.func, on what has_aux=True gives back")
         inputs = self._named(y_pred, y_true, sample_weight, extra)
-        self._record(**inputs)
+        self._record.add(inputs, self.metric)
         self.metric.training = self.training
         self.metric.update(**inputs)
 
@@ -131,8 +138,8 @@ class Metric(torchmetrics.Metric):
         given = (y_pred, y_true, sample_weight, *extra.values())
         if self._is_synced:
             raise InputError("the metric holds every rank's rows; call unsync() before a batch")
-        if self.metric.inputs.get("y_pred") == "labels":
-            given = ()  # a score of predicted classes really is flat
+        if self._judges_classes:
+            given = ()  # its derivatives really are zero
         refuse_tangents(given)
         self.update(y_pred, y_true, sample_weight, **extra)
         value = self._forward_cache = self._batch_value(
@@ -147,7 +154,8 @@ class Metric(torchmetrics.Metric):
         self, y_pred: Any, y_true: Any, sample_weight: Any, extra: dict[str, Any]
     ) -> dict[str, Any]:
         inputs = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight, **extra}
-        return renamed(inputs, _TORCHMETRICS_NAMES, self.metric) if extra else inputs
+        inputs = renamed(inputs, _TORCHMETRICS_NAMES, self.metric) if extra else inputs
+        return as_batch(inputs) if is_one_sample(inputs, self.metric) else inputs
 
     def _batch_value(self, inputs: dict[str, Any]) -> Any:
         alone = self._one_batch = self._one_batch or self.metric.blank()
