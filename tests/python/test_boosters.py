@@ -245,7 +245,8 @@ def test_xgboost_hands_on_its_queries(weights):
 
 @pytest.mark.parametrize("weights", [None, QUERY_WEIGHT], ids=["plain", "weighted"])
 def test_lightgbm_hands_on_its_queries(weights):
-    by_row = None if weights is None else weights[QUERY]
+    uneven = WEIGHT[TRAIN] / (np.bincount(QUERY, WEIGHT[TRAIN]) / SIZES)[QUERY]  # each mean is 1
+    by_row = None if weights is None else weights[QUERY] * uneven
     data = dataset(TRAIN, RELEVANCE, group=SIZES, weight=by_row)
     model, logs = lightgbm_log({"objective": "lambdarank"}, data, lumet.lightgbm.Metric(NDCG))
     assert logs["ndcg"][-1] == approx(ndcg(model.predict(X[TRAIN]), TRAIN, weights))
@@ -284,9 +285,13 @@ def test_a_metric_that_reads_no_query_takes_the_weights_of_groups():
     assert logs["mae"][-1] == approx(np.average(misses, weights=QUERY_WEIGHT[QUERY]))
 
 
-def test_missing_queries_are_refused_in_the_boosters_terms():
-    with pytest.raises(lumet.InputError, match="qid=") as refusal:
-        xgboost_log({}, dmatrix(TRAIN, RELEVANCE), lumet.xgboost.Metric("ndcg"))
+@pytest.mark.parametrize(
+    ("name", "advice"), [("ndcg", "qid="), ("gaussian_nll", r"attach\("), ("log_loss", "link=")]
+)
+def test_refusals_are_in_the_boosters_terms(name, advice):
+    objective = lumet.xgboost.Objective(TASKS["binary"][1])
+    with pytest.raises(lumet.Error, match=advice) as refusal:
+        xgboost_log({}, dmatrix(TRAIN, NOISY > 1), lumet.xgboost.Metric(name), obj=objective)
     assert "--" not in str(refusal.value)
 
 
@@ -470,9 +475,14 @@ def test_two_xgboost_workers_log_the_metric_of_all_their_rows():
             objective = lumet.xgboost.Objective("mse", scale=0.5)
             metric = lumet.xgboost.Metric("rmse")
             _, ours = xgboost_log({"base_score": 0}, dmatrix(rows), metric, obj=objective)
-        return ours["rmse"], own["rmse"]
+            ranking = dmatrix(rows, RELEVANCE, qid=np.arange(400)[rows] // 25)
+            scores = X[rows, 0], ranking
+            return ours["rmse"], own["rmse"], lumet.xgboost.Metric("ndcg")(*scores)[1]
 
     with ThreadPoolExecutor(2) as workers:
-        for ours, own in workers.map(work, [slice(0, 50), slice(50, 400)]):
+        for ours, own, ranked in workers.map(work, [slice(0, 50), slice(50, 400)]):
             assert ours == approx(own, rel=1e-5)
+            assert ranked == approx(
+                metrics.ndcg_score(*np.reshape([RELEVANCE, X[:, 0]], (2, 16, 25)))
+            )
     tracker.wait_for()

@@ -1,10 +1,11 @@
 """What XGBoost's and LightGBM's adapters share."""
 
+import contextlib
 import functools
 import re
 import warnings
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,13 +13,17 @@ from numpy.typing import NDArray
 
 from lumet import _loss, _metric
 from lumet._arrays import Spare
-from lumet._errors import InputError, ScriptWarning
+from lumet._errors import InputError, ScriptError, ScriptWarning
 from lumet._extras import Columns, Extra, Extras
 from lumet._recording import Recorder
 from lumet._results import one_number, title
 from lumet._script import Name
 
 _ATTACHED = "_lumet_columns"
+_ADVICE = {
+    "from_logits": "a custom objective's predictions are margins; a Metric also takes link=",
+    r"extra input|\bnil\b": "extra inputs come from attach(data, name=column), or from extra=",
+}
 
 
 def wrap(owner: Any, name: str, around: Callable[..., Any]) -> None:
@@ -61,6 +66,18 @@ def _found(extras: Extras, labels: Any, data: Any) -> Columns:
     return columns
 
 
+@contextlib.contextmanager
+def _advising() -> Iterator[None]:
+    """Adds to the engine's advice how it is followed in a booster."""
+    try:
+        yield
+    except (InputError, ScriptError) as error:
+        for cause, advice in _ADVICE.items():
+            if re.search(cause, str(error)):
+                raise type(error)(f"{error}\n  In a booster, {advice}.") from None
+        raise
+
+
 class _Batch(NamedTuple):
     y_true: Any
     y_pred: NDArray[Any]
@@ -73,6 +90,9 @@ class _Callback:
 
     _extras: Extras | None = None
 
+    def _query_ids(self, count: int) -> NDArray[Any]:
+        return np.arange(count)
+
     def _batch(self, script: Any, first: Any, second: Any, weight: Any, group: Any) -> _Batch:
         data = second if hasattr(second, "get_label") else None
         if data is not None:
@@ -83,7 +103,7 @@ class _Callback:
         weight = weight if weight is not None and len(weight) else None
         offered = {}
         if group is not None and len(group):
-            offered["query"] = np.repeat(np.arange(len(group)), group)
+            offered["query"] = np.repeat(self._query_ids(len(group)), group)
             if weight is not None and len(weight) == len(group):  # as XGBoost keeps them
                 weight = np.repeat(weight, group)
         offered |= attached(data, len(y_pred)).inputs
@@ -150,7 +170,8 @@ class Objective(_Callback):
         )
         self._record(y_true, y_pred, weight, **extra)
         exact = self.hessian is None
-        found = self._loss_for(second).derive(*batch, hessian=exact, sum=True)
+        with _advising():
+            found = self._loss_for(second).derive(*batch, hessian=exact, sum=True)
         ones = np.ones_like(found.gradient)
         counts = ones if weight is None else (ones.T * weight).T
         if found.hessian is not None and (found.hessian > 0).any():
@@ -194,6 +215,10 @@ class Evaluator(_Callback):
         self._extras = Extras(extra) if extra else None
         self._record = Recorder(record)
 
+    def _by_query(self, weight: NDArray[Any], query: Any) -> NDArray[Any]:
+        """The weights for a stock ranking score, to which a query's rows count alike."""
+        return weight
+
     def _whole(self, metric: _metric.Running) -> _metric.Running:
         """The metric with the rows of every worker that trains this model."""
         return metric
@@ -201,10 +226,13 @@ class Evaluator(_Callback):
     def _score(self, first: Any, second: Any, weight: Any, group: Any = None) -> float:
         y_true, y_pred, weight, extra = self._batch(self.metric, first, second, weight, group)
         y_pred = _linked(y_pred, self.link) if self.link else y_pred
+        if weight is not None and "query" in extra and self.metric._scripts[0].source is None:
+            weight = self._by_query(weight, extra["query"])
         self._record(y_true, y_pred, weight, **extra)
         metric = self.metric.blank()  # folds may be scored on several threads
         metric.training = False
-        metric.update(y_true, y_pred, weight, **extra)
+        with _advising():
+            metric.update(y_true, y_pred, weight, **extra)
         return one_number(self._whole(metric).result(), self.__name__, self.key)
 
 

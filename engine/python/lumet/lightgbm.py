@@ -9,8 +9,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import lightgbm
+import numpy as np
+from numpy.typing import NDArray
 
 from lumet import _boosting
+from lumet._arrays import to_numpy
 from lumet._errors import InputError
 from lumet._extras import Columns
 
@@ -37,6 +40,12 @@ class Metric(_boosting.Evaluator):
         self, first: Any, second: Any, weight: Any = None, group: Any = None
     ) -> tuple[str, float, bool]:
         return self.__name__, self._score(first, second, weight, group), self.maximize
+
+    def _by_query(self, weight: NDArray[Any], query: Any) -> NDArray[Any]:
+        """As for LightGBM's own ranking metrics, a query has the mean of its rows' weights."""
+        ids = np.unique(to_numpy(query, "query"), return_inverse=True)[1]
+        means: NDArray[Any] = np.bincount(ids, weight) / np.bincount(ids)
+        return means[ids]
 
 
 def attach(data: _Data, /, **extra: Any) -> _Data:

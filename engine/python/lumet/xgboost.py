@@ -9,7 +9,9 @@ import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 import xgboost
+from numpy.typing import NDArray
 from xgboost import collective
 
 from lumet import _boosting
@@ -35,6 +37,11 @@ class Metric(_boosting.Evaluator):
     def __call__(self, first: Any, second: Any, sample_weight: Any = None) -> Any:
         score = self._score(first, second, sample_weight)
         return (self.__name__, score) if hasattr(second, "get_label") else score
+
+    def _query_ids(self, count: int) -> NDArray[Any]:
+        """No two workers share one, since their rows are merged."""
+        ids: NDArray[Any] = np.arange(count) * collective.get_world_size() + collective.get_rank()
+        return ids
 
     def _whole(self, metric: Running) -> Running:
         if not collective.is_distributed():
