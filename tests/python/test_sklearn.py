@@ -186,6 +186,13 @@ def test_margins_are_never_taken_for_probabilities():
             Scorer("log_loss")(model, X[rows], (Y == 0)[rows])
 
 
+@pytest.mark.parametrize("labels", [pair(0, 1), pair("legit", "fraud")])
+def test_hinge_gets_margins(labels):
+    model = linear_model.LogisticRegression().fit(X, labels)
+    expected = metrics.hinge_loss(labels, model.decision_function(X))
+    assert Scorer("hinge")(model, X, labels) == approx(-expected)
+
+
 def test_classes_give_text_an_order():
     model, order = naive_bayes.GaussianNB().fit(X, NAMES), ["c", "a", "b"]
     expected = metrics.cohen_kappa_score(NAMES, model.predict(X), labels=order, weights="linear")
@@ -219,6 +226,8 @@ ONE_VS_REST = multiclass.OneVsRestClassifier(linear_model.LogisticRegression())
         ("average_precision", "average_precision", ONE_VS_REST, np.eye(3, dtype=int)[Y]),
         ("mae", "neg_mean_absolute_error", neighbors.KNeighborsClassifier(), np.c_[Y, 5 * Y]),
         ("mae", "neg_mean_absolute_error", naive_bayes.GaussianNB(), 3 * Y),
+        ("top_k_accuracy(k=2)", "top_k_accuracy", naive_bayes.GaussianNB(), NAMES),
+        ("top_k_accuracy(k=2)", "top_k_accuracy", svm.LinearSVC(), NAMES),
         ("r2", "r2", linear_model.Ridge(), pd.DataFrame(X[:, :2] ** 2)),
         ("r2", "r2", tree.DecisionTreeRegressor(max_depth=2), X[:, :1] ** 2),
         ("adjusted_rand", "adjusted_rand_score", cluster.KMeans(2, random_state=0), 7 * Y - 1),
@@ -318,3 +327,15 @@ def life(scoring):
 
 def test_a_whole_life_is_as_with_scikit_learns_own():
     assert life(Scorer("f1", pos_label="fraud")) == approx(life(own("f1_score", pos_label="fraud")))
+
+
+@pytest.mark.parametrize("name", ["f1", "average_precision"])
+@pytest.mark.parametrize(
+    ("classes", "options"), [(("legit", "fraud"), {"pos_label": "fraud"}), (("no", "Yes"), {})]
+)
+def test_text_labels_are_recorded_as_the_ids_that_the_script_saw(classes, options, name, tmp_path):
+    model = linear_model.LogisticRegression().fit(X, pair(*classes))
+    score = Scorer(name, record=tmp_path / "first.npz", **options)(model, X, pair(*classes))
+    with np.load(tmp_path / "first.npz") as recorded:
+        assert recorded["y_true"].tolist() == (Y == 0).tolist()
+        assert lumet.evaluate(name, **recorded) == score

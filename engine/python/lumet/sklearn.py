@@ -1,7 +1,7 @@
 """Scorers for scikit-learn's cross-validation, searches and threshold tuning."""
 
+import ast
 import functools
-import json
 import numbers
 import re
 from collections.abc import Mapping
@@ -15,6 +15,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from lumet import _metric
+from lumet._arrays import _ordered_categories
 from lumet._errors import InputError
 from lumet._recording import Recorder
 from lumet._results import one_number, title
@@ -50,7 +51,7 @@ class Scorer:
     ) -> None:
         # Until the classes are known, the engine would take a number in pos_label for an id.
         typed = re.search(r"\bpos_label\s*=\s*(-?[\d.]+)\s*[,)]", str(metric))
-        positive = options.get("pos_label", typed and json.loads(typed[1]))
+        positive = options.get("pos_label", typed and ast.literal_eval(typed[1]))
         is_made = isinstance(metric, _metric.Running) or "classes" in options
         if isinstance(positive, numbers.Real) and positive not in (0, 1) and not is_made:
             self._deferred, options["pos_label"] = {"pos_label": positive}, 1
@@ -94,6 +95,15 @@ class Scorer:
     def _options(self) -> dict[str, Any]:
         return {**getattr(self.metric, "options", {}), **self._deferred}
 
+    @functools.cached_property
+    def _takes_margins(self) -> bool:
+        """A stock loss of probabilities has the option from_logits, and one like hinge has not."""
+        if "from_logits" in self._options:
+            return bool(self._options["from_logits"])
+        is_stock_loss = self.metric._scripts[0].source is None and self.metric._describe()[4]
+        takes_scores = self._kinds == ("labels", "numbers")
+        return bool(is_stock_loss and takes_scores and not self._accepts(from_logits=False))
+
     def _accepts(self, **options: Any) -> bool:
         try:
             self.metric.blank(**options)
@@ -112,7 +122,7 @@ class Scorer:
         y_true, y_pred = self._kinds
         if classes is None or (y_pred == "labels" and "threshold" not in self._options):
             return ["predict"]
-        if self._options.get("from_logits"):
+        if self._takes_margins:
             return ["decision_function"]
         if self._kinds == ("labels", "numbers"):
             return ["predict_proba", "decision_function"]
@@ -159,8 +169,7 @@ class Scorer:
     def _of_scores(
         self, y: Any, scores: NDArray[Any], known: list[Any], method: str, inputs: _Inputs
     ) -> float:
-        categories = list(y.dtype.categories) if getattr(_dtype(y), "ordered", False) else []
-        given = self.metric.classes or categories
+        given = self.metric.classes or _ordered_categories(y)
         classes = [each for each in given if each in known]
         y = np.ravel(np.asarray(y))
         if unknown := [each for each in dict.fromkeys(y.tolist()) if each not in known]:
@@ -171,7 +180,7 @@ class Scorer:
             raise InputError(f"the classes {given} lack some of the estimator's, {known}")
         orders = self._orders(classes or known)[: 1 if given else None]
         are_chances = method == "predict_proba"
-        if not (are_chances or self.response_method or self._options.get("from_logits")):
+        if not (are_chances or self.response_method or self._takes_margins):
             _expect_margins(scores, title(self.metric))
         scores = _two_columns(scores, are_chances) if scores.ndim == 1 else scores
         if scores.shape[1] != len(known):
@@ -198,8 +207,9 @@ class Scorer:
 
     def _of_outputs(self, y: Any, y_pred: Any, classes: Any, inputs: _Inputs) -> float:
         y = np.asarray(y)
+        are_bits = _are_bits(np.concatenate(classes) if isinstance(classes, list) else y)
         if isinstance(y_pred, list):  # for each output, a column for each class that it had
-            if not _are_bits(np.concatenate(classes)):
+            if not are_bits:
                 raise InputError(
                     f"{title(self.metric)} cannot take probabilities for several outputs unless "
                     'each is 0 or 1; score each output apart, or give response_method="predict"'
@@ -207,7 +217,7 @@ class Scorer:
             parts = zip(y_pred, classes, strict=True)
             y_pred = np.stack([part[:, values == 1].sum(1) for part, values in parts], 1)
         # To scikit-learn, a matrix of 0 and 1 is always several labels for each row.
-        task = {"task": "multilabel"} if _are_bits(y) and "task" not in self._options else {}
+        task = {"task": "multilabel"} if are_bits and "task" not in self._options else {}
         return self._score(y, y_pred, inputs, task if task and self._accepts(**task) else {})
 
     def _expect_agreement(self, values: list[float], classes: list[Any]) -> None:
@@ -220,12 +230,11 @@ class Scorer:
     def _score(
         self, y: Any, y_pred: Any, inputs: _Inputs, options: dict[str, Any], record: bool = True
     ) -> float:
-        metric = self.metric.blank(
-            **self._deferred, **options
-        )  # folds may be scored on several threads
+        # A new one, since folds may be scored on several threads.
+        metric = self.metric.blank(**self._deferred, **options)
         metric.training = False
         if record:
-            self._record(y, y_pred, **inputs)
+            self._record.add({"y_true": y, "y_pred": y_pred, **inputs}, metric)
         metric.update(y, y_pred, **inputs)
         return one_number(metric.result(), title(metric), self.key)
 
@@ -260,10 +269,6 @@ class Scorer:
 
 def _dense(values: Any) -> Any:
     return values.toarray() if issparse(values) else values
-
-
-def _dtype(values: Any) -> Any:
-    return getattr(values, "dtype", None)
 
 
 def _is_text(labels: Any) -> bool:
