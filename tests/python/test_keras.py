@@ -1,4 +1,4 @@
-"""Run once for each KERAS_BACKEND."""
+"""The founding stories, saved models, and a step's inputs."""
 
 import json
 import shutil
@@ -10,31 +10,21 @@ import lumet
 import lumet.keras
 import numpy as np
 import pytest
-from common import EXAMPLES, ROOT, exact_auc
+from common import EXAMPLES, ROOT
+from keras_common import (
+    BACKEND,
+    LABELS,
+    RNG,
+    TARGET,
+    WEIGHT,
+    X,
+    evaluate,
+    fit,
+    in_new_process,
+    linear,
+    only_on,
+)
 from pytest import approx
-
-BACKEND = keras.backend.backend()
-RNG = np.random.default_rng(0)
-X = RNG.normal(size=(130, 4)).astype("float32")
-TARGET = X @ np.array([[1], [-2], [0], [0.5]], "float32") + 1
-LABELS = (TARGET + RNG.normal(size=(130, 1)) > 1).astype("int32")
-WEIGHT = RNG.uniform(0.5, 2, 130).astype("float32")
-
-
-def linear(outputs=1, activation=None):
-    keras.utils.set_random_seed(0)
-    return keras.Sequential([keras.Input((4,)), keras.layers.Dense(outputs, activation)])
-
-
-def fit(model, x, y, weight=None, **settings):
-    """Three epochs on 100 rows, the last batch short, with the rest for validation."""
-    rest = (x[100:], y[100:]) if weight is None else (x[100:], y[100:], weight[100:])
-    settings = {"batch_size": 16, "epochs": 3, "verbose": 0, "shuffle": False} | settings
-    weight = None if weight is None else weight[:100]
-    return model.fit(
-        x[:100], y[:100], sample_weight=weight, validation_data=rest, **settings
-    ).history
-
 
 RELOAD = """
 import json, sys, keras, numpy as np, lumet
@@ -91,33 +81,6 @@ def test_a_stored_model_opens():
     assert found == {"loss": (0.5 + 6) / 2, "worst": 4}
 
 
-@pytest.mark.parametrize("reduction", ["sum_over_batch_size", "sum", "mean_with_sample_weight"])
-def test_training_gives_the_weights_that_kerass_loss_does(reduction):
-    classes, runs = np.digitize(TARGET, [0, 2]), []
-    for loss in (
-        lumet.keras.Loss("cross_entropy", from_logits=True, reduction=reduction),
-        keras.losses.SparseCategoricalCrossentropy(from_logits=True, reduction=reduction),
-    ):
-        model = linear(3)
-        model.compile(keras.optimizers.SGD(0.05), loss)
-        runs.append([*fit(model, X, classes, WEIGHT)["val_loss"], *model.get_weights()[0].flat])
-    np.testing.assert_allclose(*runs, atol=1e-5, rtol=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("formula", "expected"),
-    [
-        ("y_pred", 4 * 3),  # the mean over the last axis, summed over the others
-        ("y_pred:sum({ 1, 2 })", 4 * 3 * 2),
-        ("y_pred:mean(1)", 4 * 2),
-    ],
-)
-def test_a_sum_counts_each_value_once(formula, expected):
-    source = f'return require("lumet").loss(function(_, y_pred) return {formula} end)'
-    ones = np.ones((4, 3, 2), "float32")
-    assert float(lumet.keras.Loss(source=source, reduction="sum")(ones, ones)) == approx(expected)
-
-
 def test_names_that_do_not_fit_are_told():
     with pytest.raises(Exception, match="columns puts price at 1"):
         lumet.keras.Loss("mse", columns={"y_true": 0, "price": 1})(TARGET, TARGET)
@@ -125,22 +88,6 @@ def test_names_that_do_not_fit_are_told():
     metric.update_state(TARGET, TARGET)
     with pytest.warns(lumet.ScriptWarning, match="mse_typo will be NaN"):
         metric.result()
-
-
-def test_ids_that_float32_cannot_tell_apart_are_told():
-    metric = lumet.keras.Metric("mse", columns={"y_true": 0, "shop": 1})
-    with pytest.warns(lumet.ScriptWarning, match="shop reaches 2\\^24"):
-        metric.update_state(np.float32([[1, 2**24 + 1]]), np.float32([[3]]))
-        assert metric.result() == 4
-
-
-def test_a_loss_by_sample_trains_too():
-    runs = []
-    for loss in (lumet.keras.Loss("huber", reduction=None), keras.losses.Huber(reduction=None)):
-        model = linear(4)
-        model.compile("sgd", lambda y, p, loss=loss: loss(y, p, 1 + y[:, 0] ** 2) * y[:, 1] ** 2)
-        runs.append([*fit(model, X, X)["loss"], *model.get_weights()[0].flat])
-    np.testing.assert_allclose(*runs, atol=1e-5, rtol=1e-5)
 
 
 def test_masks():
@@ -174,27 +121,6 @@ def test_named_results_and_extra_inputs():
     assert history["shop_zeros"] == [(LABELS[:100] == 0).sum()] * 3
 
 
-def test_a_growing_metric_is_exact_without_a_result_at_every_step(capfd):
-    source = (ROOT / "scripts/examples/zero_labels.lua").read_text()
-    counting = source.replace("ZeroLabels:result()", "ZeroLabels:result() print('result')")
-    model, x, y = linear(activation="sigmoid"), np.tile(X, (10, 1)), np.tile(LABELS, (10, 1))
-    metrics = [lumet.keras.Metric("roc_auc"), lumet.keras.Metric(source=counting)]
-    model.compile("sgd", "bce", metrics=metrics)
-    found = model.evaluate(x, y, batch_size=5, verbose=0, return_dict=True)
-    assert found["roc_auc"] == approx(exact_auc(LABELS, model.predict(X, verbose=0)), rel=1e-12)
-    assert 5 < capfd.readouterr().err.count("result") < 260 / 4
-
-
-@pytest.mark.parametrize(("name", "epochs"), [("r2", 3), ("mae", 3), ("worse", 2)])
-def test_early_stopping_goes_the_metrics_way(name, epochs):
-    source = "return { better = 'higher', update = function(_, y, p) return (p - y):abs() end }"
-    model = linear()
-    metric = lumet.keras.Metric(name, source=source if name == "worse" else None)
-    model.compile("sgd", "mse", metrics=[metric])
-    stopping = keras.callbacks.EarlyStopping(f"val_{name}")
-    assert len(fit(model, X, TARGET, callbacks=[stopping])["loss"]) == epochs
-
-
 def test_compiling_works_or_says_what_to_set():
     model = linear()
     metrics = [lumet.keras.Metric("mse")]
@@ -222,3 +148,88 @@ def test_the_back_ends_bfloat16_is_read():
     metric = lumet.Metric("mae")
     metric.update([0, 0], keras.ops.cast(keras.ops.convert_to_tensor([1.5, 256]), "bfloat16"))
     assert metric.result() == 128.75
+
+
+DISTINCT = """
+local lumet = require("lumet")
+local Distinct = lumet.metric({ inputs = { %s } })
+function Distinct:reset() self.seen = lumet.List() end
+function Distinct:update(_, _, _, extra) self.seen:add(extra.shop) end
+function Distinct:result() return #self.seen:value():unique() end
+return Distinct
+"""
+
+
+def distinct_shops(shops, declared=""):
+    columns = {"y_true": 0, "shop": 1}
+    metric = lumet.keras.Metric(source=DISTINCT % declared, name="shops", columns=columns)
+    model = linear()
+    model.compile("sgd", lumet.keras.Loss("mse", columns=columns), metrics=[metric])
+    return evaluate(model, X[:3], np.stack([0 * shops, shops], 1))["shops"]
+
+
+def test_ids_that_float32_runs_together_are_refused():
+    assert distinct_shops(2**24 - np.array([1.0, 2, 3])) == 3
+    with pytest.raises(Exception, match=r"shop reaches 2\^24.*number them from 0"):
+        distinct_shops(2**24 + np.array([0.0, 1, 1]))
+
+
+def test_large_amounts_are_not_taken_for_ids():
+    assert distinct_shops(np.array([1e9, 2e9, 3e9]), 'shop = "numbers"') == 3
+    metric = lumet.keras.Metric("mae", columns={"y_true": 0, "unread": 1})
+    assert metric(np.float32([[2**30, 2**30]]), np.float32([[0]])) == 2**30
+
+
+def test_ids_of_64_bits_are_kept_or_refused():
+    shops = 7 + np.array([0, 2**32, 2**33])
+    if BACKEND == "jax":
+        with pytest.raises(lumet.InputError, match="32 bits"):
+            distinct_shops(shops)
+    else:
+        assert distinct_shops(shops) == 3
+    for ids in (shops, 2.0**30 + np.arange(3)):  # what comes from the host is not narrowed
+        assert lumet.keras.Metric(source=DISTINCT % "")(X[:3], X[:3], shop=ids) == 3
+
+
+@only_on("tensorflow")
+def test_tensorflows_strings_are_text():
+    import tensorflow as tf
+
+    source = "return function(y, _, _, extra) return y * 0 + #extra.city[1] end"
+    score = tf.function(lambda city: metric(TARGET[:2], TARGET[:2], city=city))
+    metric = lumet.keras.Metric(source=source)
+    assert score(tf.constant(["Oslo", "Rome"])) == 4
+
+
+ON_ONE_PROCESSOR = """
+import faulthandler, os
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+import keras, lumet.keras, numpy as np
+model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(2048)])
+loss, metric = lumet.keras.Loss("mse"), lumet.keras.Metric("mae")
+model.compile(keras.optimizers.SGD(0.0), loss, metrics=[metric])
+faulthandler.dump_traceback_later(120, exit=True)
+history = model.fit(np.zeros((256, 1)), np.full((256, 2048), 2.0), batch_size=64, verbose=0).history
+print(history["loss"] + history["mae"])
+"""
+
+
+@only_on("jax")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs sched_setaffinity")
+def test_large_batches_do_not_hang_one_processor():
+    assert in_new_process(ON_ONE_PROCESSOR) == [4, 2]
+
+
+@pytest.mark.parametrize("call", ["fit", "evaluate", "train_on_batch"])
+def test_a_scripts_error_leaves_the_model_its_weights(call):
+    model, y = linear(activation="sigmoid"), LABELS.astype("float32")
+    model.compile(keras.optimizers.SGD(0.0), lumet.keras.Loss("binary_cross_entropy"))
+    before, y[40] = model.predict(X[:10], verbose=0), 7
+    settings = {} if call == "train_on_batch" else {"batch_size": 10, "verbose": 0}
+    with pytest.raises(
+        Exception if BACKEND == "tensorflow" else lumet.InputError, match="y_true is 7"
+    ):
+        getattr(model, call)(X, y, **settings)
+    assert model.predict(X[:10], verbose=0) == approx(before)
+    expected = keras.losses.BinaryCrossentropy()(LABELS[:10], before)
+    assert evaluate(model, X[:10], y[:10])["loss"] == approx(float(expected), rel=1e-5)

@@ -1,33 +1,35 @@
 """A Lua loss as one of Keras's."""
 
-import itertools
-import math
-from typing import Any, Self
+import contextvars
+from typing import Any, NamedTuple, Self
 
 import keras
 import numpy as np
 from keras import ops
-from numpy.typing import NDArray
+from keras.src.backend import get_keras_mask
+from keras.src.losses.loss import scale_loss_for_distribution
 
 from lumet import _loss
+from lumet._errors import FileError
 from lumet._recording import Recorder
 from lumet._script import Name
-from lumet.keras import _backend, _batches, _config
+from lumet.keras import _batches, _calls, _config, _hooks, _reductions, _steps
+from lumet.keras._backends import BACKEND, base
 
-_MOST_PULLBACKS = 16  # evaluation never asks for its own, so the oldest are dropped
+
+class _Outer(NamedTuple):
+    """What `__call__` knows that a subclass's `call` cannot pass on to ours."""
+
+    extra: dict[str, Any]
+    weight: Any
+    is_sum: bool
 
 
-def _shares(pullback: _loss.Pullback, weight: NDArray[Any] | None) -> NDArray[Any]:
-    """How much each value counts. One value for the whole batch is already weighted."""
-    shares = np.ones(pullback.values.shape)
-    for factor in (pullback.mask, weight):
-        if factor is not None and shares.ndim:
-            shares *= _batches.lined_up(factor, shares.ndim)
-    return shares
+_outer = contextvars.ContextVar[_Outer | None]("outer", default=None)
 
 
 @keras.saving.register_keras_serializable("lumet")
-class Loss(keras.losses.Loss):
+class Loss(keras.losses.Loss, _steps.Mode):
     """For `model.compile(loss=...)`.
 
     The script gets the weights, with Keras's mask folded in, and `reduction` means what it does in
@@ -47,84 +49,79 @@ class Loss(keras.losses.Loss):
         **options: Any,
     ) -> None:
         self.loss = _loss.loss_of(loss, options)
+        _hooks.install()
         super().__init__(name=name or self.loss.name, reduction=reduction)
         self.columns = columns and dict(columns)
-        self._record = Recorder(record)
-        self._pullbacks: dict[int, Any] = {}
-        self._tickets = itertools.count()
+        self._reader = _batches.Reader(self.loss, columns)
+        self._host = _calls.Host(self.loss, Recorder(record))
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None, **extra: Any) -> Any:
-        tensors = _batches.gather(y_true, y_pred, sample_weight, extra)
-        return self._run(tensors, self.reduction in (None, "none"))
+        if type(self).call is Loss.call:
+            return self._reduced(y_true, y_pred, sample_weight, extra)
+        return self._through_call(y_true, y_pred, sample_weight, extra)
 
+    @BACKEND.uncompiled
     def call(self, y_true: Any, y_pred: Any) -> Any:
-        """Each sample's value."""
-        return self._run(_batches.gather(y_true, y_pred, None, {}), True)
+        """Each sample's value, or each element's where Keras has a weight or a mask for each."""
+        extra, weight, is_sum = _outer.get() or _Outer({}, None, False)
+        batch = _batches.Batch(self._reader, y_true, y_pred, None, extra)
+        is_by_element = weight is not None and len(weight.shape) > 1
+        if is_by_element and base.is_building():
+            return ops.cast(weight, self.dtype)
+        shape = weight.shape if is_by_element else batch.tensors["y_pred"].shape[:1]
+        return self._run(batch, "sum" if is_sum else None, tuple(shape))
 
-    @_backend.uncompiled
-    def _run(self, tensors: dict[str, Any], by_sample: bool) -> Any:
+    @BACKEND.uncompiled
+    def _through_call(self, y_true: Any, y_pred: Any, weight: Any, extra: dict[str, Any]) -> Any:
+        """Keras weights and reduces what a subclass's `call` gives, as it does for any loss."""
+        factor = _batches.weights(weight, get_keras_mask(y_pred), y_pred)
+        token = _outer.set(_Outer(extra, factor, self.reduction == "sum"))
+        try:
+            return super().__call__(y_true, y_pred, weight)
+        finally:
+            _outer.reset(token)
+
+    @BACKEND.uncompiled
+    def _reduced(self, y_true: Any, y_pred: Any, weight: Any, extra: dict[str, Any]) -> Any:
+        batch = _batches.Batch(self._reader, y_true, y_pred, weight, extra)
+        if self.reduction in (None, "none"):
+            return self._run(batch, None, tuple(batch.tensors["y_pred"].shape[:1]))
+        value = self._run(batch, self.reduction, ())
+        return value if self.reduction == "sum" else scale_loss_for_distribution(value)
+
+    def _run(self, batch: _batches.Batch, reduction: str | None, shape: base.Shape) -> Any:
+        tensors = batch.tensors
         y_pred = tensors["y_pred"] = ops.cast(tensors["y_pred"], self.dtype)
-        if _backend.is_building():
-            return ops.mean(y_pred, tuple(range(by_sample, y_pred.ndim)) or None)
-        like_y_pred = tuple(y_pred.shape), self.dtype
-        layouts = [((), self.dtype), like_y_pred]
-        if by_sample:
-            layouts = [(like_y_pred[0][:1], self.dtype), ((), "int32")]
+        if base.is_building():
+            return ops.mean(y_pred, tuple(range(len(shape), y_pred.ndim)))
+        call = _calls.Call(self._host, batch, reduction, (shape, self.dtype), self._mode())
+        value = BACKEND.differentiate(call, tensors)
+        return BACKEND.refusing_gradient(value, [tensors.get("y_true")], base.NO_LABEL_GRADIENT)
 
-        def on_host(*arrays: NDArray[Any]) -> tuple[Any, Any]:
-            given = dict(zip(tensors, arrays, strict=True))
-            extra = _batches.arrange(given, self.columns)
-            self._record(**extra)
-            batch = (*(extra.pop(name) for name in ("y_true", "y_pred", "sample_weight")), extra)
-            if by_sample:
-                return self._by_sample(batch)
-            return self._summed(batch) if self.reduction == "sum" else self._averaged(batch, given)
+    def _identity(self) -> bytes:
+        """A script is known by its name, or if it has none by its source."""
+        name, source = self.loss.name, self.loss._scripts[0].source
+        return (source if name == "script" and source else name).encode()
 
-        def backward(residual: Any, upstream: Any) -> Any:
-            if not by_sample:
-                return upstream * residual
-            return _backend.call_host(self._pull_back, [like_y_pred], [residual, upstream])[0]
+    def save_own_variables(self, store: Any) -> None:
+        """Keras calls this to save a model or its weights."""
+        BACKEND.wait()
+        if state := _reductions.saved_state(self.loss, "save it with the model"):
+            store["script"] = np.frombuffer(self._identity(), np.uint8)
+            store["state"] = np.frombuffer(state, np.uint8)
 
-        return _backend.with_gradient(
-            lambda *given: _backend.call_host(on_host, layouts, given), backward, *tensors.values()
-        )
-
-    def _averaged(self, batch: tuple[Any, ...], given: dict[str, NDArray[Any]]) -> tuple[Any, Any]:
-        """The engine divides by the sum of the weights, which is one of Keras's choices."""
-        found, weight, scale = self.loss.derive(*batch), batch[2], 1.0
-        if self.reduction != "mean_with_sample_weight" and weight is not None and weight.size:
-            scale = float(weight.mean(dtype=np.float64))
-            if np.any(given.get("keras mask")):
-                scale /= float(given["keras mask"].mean())
-        return scale * found.loss, scale * found.gradient
-
-    def _summed(self, batch: tuple[Any, ...]) -> tuple[Any, Any]:
-        pullback, (_, y_pred, weight, _) = self.loss.forward(*batch), batch
-        values, shares = pullback.values, _shares(pullback, weight)
-        if not values.ndim:
-            shares *= len(y_pred) * (1 if weight is None else weight.mean(dtype=np.float64))
-        elif values.ndim > 1 and values.shape == y_pred.shape:
-            shares /= values.shape[-1]  # as Keras's own losses take the mean over that axis
-        return (np.where(shares != 0, values, 0) * shares).sum(), pullback(shares)["y_pred"]
-
-    def _by_sample(self, batch: tuple[Any, ...]) -> tuple[Any, int]:
-        pullback, (_, y_pred, weight, _) = self.loss.forward(*batch), batch
-        values, shares = pullback.values, _shares(pullback, weight)
-        shares /= math.prod(values.shape[1:])
-        ticket = next(self._tickets) % 2**31
-        self._pullbacks[ticket] = pullback, shares
-        self._pullbacks.pop(ticket - _MOST_PULLBACKS, None)
-        totals = (np.where(shares != 0, values, 0) * shares).sum(tuple(range(1, values.ndim)))
-        return np.broadcast_to(totals, y_pred.shape[:1]), ticket
-
-    def _pull_back(self, ticket: NDArray[Any], upstream: NDArray[Any]) -> list[Any]:
-        if int(ticket) not in self._pullbacks:
-            raise RuntimeError(
-                f"a step may call one loss by sample {_MOST_PULLBACKS} times at most"
-            )
-        pullback, shares = self._pullbacks[int(ticket)]
-        cotangent = (shares.T * upstream).T if shares.ndim else upstream.sum()
-        return [pullback(cotangent)["y_pred"]]
+    def load_own_variables(self, store: Any) -> None:
+        """Weights that were trained with another loss leave this one as it is."""
+        BACKEND.wait()
+        if "state" not in store.keys() or bytes(store["script"]) != self._identity():  # noqa: SIM118
+            return
+        try:
+            self.loss.load_bytes(bytes(store["state"]))
+        except FileError as error:
+            raise FileError(
+                f"{error}; to take the weights without the loss's state, load them before "
+                "compile(), or with skip_mismatch=True"
+            ) from None
 
     def get_config(self) -> dict[str, Any]:
         stored = _config.written(self.loss)

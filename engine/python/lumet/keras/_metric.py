@@ -1,7 +1,7 @@
 """A Lua metric as one of Keras's."""
 
 import contextlib
-import inspect
+import threading
 import warnings
 from collections.abc import Sequence
 from typing import Any, Literal, Self
@@ -9,55 +9,54 @@ from typing import Any, Literal, Self
 import keras
 import numpy as np
 from keras import ops
-from numpy.typing import NDArray
 
 from lumet import _metric
 from lumet._errors import Error, InputError, ScriptWarning
 from lumet._recording import Recorder
 from lumet._results import flattened, quiet_result
 from lumet._script import Name
-from lumet.keras import _backend, _batches, _config
-
-_STEPS = ("compute_metrics", "train_step", "test_step")
-
-
-def _is_inside_step() -> bool:
-    """In eager steps, nothing but the caller tells a step's result from the epoch's."""
-    frame = inspect.currentframe()
-    while frame and frame.f_code.co_name not in _STEPS:
-        frame = frame.f_back
-    return frame is not None
+from lumet.keras import _batches, _config, _hooks, _names, _steps
+from lumet.keras._backends import BACKEND, base
+from lumet.keras._versions import SMALL, Versions
 
 
 class _Progress:
-    """The values shown during an epoch. Where state grows, they are found as the rows double."""
+    """The progress bar's values. Where state is large or grows, they come as the steps double."""
 
-    def __init__(self, always: bool) -> None:
+    def __init__(self) -> None:
         self.values: list[float] = []
-        self._always, self._grows = always, False
-        self._rows = self._next_look = self._bytes = 0
+        self._is_slow, self._updates, self._next_look, self._bytes = False, 0, 0, 0.0
 
-    def is_due(self, metric: _metric.Metric, rows: int) -> bool:
-        self._rows += rows
-        if self._always or self._rows < self._next_look:
-            return self._always or not self._grows
-        self._next_look, before = 2 * self._rows, self._bytes
-        try:
-            self._bytes = len(metric.save_bytes())
-            self._grows = 0 < 1.25 * before < self._bytes
-        except Error:  # state that cannot be saved cannot be measured
-            self._grows = True
+    def is_due(self, versions: Versions) -> bool:
+        self._updates += 1
+        if self._updates < self._next_look:
+            return not self._is_slow
+        self._next_look, before, self._bytes = 2 * self._updates, self._bytes, versions.size()
+        self._is_slow = 0 < 1.25 * before < self._bytes or self._bytes > SMALL
         return True
 
 
+def _fitted(key: str, value: Any, shape: base.Shape) -> Any:
+    if not value.ndim and np.isnan(value):  # there is no result yet
+        return np.full([size or 1 for size in shape], np.nan)
+    sizes = zip(shape, value.shape, strict=False)
+    if value.ndim != len(shape) or any(promised not in (None, size) for promised, size in sizes):
+        raise InputError(
+            f"{key} has shape {value.shape}, which a compiled function had to know before any "
+            "data; return it in the step's logs as it is, or call result() outside the compiled "
+            "function"
+        )
+    return value
+
+
 @keras.saving.register_keras_serializable("lumet")
-class Metric(keras.metrics.Metric):
+class Metric(keras.metrics.Metric, _steps.Mode, _names.Named):
     """For `model.compile(metrics=...)`, or `weighted_metrics=` if it is to get sample weights.
 
     Named results are logged as NAME_KEY. Keras must know the keys before any data, so list them in
     `outputs` if they depend on it. `columns` is as for lumet.keras.Loss. With `refresh="always"`,
-    the result is found after every step even if the state grows. Other keywords are as for
-    lumet.Metric.
+    the progress bar gets a new value after every step even if the state is large. Other keywords
+    are as for lumet.Metric.
     """
 
     def __init__(
@@ -75,17 +74,37 @@ class Metric(keras.metrics.Metric):
         if refresh not in ("auto", "always"):
             raise InputError(f"refresh cannot be {refresh!r}; it is 'auto' or 'always'")
         running = _metric.running(metric, options)
+        _hooks.install()
         super().__init__(name=name or running.name)
         self.metric, self.refresh = running, refresh
         self.outputs, self.columns = outputs and list(outputs), columns and dict(columns)
-        self._direction = {"higher": "up", "lower": "down"}.get(running.better)
-        self._keys = tuple(f"{self.name}_{key}" for key in outputs or ()) or self._find_keys()
-        # All that Keras holds. The state itself stays on the host.
-        self._shown = self.add_variable((len(self._keys),), "zeros", "float32", name="shown")
-        self._progress = _Progress(refresh == "always")
+        self._shapes = self._find_shapes()
+        self._keys = tuple(f"{self.name}_{key}" for key in outputs or ()) or tuple(self._shapes)
+        # All that Keras holds, the same on each replica. The state itself stays on the host.
+        self._ticket, self._shown = (
+            self.add_variable(shape, "zeros", dtype, "only_first_replica", label)
+            for shape, dtype, label in [
+                ((), BACKEND.ticket_dtype, "ticket"),
+                ((len(self._keys),), "float32", "shown"),
+            ]
+        )
+        self._versions, self._progress = Versions(running), _Progress()
+        self._reader = _batches.Reader(running, columns)
+        self._lock = threading.RLock()
+        self._last_found: tuple[Any, Any] = None, None
         self._record = Recorder(record)
 
-    def _find_keys(self) -> tuple[str, ...]:
+    @property
+    def _direction(self) -> str:
+        """Keras's callbacks take any value but "up" for down, and ask for a mode if there is none.
+
+        They look it up by the metric's name, under which another's value may be logged.
+        """
+        if self.metric.better is None or self._is_renamed:
+            raise AttributeError("_direction")
+        return "up" if self.metric.better == "higher" else "down"
+
+    def _find_shapes(self) -> dict[str, base.Shape]:
         """From the result with no data, or if that is NaN, on a few rows that most scripts take."""
         trial = self.metric.blank()
         result = quiet_result(trial)
@@ -93,70 +112,113 @@ class Metric(keras.metrics.Metric):
             with contextlib.suppress(Error):
                 trial.update([0, 1, 1, 0], [0.25, 0.75, 0.375, 0.625])
                 result = quiet_result(trial)
-        return tuple(flattened(result, self.name))
+        return {key: np.shape(x) for key, x in flattened(result, self.name).items()}
 
-    def _values(self, result: Any) -> list[Any]:
-        found = flattened(result, self.name)
-        if not (self.outputs or self.metric.rows == 0 or found.keys() <= set(self._keys)):
-            keys = [key.removeprefix(f"{self.name}_") for key in found]
-            raise InputError(f"Keras must know {self.name}'s results early; give outputs={keys}")
-        return [found.get(key, np.nan) for key in self._keys]
-
-    def _warn_of_absent_outputs(self, result: Any) -> None:
-        found = flattened(result, self.name)
-        absent = [key for key in self._keys if key not in found]
-        if absent and self.metric.rows:
-            message = f"{', '.join(absent)} will be NaN: the results are {', '.join(found)}"
-            warnings.warn(message, ScriptWarning, stacklevel=3)
-
-    def _update_on_host(self, arrays: dict[str, NDArray[Any]]) -> list[Any]:
-        inputs, progress = _batches.arrange(arrays, self.columns), self._progress
-        self._record(**inputs)
-        self.metric.update(**inputs)
-        if progress.is_due(self.metric, len(inputs["y_pred"])):
+    def _found(self, ticket: int, strict: bool) -> dict[str, Any]:
+        """A version's results by key. Few rows may have none, which only `strict` minds."""
+        with self._lock:
+            if ticket and self._last_found[0] == (ticket, strict):
+                return dict(self._last_found[1])
+            self._versions.check_out(ticket)
+            is_strict = strict and self.metric.rows > 0
             try:
-                result = quiet_result(self.metric)
-            except Error:  # so few rows may have no result; at the epoch's end it is raised
-                progress.values = [np.nan] * len(self._keys)
-            else:
-                progress.values = [np.mean(value) for value in self._values(result)]
-        return [progress.values]
+                result = self.metric.result() if is_strict else quiet_result(self.metric)
+            except Error:
+                if strict:
+                    raise
+                return dict.fromkeys(self._keys, np.float64(np.nan))
+            found = flattened(result, self.name)
+            if not (self.outputs or found.keys() <= set(self._keys)) and self.metric.rows:
+                keys = [key.removeprefix(f"{self.name}_") for key in found]
+                raise InputError(
+                    f"Keras must know {self.name}'s results early; give outputs={keys}"
+                )
+            if is_strict and (absent := [key for key in self._keys if key not in found]):
+                message = f"{', '.join(absent)} will be NaN: the results are {', '.join(found)}"
+                warnings.warn(message, ScriptWarning, stacklevel=3)
+            values = {key: np.asarray(found.get(key, np.nan), np.float64) for key in self._keys}
+            self._last_found = (ticket, strict), tuple(values.items())
+            return values
 
-    @_backend.uncompiled
+    def _progress_at(self, ticket: int) -> list[float]:
+        if self._progress.is_due(self._versions) or self.refresh == "always":
+            self._progress.values = [np.mean(x) for x in self._found(ticket, False).values()]
+        return list(self._progress.values)
+
+    @BACKEND.uncompiled
     def update_state(
         self, y_true: Any, y_pred: Any, sample_weight: Any = None, **extra: Any
     ) -> None:
-        if _backend.is_building():
+        if base.is_building():
             return
-        tensors = _batches.gather(y_true, y_pred, sample_weight, extra)
-        (values,) = _backend.call_host(
-            lambda *arrays: self._update_on_host(dict(zip(tensors, arrays, strict=True))),
-            [(self._shown.shape, "float32")],
-            [ops.stop_gradient(tensor) for tensor in tensors.values()],
-            in_order=True,
-        )
-        self._shown.assign(values)
+        BACKEND.expect_one_process(self.name)
+        batch = _batches.Batch(self._reader, y_true, y_pred, sample_weight, extra)
+        is_training, is_shown = self._mode(), _steps.current_run() is not None
+        tensors = {
+            n: ops.stop_gradient(x) if base.is_float(x) else x for n, x in batch.tensors.items()
+        }
 
-    @_backend.uncompiled
+        def on_host(replicas: list[base.Arrays]) -> list[Any]:
+            (ticket,) = {int(arrays.pop("keras ticket")) for arrays in replicas}
+            with self._lock:
+                if not ticket:
+                    self._progress = _Progress()
+                for arrays in replicas:
+                    inputs = batch.inputs(arrays)
+                    self._record(**inputs)
+                    with batch.explaining():
+                        ticket = self._versions.update(ticket, inputs, is_training())
+                shown = self._progress_at(ticket) if is_shown else [np.nan] * len(self._keys)
+            return [(ticket, shown)] * len(replicas)
+
+        layouts = [((), BACKEND.ticket_dtype), (tuple(self._shown.shape), "float32")]
+        tensors["keras ticket"] = BACKEND.tensor(self._ticket)
+        ticket, shown = BACKEND.call_host_together(on_host, layouts, tensors, state="by ticket")
+        self._ticket.assign(ticket)
+        sources = [*batch.tensors.values(), self._shown.value]
+        self._shown.assign(BACKEND.metric_value(shown, sources))
+
+    @BACKEND.uncompiled
     def result(self) -> Any:
-        if _backend.is_tracing(self._shown) or _is_inside_step():
-            # On PyTorch, validation would overwrite a view in the training logs.
-            values = ops.unstack(ops.copy(ops.convert_to_tensor(self._shown)))
+        ticket, step = BACKEND.snapshot(self._ticket), _steps.step.get()
+        if base.is_building():
+            values = ops.unstack(BACKEND.tensor(self._shown))
+        elif step:
+            values = self._offered(ticket, step)
+        elif BACKEND.is_traced(ticket) or _steps.current_run():
+            values = self._computed(BACKEND.call_host, ticket, _steps.current_run() is None)
         else:
-            _backend.wait_for_callbacks()
-            result = self.metric.result() if self.metric.rows else quiet_result(self.metric)
-            values = [np.asarray(value, np.float64) for value in self._values(result)]
-            self._warn_of_absent_outputs(result)
-            if _backend.BACKEND != "jax":  # which would round them to float32
-                values = [ops.convert_to_tensor(value, "float64") for value in values]
+            found = self._found(int(ticket), True).values()
+            values = [BACKEND.metric_value(BACKEND.wide(x), [self._shown.value]) for x in found]
         return (
             values[0] if self._keys == (self.name,) else dict(zip(self._keys, values, strict=True))
         )
 
+    def _computed(self, call: Any, ticket: Any, strict: bool) -> list[Any]:
+        shapes = [BACKEND.promised(self._shapes.get(key, ())) for key in self._keys]
+        is_traced = BACKEND.is_traced(ticket)
+
+        def on_host(at: Any) -> list[Any]:
+            found = self._found(int(at), strict)
+            pairs = zip(found.items(), shapes, strict=True)
+            return [_fitted(key, x, shape) if is_traced else x for (key, x), shape in pairs]
+
+        values = call(on_host, [(shape, keras.config.floatx()) for shape in shapes], ticket)
+        return [BACKEND.metric_value(value, [self._shown.value]) for value in values]
+
+    def _offered(self, ticket: Any, step: _steps.Step) -> list[Any]:
+        shown = list(ops.unstack(BACKEND.snapshot(self._shown)))
+        is_only_logged = type(self).result is Metric.result and step.only_logged(self)
+        values = (
+            shown if is_only_logged else self._computed(BACKEND.call_host_if_used, ticket, False)
+        )
+        for value, stand_in, key in zip(values, shown, self._keys, strict=True):
+            step.offers.append(_steps.Offer(value, stand_in, ticket, self, key))
+        return values
+
+    @BACKEND.uncompiled
     def reset_state(self) -> None:
-        _backend.wait_for_callbacks()
-        self.metric.reset()
-        self._progress = _Progress(self.refresh == "always")
+        """Zeroes Keras's variables. The script is reset when it next meets them."""
         super().reset_state()
 
     def get_config(self) -> dict[str, Any]:
