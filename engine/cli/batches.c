@@ -1,8 +1,6 @@
 /* A dataset's fields as a metric's inputs. Labels go as text, for the engine to number. */
 #include "cli/commands.h"
 
-#include "tensor/dtype.h"
-
 #include <math.h>
 
 static lumet_traits traits_of(const lm_field *field) {
@@ -62,7 +60,7 @@ int lm_preview_labels(lm_job *job) {
         return 0;
     if (job->arguments->data.classes)
         return y_pred && !y_pred->has_names && !isnan(predicted[0]) &&
-                       lm_is_float(y_pred->view.dtype)
+                       y_pred->view.dtype == LUMET_FLOAT64
                    ? preview_probability(job)
                    : 0;
     const bool has_columns = y_true && y_pred && y_pred->column_count > 1 && !y_true->columns;

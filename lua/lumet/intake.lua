@@ -133,6 +133,30 @@ local function read_and_update(journal, runner, batch, around)
   core.update_prepared(runner, batch.y_true, batch.y_pred, batch.weight, batch.extra, around)
 end
 
+---Whether the batch is only arrays that the first script reads, as most with extra inputs are.
+---@param runner lumet.Runner
+---@param y_true any
+---@param y_pred any
+---@param extra table<string, any>
+---@return boolean
+local function is_plain(runner, y_true, y_pred, extra)
+  if
+    runner.has_classes
+    or getmetatable(extra)
+    or type(y_true) == "table"
+    or type(y_pred) == "table"
+  then
+    return false
+  end
+  local names = runner.members[1]:signature().names
+  for name, value in pairs(extra) do
+    if not names[name] or type(value) == "table" then
+      return false
+    end
+  end
+  return true
+end
+
 ---@param runner lumet.Runner
 ---@param y_true any
 ---@param y_pred any
@@ -142,6 +166,8 @@ end
 function intake.update(runner, y_true, y_pred, weight, extra, around)
   if extra ~= nil and type(extra) ~= "table" then
     core.fail("extra inputs go in a table, by name: { held = positions }", "usage")
+  elseif extra and is_plain(runner, y_true, y_pred, extra) then
+    return core.update_prepared(runner, y_true, y_pred, weight, extra, around)
   elseif extra then
     intake.expect_read(runner.members, extra)
   end

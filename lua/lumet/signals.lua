@@ -110,6 +110,26 @@ function signals.check_options(options)
   checks.check_options(options, RULES)
 end
 
+---NaN passes, for the result to show. Counting by image is quicker than a mask of every pixel.
+---@param name string
+---@param images lumet.Tensor
+---@param weight lumet.Tensor?
+---@param low number?
+---@param high number
+local function expect_pixels(name, images, weight, low, high)
+  if core.is_plainly_within(images, low or -math.huge, high) then
+    return
+  end
+  local message =
+    " reaches a size of %s, but by default a pixel is from 0 to 1; give the range, as in max_value=255 for bytes, or 2 for -1 to 1"
+  local is_far = low and (images - (low + high) / 2):abs():gt((high - low) / 2) or images:gt(high)
+  local axes = {} -- those of one image that the weights do not cover
+  for axis = weight and weight:ndim() or 1, images:ndim() - 1 do
+    axes[#axes + 1] = axis
+  end
+  checks.expect(weight, is_far:sum(axes):eq(0), name .. message, images:abs():max(axes))
+end
+
 ---Checks that there is an image in each row, and that pixels are not far outside 0 to 1 by mistake.
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
@@ -121,15 +141,8 @@ function signals.expect_images(y_true, y_pred, weight, max_value, is_chosen)
   if y_true:ndim() < 2 then
     core.fail("there must be an image in each row; for one image, add a first axis", "shape")
   elseif max_value == 1 and not is_chosen then
-    local message =
-      " is %s, but by default a pixel is from 0 to 1; give the range, as in max_value=255 for bytes, or 2 for -1 to 1"
-    checks.expect(
-      weight,
-      (y_true - 0.5):abs():gt(0.5 + OVERSHOOT):logical_not(),
-      "y_true" .. message,
-      y_true
-    )
-    checks.expect(weight, y_pred:gt(WILD):logical_not(), "y_pred" .. message, y_pred)
+    expect_pixels("y_true", y_true, weight, -OVERSHOOT, 1 + OVERSHOOT)
+    expect_pixels("y_pred", y_pred, weight, nil, WILD)
   end
 end
 

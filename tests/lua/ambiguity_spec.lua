@@ -135,8 +135,16 @@ describe("images far outside the default max_value", function()
     for _, spec in ipairs({ "psnr", "ssim", "ssim_loss" }) do
       assert_refused(spec, bytes, bytes - 10, "max_value")
       assert_refused(spec, centred, centred + 0.1, "max_value")
-      assert_refused(spec, bytes / 255, bytes, "y_pred is 200")
+      assert_refused(spec, bytes / 255, bytes, "y_pred reaches a size of 200")
     end
+    local pixels = lumet.tensor({ { 0.5, 255 } })
+    support.assert_close(
+      20,
+      lumet.evaluate(
+        "psnr(pooled=true)",
+        { y_true = pixels, y_pred = pixels + 0.1, weight = { { 1, 0 } } }
+      )
+    )
     assert_score(-20, "psnr(max_value=1)", bytes, bytes - 10)
     assert_score(20, "psnr", centred + 2.25, centred + 2.35)
   end)

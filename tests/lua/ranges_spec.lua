@@ -39,7 +39,7 @@ describe("a total of float32 terms", function()
           assert_near(size ^ 2, lumet.new("mse"):derive(y, p).loss)
           assert_near(
             -20 * math.log(size, 10),
-            evaluate("psnr", y:reshape(#y, -1), p:reshape(#p, -1))
+            evaluate("psnr(max_value=1)", y:reshape(#y, -1), p:reshape(#p, -1))
           )
         end
       )

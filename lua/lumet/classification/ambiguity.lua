@@ -9,7 +9,8 @@ local is_plainly_within = core.is_plainly_within
 local ONE_HOT, ZEROS_AND_ONES, CLASS_IDS = 1, 2, 3
 
 -- Predictions that reach this many times the greatest label are scores of some kind, not class ids.
-local FAR = 5
+-- With ten classes or more among the labels, a model would not give one score.
+local FAR, MANY_CLASSES, SAMPLE = 5, 10, 4096
 
 local ambiguity = {}
 
@@ -111,17 +112,28 @@ function ambiguity.are_one_hot(y_true, y_pred, weight, options)
   return as_rows
 end
 
----Notes how far whole-number predictions and the labels reach.
+---Notes how far whole-number predictions and the labels reach, unless that plainly tells nothing new.
 ---@param labels lumet.Tensor
 ---@param predicted lumet.Tensor
 ---@param counted lumet.Tensor?
 ---@param options lumet.ClassificationOptions
 function ambiguity.note_ids(labels, predicted, counted, options)
   local member = options_of.owners[options]
-  local is_binary = is_plainly_within(labels, 0, 1) and is_plainly_within(predicted, 0, 1)
-  if member and not is_binary and not member.labels.numbering then
-    note(member.labels, "label", labels, counted)
-    note(member.labels, "prediction", predicted, counted)
+  local known = member and member.labels
+  if not known or known.numbering or options.average == "binary" then
+    return
+  end
+  local reach = greatest(known, "label")
+  if reach < MANY_CLASSES - 1 and not counted and labels:size() > SAMPLE then -- to spare the rest
+    note(known, "label", labels:slice(0, 0, math.ceil(SAMPLE * #labels / labels:size())))
+    reach = greatest(known, "label")
+  end
+  reach = reach < 1 and 1 or reach
+  if reach < MANY_CLASSES - 1 and not is_plainly_within(labels, 0, reach) then
+    note(known, "label", labels, counted)
+  end
+  if reach < MANY_CLASSES - 1 and not is_plainly_within(predicted, 0, FAR * reach - 1) then
+    note(known, "prediction", predicted, counted)
   end
 end
 
@@ -149,7 +161,9 @@ local function find_fault(member)
     return "some batches held one-hot rows, and others did not; if each element is a class id, leave out task=multiclass"
   elseif task == "auto" and integers > 0 and integers < CLASS_IDS then
     return "y_true and y_pred hold only 0 and 1, along more than one axis; set task=multiclass for one-hot rows, task=multilabel for several labels in a row, or task=binary for a mask"
-  elseif greatest(labels, "prediction") >= FAR * math.max(label, 1) then
+  elseif
+    label < MANY_CLASSES - 1 and greatest(labels, "prediction") >= FAR * math.max(label, 1)
+  then
     local message =
       "y_pred reaches %.17g, but no label is above %.17g, so it seems to hold scores; give probabilities from 0 to 1, or if these are class ids, set task=multiclass"
     return message:format(greatest(labels, "prediction"), math.max(label, 1))
