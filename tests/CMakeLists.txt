@@ -87,7 +87,7 @@ function(lumet_add_specs folder prefix lua)
   file(GLOB specs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*_spec.lua)
   foreach(spec ${specs})
     set(isas ${arg_ISAS})
-    if(spec MATCHES "laws|evaluation") # slow, and about scripts more than kernels
+    if(spec MATCHES "laws|evaluation|labels|conditions") # slow, and about scripts more than kernels
       set(isas best)
     endif()
     lumet_add_test(${prefix}${spec} ISAS ${isas} COMMAND ${lua} tests/busted.lua tests/${spec}
@@ -106,17 +106,18 @@ if(LUMET_TESTS AND NOT LUMET_SANITIZE)
 endif()
 
 # LUMET_ENVIRONMENTS is the folder in which `scripts/dev test --all` has installed the frameworks.
-function(lumet_add_python_test name file environment backend)
+function(lumet_add_python_test name files environment backend)
+  file(GLOB found CONFIGURE_DEPENDS python/test_${files}.py)
   lumet_add_test(python/${name} ISAS best
                  ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python KERAS_BACKEND=${backend}
                  COMMAND ${LUMET_ENVIRONMENTS}/${environment}/bin/python -m pytest -q
-                         -p no:cacheprovider tests/python/test_${file}.py)
+                         -p no:cacheprovider ${found})
 endfunction()
 if(LUMET_PYTHON AND LUMET_ENVIRONMENTS)
   foreach(file packaging lightning torch manual metric labels process boosters sklearn dask surface)
     lumet_add_python_test(${file} ${file} python jax)
   endforeach()
-  lumet_add_python_test(keras_on_jax keras python jax)
-  lumet_add_python_test(keras_on_torch keras python torch)
-  lumet_add_python_test(keras_on_tensorflow keras tensorflow tensorflow)
+  lumet_add_python_test(keras_on_jax keras* python jax)
+  lumet_add_python_test(keras_on_torch keras* python torch)
+  lumet_add_python_test(keras_on_tensorflow keras* tensorflow tensorflow)
 endif()
