@@ -191,6 +191,13 @@ def test_a_loss_with_no_state_leaves_none_to_clash(tmp_path):
     assert losses(other) == [0.375]
 
 
+def test_a_stock_losss_totals_are_not_saved():
+    loss, store = lumet.keras.Loss("dice_loss"), {}
+    loss(ONES, ONES / 2)
+    loss.save_own_variables(store)
+    assert loss.loss.has_state and not store
+
+
 def test_each_outputs_loss_has_its_own_state(tmp_path):
     x = keras.Input((4,))
     model = keras.Model(x, {name: keras.layers.Dense(1, name=name)(x) for name in "ba"})

@@ -17,7 +17,7 @@ from lumet.keras._backends import BACKEND
 from lumet.keras._backends.base import Arrays, Layout, Names, State, Tensors, dtype_of
 from lumet.keras._batches import MASK, Batch
 from lumet.keras._recent import Recent, new_ticket
-from lumet.keras._reductions import Reduced, state_kept
+from lumet.keras._reductions import Reduced, has_state, state_kept
 
 _FEWEST_PULLBACKS = 16
 
@@ -58,7 +58,7 @@ class Call:
                     for each, arrays in zip(found, replicas, strict=True)
                 ]
 
-        state: State = "on the host" if self._host.loss.has_state else None
+        state: State = "on the host" if has_state(self._host.loss) else None
         if state:
             BACKEND.expect_one_process(self._host.loss.name)
         return BACKEND.call_host_together(on_host, [self._layout, *residuals], tensors, state=state)
@@ -89,7 +89,7 @@ class Call:
             arrays = dict(zip(names, given, strict=True))
             quiet = warnings.catch_warnings(action="ignore", category=ScriptWarning)
             with self._host.lock, quiet, contextlib.suppress(Error):
-                if not loss.has_state:  # which has moved on
+                if not has_state(loss):  # which has moved on
                     found = self._reduced(arrays, ("y_pred", name))
                     gradient = found.pull_back(upstream if self._rank else None)[name]
                     return [gradient if self._rank else upstream * gradient]
@@ -100,15 +100,15 @@ class Call:
 
     def _all_reduced(self, replicas: list[Arrays], wanted: Names) -> list[Reduced]:
         """Each replica starts from the same state, which the whole batch then moves once."""
-        loss, found, has_state = self._host.loss, [], False
+        loss, found, must_move = self._host.loss, [], False
         loss.training = self._is_training()
         moves_at_once = loss.training and len(replicas) == 1
         for arrays in replicas:
             self._host.record(**self._inputs(arrays))
             with contextlib.nullcontext() if moves_at_once else state_kept(loss):
                 found.append(self._reduced(arrays, wanted))
-                has_state = has_state or (not moves_at_once and loss.has_state)
-        if loss.training and has_state:
+                must_move = must_move or (not moves_at_once and has_state(loss))
+        if loss.training and must_move:
             loss.update(**self._inputs(_joined(replicas)))
         return found
 

@@ -24,6 +24,11 @@ class Reduced(NamedTuple):
     """From the gradient of the value to those of the inputs that were wanted."""
 
 
+def has_state(loss: Loss) -> bool:
+    """Whether its values may depend on earlier batches. A stock loss's totals are for `result`."""
+    return loss._scripts[0].source is not None and loss.has_state
+
+
 @contextmanager
 def state_kept(loss: Loss) -> Iterator[None]:
     """Puts the loss's state back afterwards."""
@@ -33,13 +38,13 @@ def state_kept(loss: Loss) -> Iterator[None]:
     finally:
         if state:
             loss.load_bytes(state)
-        elif loss.has_state:
+        elif has_state(loss):
             loss.reset()
 
 
 def saved_state(loss: Loss, purpose: str) -> bytes | None:
     try:
-        return loss.save_bytes() if loss.has_state else None
+        return loss.save_bytes() if has_state(loss) else None
     except Error as error:
         raise InputError(
             f"Keras needs a copy of {loss.name}'s state to {purpose}; keep what is not data in "
