@@ -5,7 +5,7 @@
 
 static lumet_traits traits_of(const lm_field *field) {
     return (lumet_traits){sizeof(lumet_traits), field->is_spare, field->columns,
-                          field->column_count};
+                          field->column_count, field->is_sorted};
 }
 
 int lm_read_batch(lm_job *job, int64_t rows) {

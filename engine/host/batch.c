@@ -31,6 +31,10 @@ static void note_traits(lua_State *L, int extra, const lumet_input *input) {
         lua_pushboolean(L, true);
         set_trait(L, extra, "spare", input->name);
     }
+    if (traits.is_sorted) {
+        lua_pushboolean(L, true);
+        set_trait(L, extra, "sorted", input->name);
+    }
     if (traits.name_count > 0) {
         lm_push_texts(L, traits.names, traits.name_count);
         set_trait(L, extra, "names", input->name);

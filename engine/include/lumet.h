@@ -132,6 +132,7 @@ typedef struct lumet_traits {
      * column, by which scores are matched to classes. */
     const char *const *names;
     size_t name_count;
+    int is_sorted; /* whether those columns are in alphabetical order, and came in another */
 } lumet_traits;
 
 /* "y_true", "y_pred" and "sample_weight" are the hook's arguments; other names go in `extra`. */

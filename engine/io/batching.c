@@ -76,6 +76,7 @@ static const lm_field *set_field(lm_dataset *data, size_t index, void *batch, in
         input->is_spare,
         input->columns,
         input->columns ? input->selections->count : 0,
+        input->selections->is_sorted,
     };
     return &data->fields[index];
 }

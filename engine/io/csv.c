@@ -13,6 +13,7 @@ typedef struct csv_file {
     lm_dialect dialect;
     int64_t starts[3]; /* how many rows have a first cell that is blank, a number or text */
     int last_start;
+    bool has_ids; /* in a first column that is not read */
 } csv_file;
 
 static bool add_absent_row(lm_table *table) {
@@ -41,8 +42,19 @@ static bool may_be_no_sample(const char *cell, size_t length, size_t index) {
            (index < LM_HEADING_CELLS && lm_heading_of(cell + quotes, length - 2 * quotes));
 }
 
+static void note_id(lm_reader *reader, const char *id, char delimiter) {
+    const uint64_t prime = 0x100000001b3U;
+    uint64_t hash = 1;
+    for (; (unsigned char)*id >= ' ' && *id != delimiter && *id != '"'; id++)
+        hash = (hash ^ hash >> 29 ^ (unsigned char)*id) * prime;
+    reader->ids_in_order = (reader->ids_in_order ^ hash) * prime;
+    reader->ids_in_any_order += (hash ^ hash >> 29) * hash;
+}
+
 static void note_start(csv_file *csv, const char *cell) {
     const char first = cell[cell[0] == '"'];
+    if (csv->has_ids)
+        note_id(csv->table.reader, cell + (cell[0] == '"'), csv->dialect.delimiter);
     csv->last_start = !first || first == '"' || first == csv->dialect.delimiter ? BLANK
                       : first <= '9'                                            ? NUMBER
                                                                                 : TEXT;
@@ -61,6 +73,15 @@ static void note_last_row(csv_file *csv) {
         lm_note_heading(table, table->rows - 1, LM_ODD_ONE_OUT);
     else if (has_no_headings && table->rows * (int64_t)table->used_count <= MOST_CELLS)
         lm_note_heading(table, table->rows - 1, LM_UNHEADED);
+}
+
+static bool repeats_used_names(const lm_table *table, const lm_records *records) {
+    for (const lm_survey *seen = table->used; seen < table->used + table->used_count; seen++) {
+        const char *cell = lm_cell_text(records, seen->index);
+        if (strcmp(cell, seen->column->name) != 0 || lm_parse_cell(cell).kind != LM_CELL_TEXT)
+            return false;
+    }
+    return table->used_count > 1;
 }
 
 /* As where files have been joined, perhaps with their columns in another order. */
@@ -124,7 +145,7 @@ static bool add_row(csv_file *csv, size_t filled) {
     const lm_reader *reader = table->reader;
     const lm_records *records = &csv->records;
     const bool is_short = records->count < csv->dialect.least_cells;
-    const bool is_header = repeats_header(reader, records);
+    const bool is_header = repeats_header(reader, records) || repeats_used_names(table, records);
     lm_heading heading = LM_ORDINARY;
     for (size_t i = 0; !heading && i < LM_HEADING_CELLS; i++)
         heading = lm_heading_of(lm_cell_text(records, i), strlen(lm_cell_text(records, i)));
@@ -187,6 +208,8 @@ static bool prepare(lm_reader *reader, lm_classes *classes) {
         !lm_go_past_line(&csv->records, csv->dialect.lines_before_data))
         return false;
     csv->table.decimal_commas = csv->table.has_semicolons = csv->dialect.delimiter == ';';
+    csv->has_ids = reader->reading->pairs_files && reader->columns->use == LM_UNUSED_COLUMN &&
+                   lm_is_named_like_a_key(reader->columns->name);
     lm_lines_let_go(&csv->records.lines);
     const bool added = add_rows(csv);
     lm_records_free(&csv->records);

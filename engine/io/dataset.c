@@ -81,7 +81,7 @@ static bool check_column(lm_input *input, const lm_selection *model, size_t file
     return true;
 }
 
-static bool check_input(const lm_dataset *data, lm_input *input) {
+static bool check_input(lm_input *input) {
     const lm_selection *model = model_of(input);
     for (size_t file = 0; file < input->chain->count; file++)
         for (size_t i = 0; i < input->selections[file].count; i++)
@@ -94,7 +94,7 @@ static bool check_input(const lm_dataset *data, lm_input *input) {
     const bool are_numbered = reader->stacks_all && strcmp(model->columns[0]->name, "0") == 0;
     const bool is_one_score = model->count == 1 && input->shape.rank == 1 &&
                               lm_is_float(input->dtype) && input->use == LM_LABELS &&
-                              data->classes.count > 0;
+                              strcmp(model->columns[0]->name, input->name) != 0;
     if (are_numbered || !(is_one_score || (model->count > 1 && input->shape.rank == 2)))
         return true;
     if (!lm_resize(reader->error, &input->columns, model->count, sizeof *input->columns))
@@ -116,7 +116,7 @@ static void leave_out(const lm_dataset *data, lm_input *input) {
 static bool check_inputs(lm_dataset *data) {
     size_t kept = 0;
     for (lm_input *input = data->inputs; input < data->inputs + data->input_count; input++) {
-        if (check_input(data, input))
+        if (check_input(input))
             data->inputs[kept++] = *input;
         else if (input->use == LM_IF_USABLE)
             leave_out(data, input);
@@ -175,6 +175,19 @@ static bool check_shared_keys(const lm_dataset *data) {
                 return lm_refuse_key(b, other);
         }
     }
+    return true;
+}
+
+static bool check_order_of_ids(const lm_dataset *data) {
+    for (const lm_chain *a = data->chains; a < data->chains + data->chain_count; a++)
+        for (const lm_chain *b = data->chains; a->count == 1 && b < a; b++)
+            if (b->count == 1 && a->readers->ids_in_any_order == b->readers->ids_in_any_order &&
+                a->readers->ids_in_order != b->readers->ids_in_order)
+                return LM_BAD_FILE(
+                    a->readers,
+                    "its '%.100s' has the values of %s in another order, but rows are "
+                    "paired by position; sort both by it, or join them",
+                    a->readers->columns->name, b->readers->path);
     return true;
 }
 
@@ -254,11 +267,13 @@ static bool prepare(lm_dataset *data) {
     if (data->input_count == 0 && request->file_count > 0 && request->wanted_count > 0)
         return lm_refuse_missing_column(data->chains->readers, request->wanted->name,
                                         request->wanted->flag);
+    data->reading.pairs_files = data->chain_count > 1;
     for (size_t i = 0; i < data->chain_count; i++)
         if (!prepare_files(data, &data->chains[i]))
             return false;
     return check_inputs(data) && count_rows(data) && check_headers(data) &&
-           check_shared_keys(data) && drop_incomplete_rows(data) && check_label_headers(data);
+           check_shared_keys(data) && check_order_of_ids(data) && drop_incomplete_rows(data) &&
+           check_label_headers(data);
 }
 
 lm_dataset *lm_dataset_open(const lm_data_request *request, const lm_kernels *kernels,

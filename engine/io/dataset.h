@@ -37,8 +37,9 @@ typedef struct lm_field {
     const char *const *texts;   /* if not NULL, the rows, of which `view` has only the number */
     bool has_names;             /* whether it holds the ids of lm_dataset_classes */
     bool is_spare;              /* whether nobody asked for it by a flag */
-    const char *const *columns; /* the names of those that it stacks, or of one score beside text */
+    const char *const *columns; /* the names of those that it stacks, or of one score */
     size_t column_count;
+    bool is_sorted; /* see lm_selection */
 } lm_field;
 
 typedef struct lm_dataset lm_dataset;

@@ -50,6 +50,7 @@ typedef struct lm_reading {
     const char *encoding; /* of text; NULL for UTF-8 */
     lm_header header;
     bool skip_missing; /* whether a row with a missing cell is listed, and not an error */
+    bool pairs_files;  /* whether the rows of different files go side by side */
     bool many_files;   /* whether so many wait their turn that each should hold little memory */
     void (*progress)(const char *what, double share); /* may be NULL */
 } lm_reading;
@@ -80,6 +81,7 @@ struct lm_reader {
     bool may_have_header; /* whether its first row could be pandas' header */
     bool stacks_all;      /* whether all its columns make one input, though nobody named them */
     bool keeps_order;     /* whether the columns have an order of their own, as arrays do not */
+    uint64_t ids_in_order, ids_in_any_order; /* hashes of a first column that is named like an id */
     lm_column *columns;
     size_t count, capacity;
     lm_column **by_name;    /* made by the first search */

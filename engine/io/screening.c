@@ -191,7 +191,7 @@ bool lm_refuse_key(const lm_reader *reader, const lm_column *column) {
                        column->name);
 }
 
-static bool is_named_like_a_key(const char *name) {
+bool lm_is_named_like_a_key(const char *name) {
     static const char *const words[] = {"id", "idx", "index", "key", "row", "rowid", "timestamp"};
     for (size_t i = 0; i < LM_LENGTH(words); i++)
         if (ends_in(name, strlen(name), words[i]))
@@ -213,10 +213,10 @@ bool lm_find_keys(lm_table *table) {
                              found->steps == table->rows - 1) ||
                             (table->rows >= MANY && found->rises == table->rows - 1);
         column->key_hash = i > 0 || (may_be_key && is_headed) ? found->hash : 0;
-        if (!key &&
-            ((may_be_key && counts) ||
-             (!found->has_fractions && found->largest > 1 && is_named_like_a_key(column->name)) ||
-             strcasecmp(column->name, "id") == 0))
+        if (!key && ((may_be_key && counts) ||
+                     (!found->has_fractions && found->largest > 1 &&
+                      lm_is_named_like_a_key(column->name)) ||
+                     strcasecmp(column->name, "id") == 0))
             key = column;
     }
     free(totals);

@@ -49,6 +49,7 @@ lm_column_totals *lm_add_up(struct lm_table *table, int64_t first, int64_t past)
 /* Refuses a column that counts the rows or is named like an id. Sets each column's `key_hash`,
  * which is 0 for a first column that could not be a key. */
 bool lm_find_keys(struct lm_table *table);
+bool lm_is_named_like_a_key(const char *name);
 bool lm_refuse_key(const lm_reader *reader, const lm_column *column);
 
 const lm_column *lm_first_used(const lm_reader *reader);

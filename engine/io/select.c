@@ -140,6 +140,12 @@ static int compare_naturally(const char *a, const char *b) {
     return 0;
 }
 
+static bool differ_in_a_number(const char *a, const char *b) {
+    while (*a && *a == *b)
+        a++, b++;
+    return strspn(a, DIGITS) || strspn(b, DIGITS);
+}
+
 static int in_natural_order(const void *first, const void *second) {
     const lm_column *a = *(lm_column *const *)first, *b = *(lm_column *const *)second;
     const int order = compare_naturally(a->name, b->name);
@@ -153,6 +159,7 @@ static size_t stem_length(const char *name, bool numbered) {
         return name[length] ? length + 1 : SIZE_MAX;
     while (length > 0 && strchr(DIGITS ".", name[length - 1]))
         length--;
+    length -= length > 1 && name[length - 1] == '-' && strchr("_ ", name[length - 2]); /* p_-1 */
     return strpbrk(name + length, DIGITS) ? length : SIZE_MAX;
 }
 
@@ -192,6 +199,9 @@ static bool select_item(lm_reader *reader, const char *item, const char *flag,
         return ok && (!flag || lm_refuse_missing_column(reader, item, flag));
     lm_column **columns = selection->columns + before;
     qsort(columns, count, sizeof(lm_column *), in_natural_order);
+    for (size_t i = 1; reader->keeps_order && i < count; i++)
+        selection->is_sorted |= columns[i] < columns[i - 1] &&
+                                !differ_in_a_number(columns[i - 1]->name, columns[i]->name);
     const bool ends_within_a_word = literal > 0 && strcmp(item + literal, "*") == 0;
     return check_pattern(reader, item, columns, count, true) &&
            (!ends_within_a_word || check_pattern(reader, item, columns, count, false));

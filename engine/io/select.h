@@ -7,6 +7,8 @@
 typedef struct lm_selection {
     lm_column **columns; /* the caller frees this */
     size_t count, capacity;
+    bool is_sorted; /* whether a glob has changed the order of a table's columns that have no
+                       numbers */
 } lm_selection;
 
 bool lm_is_glob(const char *pattern);

@@ -121,10 +121,17 @@ local function read(journal, self, inputs, extra)
       spellings.note_all(journal, first.labels, name, inputs[name])
     end
   end
-  for _, name in ipairs({ "y_pred", plan.baseline }) do
+  local traits, given = intake.traits_of(extra), {}
+  for name, input in pairs(inputs) do
+    local is_read_below = name == "y_true" or name == "y_pred" or name == plan.baseline
+    given[name], inputs[name] = input, is_read_below and input or intake.paired(input, name, traits)
+  end
+  -- The baseline's columns may be the first to say what the classes are, so y_pred is read again.
+  local is_first = plan.baseline and self.all.count == 0
+  for _, name in ipairs({ "y_pred", plan.baseline, is_first and "y_pred" or nil }) do
     local batch =
-      { y_true = y_true, y_pred = inputs[name], weight = inputs.sample_weight, extra = extra }
-    intake.read(journal, self.metric, batch, intake.traits_of(extra), name)
+      { y_true = y_true, y_pred = given[name], weight = inputs.sample_weight, extra = extra }
+    intake.read(journal, self.metric, batch, traits, name)
     inputs.y_true, inputs[name] = batch.y_true, batch.y_pred
   end
 end
@@ -134,6 +141,7 @@ end
 ---@param weight any
 ---@param extra table<string, any>?
 function Evaluation:update(y_true, y_pred, weight, extra)
+  y_true, y_pred = intake.texts[y_true] or y_true, intake.texts[y_pred] or y_pred
   local inputs, plan = rows.named(y_true, y_pred, weight, extra), self.plan
   local keys = inputs[plan.by] -- by y_true, the groups keep the labels' names
   Journal.attempt(read, self, inputs, extra)

@@ -8,12 +8,16 @@ local suggest = require("lumet.suggest")
 ---@class lumet.Traits
 ---@field spare? table<string, boolean> Extra inputs that no script needs to read.
 ---@field names? table<string, string[]> By input: the order of its labels, or its columns' names.
----@field texts? table<lumet.Tensor, string[]> The labels that the REPL's class ids stand for.
+---@field sorted? table<string, boolean> Inputs whose columns a glob has put in alphabetical order.
 
 local WEIGHTS = { "weight", "weights", "sample_weights", "sample_weight" }
 local NO_TRAITS = {}
 
 local intake = {}
+
+---The labels that the REPL's class ids stand for.
+---@type table<lumet.Tensor, string[]>
+intake.texts = {}
 
 ---@param value any
 ---@return boolean
@@ -107,10 +111,11 @@ end
 ---@param traits lumet.Traits
 ---@param predictions? string The input that stands for y_pred.
 function intake.read(journal, runner, batch, traits, predictions)
-  local texts, names = traits.texts or NO_TRAITS, traits.names or NO_TRAITS
+  local texts, names, pred = intake.texts, traits.names or NO_TRAITS, predictions or "y_pred"
   batch.y_true, batch.y_pred =
     texts[batch.y_true] or batch.y_true, texts[batch.y_pred] or batch.y_pred
-  batch.true_names, batch.pred_names = names.y_true, names[predictions or "y_pred"]
+  batch.true_names, batch.pred_names = names.y_true, names[pred]
+  batch.is_sorted = traits.sorted and traits.sorted[pred]
   if batch.extra then
     check_extra_text(journal, runner.members, batch.extra)
   end
@@ -124,12 +129,43 @@ function intake.read(journal, runner, batch, traits, predictions)
   end
 end
 
+---An input with its columns in the order of y_true's, if their names pair them.
+---@param input any
+---@param name string
+---@param traits lumet.Traits
+---@return any
+function intake.paired(input, name, traits)
+  local names = traits.names or NO_TRAITS
+  local positions = type(input) == "userdata"
+    and names.y_true
+    and names[name]
+    and input:ndim() == 2
+    and require("lumet.labels.columns").pair(names.y_true, names[name])
+  for i, position in ipairs(positions or {}) do
+    if position ~= i - 1 then
+      return input:take(positions, -1)
+    end
+  end
+  return input
+end
+
+---@param batch lumet.LabelBatch Its weights and extra inputs are replaced.
+---@param traits lumet.Traits
+local function pair_others(batch, traits)
+  batch.weight = intake.paired(batch.weight, "sample_weight", traits)
+  for name, input in pairs(traits.names and batch.extra or NO_TRAITS) do
+    batch.extra[name] = intake.paired(input, name, traits)
+  end
+end
+
 ---@param journal lumet.Journal
 ---@param runner lumet.Runner
 ---@param batch lumet.LabelBatch
 ---@param around function?
 local function read_and_update(journal, runner, batch, around)
-  intake.read(journal, runner, batch, intake.traits_of(batch.extra))
+  local traits = intake.traits_of(batch.extra)
+  intake.read(journal, runner, batch, traits)
+  pair_others(batch, traits)
   core.update_prepared(runner, batch.y_true, batch.y_pred, batch.weight, batch.extra, around)
 end
 
@@ -199,6 +235,7 @@ function intake.for_check(runner, rows)
   intake.expect_read(twin.members, extra)
   if rows.y_true or rows.y_pred then
     intake.read(Journal.new(), twin, batch, intake.traits_of(extra))
+    pair_others(batch, intake.traits_of(extra))
   end
   batch.extra = {}
   for name, value in pairs(extra) do

@@ -20,6 +20,7 @@ local SIDES = { "y_true", "y_pred" }
 ---@field extra table<string, any>?
 ---@field true_names string[]? The order of y_true's labels, or the names of its columns.
 ---@field pred_names string[]? The same for y_pred.
+---@field is_sorted boolean? Whether those were in another order before a glob sorted them.
 ---@field keeps_columns boolean? Whether y_pred's columns may not be moved.
 ---@field is_preview boolean? Whether it only lists labels, and is not to be counted.
 
@@ -121,6 +122,9 @@ local function extend(journal, members, numbering, batch)
   end
   for _, name in ipairs(named) do
     if not numbering.ids[name] then
+      if not is_exact then
+        spellings.note(journal, numbering.spellings, name, "an option", true)
+      end
       numbering:add(journal, name, members[1].stated.pos_label == name or #members > 1)
       journal:set(numbering.unseen, name, not inputs[name] or nil)
     end
@@ -130,6 +134,7 @@ local function extend(journal, members, numbering, batch)
       numbering:add(journal, text, #new <= 2 and Numbering.is_positive(text))
     end
   end
+  return has_columns and numbering:is_ordered() and scores.of_known_pair(batch.pred_names) or nil
 end
 
 ---@param numbering lumet.Numbering
@@ -184,7 +189,11 @@ local function find_numbering(journal, members, batch, texts)
     return numbering, columns.pair(batch.true_names, names)
   elseif numbering and numbering.is_listed then
     expect_listed(numbering, new_labels(numbering, batch))
-    return numbering, names and scores.of_listed(numbering, names) or nil
+    local positions = names and scores.of_listed(numbering, names) or nil
+    if names and not positions and numbering.are_numbers and not members[1].settings.classes then
+      scores.expect_unnumbered(names, numbering)
+    end
+    return numbering, positions
   elseif next(texts) then
     numbering = numbering or Numbering.new({})
     return numbering, extend(journal, members, numbering, batch)
@@ -248,9 +257,16 @@ function labels.read(journal, runner, batch)
     share(journal, member, numbering, next(texts) ~= nil)
     if batch.is_preview then
       class_options.expect_positive_seen(member)
-    elseif numbering and score_name then
-      scores.expect_for_positive(member, numbering, score_name)
+    elseif batch.y_pred and not texts.y_pred and batch.y_pred:size() == #batch.y_pred then
+      scores.expect_for_positive(member, numbering, batch.y_pred, score_name)
     end
+  end
+  if
+    batch.is_sorted
+    and not (positions or batch.true_names)
+    and one_that_takes(members, "y_true", "labels")
+  then
+    scores.refuse_alphabet(batch.pred_names)
   end
   scores.reorder(batch, not batch.is_preview and positions or nil)
   if not numbering then
@@ -258,6 +274,11 @@ function labels.read(journal, runner, batch)
   end
   runner.has_classes = true
   local renumbered = numbering.are_numbers and numbers.find_labels(members, batch) or {}
+  local is_lopsided = (renumbered.y_true or texts.y_true)
+    and not (renumbered.y_pred or texts.y_pred)
+  if is_lopsided and numbering.are_numbers and one_that_takes(members, "y_true", "numbers") then
+    numbers.expect_one_scale(numbering, batch.y_pred)
+  end
   for _, side in ipairs(SIDES) do
     batch[side] = texts[side] and ids_of_text(numbering, batch[side])
       or renumbered[side] and numbers.ids(members, numbering, batch, side)

@@ -112,7 +112,7 @@ end
 
 ---To be called when a member's labels or options may have changed.
 function Runner:_note_classes()
-  self.has_classes = false
+  self.has_classes = next(intake.texts) ~= nil
   for _, member in ipairs(self.members) do
     self.has_classes = self.has_classes or member:has_classes()
   end

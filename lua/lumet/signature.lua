@@ -10,6 +10,7 @@ local tokens = require("lumet.conditions.tokens")
 ---@field reads_all boolean Whether it may read others too.
 
 local ITERATORS = { pairs = true, next = true }
+local IN_TABLE = { ["{"] = true, [","] = true, [";"] = true, ["."] = true }
 
 ---The scripts that a hook may stand in: a file or string, and the files that it requires.
 ---@param info debuginfo
@@ -56,6 +57,24 @@ local function uses_of(body, parameter)
   end
   table.remove(uses, 1)
   return uses
+end
+
+---Whether the name at a token is only tested or given a default, as in `if w then` or `w = w or 1`.
+---@param code lumet.Token[]
+---@param at integer
+---@return boolean
+local function is_idle(code, at)
+  local function kind(offset)
+    return code[at + offset] and code[at + offset].kind
+  end
+  local is_own_default = kind(-1) == "="
+    and code[at - 2].text == code[at].text
+    and not IN_TABLE[kind(-3)]
+  return kind(1) == "="
+    or is_own_default
+    or kind(-1) == "not"
+    or kind(1) == "then"
+    or kind(2) == "nil" and (kind(1) == "==" or kind(1) == "~=")
 end
 
 ---@param code lumet.Token[]
@@ -125,7 +144,14 @@ local function read_hook(found, hook, skipped, origin)
   if not weight then
     return not info.isvararg
   end
-  return body ~= nil and weight:sub(1, 1) ~= "_" and #uses_of(body, weight) == 0
+  for _, at in ipairs(body and uses_of(body, weight) or {}) do
+    if
+      not is_idle(body --[[@as lumet.Token[] ]], at)
+    then
+      return false
+    end
+  end
+  return body ~= nil and weight:sub(1, 1) ~= "_"
 end
 
 ---@param definition lumet.Definition

@@ -120,20 +120,18 @@ function terminal.derivatives(_, _, _, found)
   )
 end
 
----At the prompt, text labels are class ids. `run` gets the text back, and reads it as `lumet run` does.
+---At the prompt, text labels are class ids. A metric gets the text back, and reads it as `lumet run` does.
 ---@param batch lumet.LabelBatch
 ---@return table<string, any> extra
 local function number_labels(batch)
   local intake = require("lumet.intake")
   local reader = host.load_expression(false, "0 * (y_true or y_pred)", "metric")
-  local traits, given = { texts = {} }, { y_true = batch.y_true, y_pred = batch.y_pred }
-  for name, value in pairs(intake.traits_of(batch.extra)) do
-    traits[name] = value
-  end
+  local traits, given =
+    intake.traits_of(batch.extra), { y_true = batch.y_true, y_pred = batch.y_pred }
   intake.read(require("lumet.journal").new(), reader, batch, traits)
   for name, input in pairs(given) do
     core.own(input)
-    traits.texts[batch[name]] = input
+    intake.texts[batch[name]] = not rawequal(input, batch[name]) and input or nil
   end
   console.style.classes = reader:classes()
   terminal.tell_classes(reader)

@@ -190,3 +190,85 @@ describe("score columns", function()
     assert.are.same({ 1, 0.5 }, { found.accuracy.model, found.accuracy.baseline })
   end)
 end)
+
+describe("scores that could be read in two ways", function()
+  local function assert_refused(text, ...)
+    cli.assert_refuses(2, words(...), text)
+  end
+
+  it("are not put in the alphabet's order by a glob", function()
+    local rows = "\n0,.8,.1,.1\n1,.1,.8,.1\n2,.1,.1,.8\n"
+    assert_refused("with commas", "accuracy", "y_true,p_low,p_mid,p_high" .. rows, "--pred", "p_*")
+    assert.are.equal(1, score("accuracy", "y_true,p_a,p_b,p_c" .. rows, "--pred", "p_*"))
+    local signed = "y_true,p_1,p_-1,p_0\n1,.8,.1,.1\n-1,.1,.8,.1\n0,.1,.1,.8\n"
+    assert.are.equal(1, score("accuracy", signed, "--pred", "p_*"))
+  end)
+
+  it("do not take a column of decisions for a class", function()
+    local text = "y_true,pred_cat,pred_dog,pred_label\ncat,.9,.1,0\ndog,.2,.8,1\n"
+    assert_refused("'pred_label'", "accuracy", text, "--pred", "pred_*")
+  end)
+
+  it("follow names that fit a known pair", function()
+    local rows = "\nyes,.9,.1\nno,.2,.8\n"
+    assert.are.equal(1, score("accuracy", "y_true,p_1,p_0" .. rows, "--pred", "p_1,p_0"))
+    assert.are.equal(1, score("accuracy", "y_true,p_pos,p_neg" .. rows, "--pred", "p_pos,p_neg"))
+  end)
+
+  it("are refused where names disagree on the class of one score", function()
+    local fraud = "y_true,y_pred\nfraud,.9\nlegit,.1\n"
+    assert_refused("listed second", "recall(pos_label=fraud)", fraud, "--classes", "fraud,legit")
+    assert_refused("p_False", "roc_auc", "y_true,p_False\nTrue,.1\nFalse,.8\n", "--pred", "p_False")
+    local models = "y_true,model_a\na,.1\nb,.8\n"
+    assert.are.equal(1, score("roc_auc", models, "--pred", "model_a", "--classes", "a,b"))
+  end)
+
+  it("are not set against class ids on another scale", function()
+    assert_refused("leave out", "mae", "y_true,y_pred\n1,1.2\n2,2.1\n3,2.9\n", "--classes", "1,2,3")
+    cli.assert_close(0.25, score("mae", "y_true,y_pred\n-1,.25\n1,.75\n", "--classes", "-1,1"))
+  end)
+
+  it("are read alike for both models of a comparison", function()
+    local rows = ("1,1,.8,.1,.1,.1,.8,.1\n2,2,.1,.8,.1,.1,.1,.8\n"):rep(6)
+    local path = cli.file("both.csv", "y_true,guess,p1,p2,p3,q0,q1,q2\n" .. rows)
+    local function compare(model, baseline)
+      return { "compare", "accuracy", "--data", path, "--pred", model, "--baseline", baseline }
+    end
+    for _, pair in ipairs({ { "guess", "p*" }, { "p*", "guess" } }) do
+      local found = cli.json(compare(pair[1], pair[2])).accuracy
+      assert.are.same({ 1, 1 }, { found.model, found.baseline })
+    end
+    cli.assert_refuses(2, compare("p*", "q*"), "numbered otherwise")
+    cli.assert_refuses(2, compare("q*", "p*"), "numbered otherwise")
+  end)
+
+  it("do not merge with a part that read them by position", function()
+    local states = {}
+    for i, rows in ipairs({ "1,.1,.9\n1,.2,.8\n", "0,.9,.1\n1,.2,.8\n" }) do
+      states[i] = cli.file(i .. ".state", "")
+      cli.json(words("accuracy", "y_true,p1,p2\n" .. rows, "--pred", "p*", "--save", states[i]))
+    end
+    local merging = { "run", "m=accuracy", "--load", states[1], "--load", states[2] }
+    cli.assert_refuses(2, merging, "give every part the same --classes")
+  end)
+end)
+
+describe("columns of weights", function()
+  it("go with the columns of y_true that they are named after", function()
+    local text = "t_b,t_a,p_b,p_a,w_b,w_a\n0,0,10,1,0,1\n"
+    assert.are.equal(1, score("mae", text, "--true", "t_*", "--pred", "p_*", "--weight", "w_b,w_a"))
+  end)
+end)
+
+describe("text labels at the prompt", function()
+  it("have no order for a metric that is made there", function()
+    local path = cli.file("fraud.csv", "y_true,y_pred\nfraud,.9\nlegit,.1\n")
+    for _, line in ipairs({
+      'lumet.evaluate("roc_auc", { y_true = y_true, y_pred = y_pred })',
+      'lumet.new("roc_auc"):update(y_true, y_pred)',
+    }) do
+      local ran = cli.run({ "repl", "--data", path, stdin = line })
+      cli.assert_has(ran.stdout .. ran.stderr, "depends on the order of the classes")
+    end
+  end)
+end)

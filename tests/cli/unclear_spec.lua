@@ -175,3 +175,21 @@ describe("an output", function()
     cli.assert_refuses(2, words, "a.svg")
   end)
 end)
+
+describe("two files with the same ids", function()
+  it("are refused unless those are in the same order", function()
+    local truth = cli.file("t.csv", "id,y_true\nk1,1\nk2,2\nk3,3\n")
+    local function words(rows)
+      return { "run", "mae", "--true", truth, "--pred", cli.file("p.csv", "id,y_pred\n" .. rows) }
+    end
+    cli.assert_refuses(1, words("k3,3\nk2,2\nk1,1\n"), "in another order")
+    assert.are.equal(1, cli.json(words('"k1",2\nk2,3\nk3,4\n')).mae)
+  end)
+end)
+
+describe("a repeated header whose spare columns differ", function()
+  it("is refused", function()
+    local path = cli.file("a.csv", "y_true,y_pred,m1\ncat,cat,1\ny_true,y_pred,m2\ncat,cat,1\n")
+    cli.assert_refuses(1, { "run", "accuracy", "--data", path }, "line 3 repeats the header")
+  end)
+end)

@@ -165,3 +165,14 @@ describe("metrics and losses", function()
     end
   end)
 end)
+
+describe("tokens of two classes", function()
+  it("are class ids once one is padding", function()
+    local metric = lumet.new("accuracy(ignore_index=-100)")
+    metric:update(
+      lumet.tensor({ { 0, 1, -100 }, { 1, 1, 0 } }, "int64"),
+      lumet.tensor({ { 0, 1, 0 }, { 0, 1, 0 } }, "int64")
+    )
+    assert.are.equal(0.8, metric:result())
+  end)
+end)

@@ -125,3 +125,27 @@ describe("self.training", function()
     assert.are.equal(-1, metric:result())
   end)
 end)
+
+describe("weights that are only tested, or given a default", function()
+  local function update(body)
+    local metric = support.load(([[
+      local lumet = require("lumet")
+      local Metric = lumet.metric()
+      function Metric:reset() self.mean = lumet.Mean() end
+      function Metric:update(y_true, y_pred, w) %s end
+      function Metric:result() return self.mean:value() end
+      return Metric]]):format(body))
+    metric:update({ 1, 5 }, { 0, 0 }, { 1, 0 })
+    return metric:result()
+  end
+
+  it("are refused, like those that are never named", function()
+    for _, idle in ipairs({ "w = w or 1", "if w then y_pred = nil end", "assert(w ~= nil)" }) do
+      support.assert_fails(function()
+        update(idle .. " self.mean:add(y_true)")
+      end, "weight")
+    end
+    assert.are.equal(1, update("w = w or 1 self.mean:add(y_true, w)"))
+    assert.are.equal(1, update("self.mean:add(y_true, ({ w = w }).w)"))
+  end)
+end)

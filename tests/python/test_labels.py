@@ -29,7 +29,6 @@ def test_text_labels_score_as_in_scikit_learn(form):
 
 ORDERED = [
     lambda ids: pd.Categorical.from_codes(ids, NAMES, ordered=True),
-    lambda ids: pd.Series(pd.Categorical.from_codes(ids, [30, 10, 20], ordered=True)),
     lambda ids: pl.Series(NAMES[ids], dtype=pl.Enum(NAMES.tolist())),
     lambda ids: pa.DictionaryArray.from_arrays(ids, NAMES, ordered=True),
 ]
@@ -111,3 +110,20 @@ def test_a_script_keeps_its_own_option_named_classes():
     source = """return { options = { classes = 2 },
       update = function(self, y) return y * self.options.classes end }"""
     assert lumet.evaluate(lumet.Metric(source=source, classes=10), [1]) == 10
+
+
+def test_names_and_orders_that_leave_two_readings_are_refused():
+    for y_pred in (pd.DataFrame({"p_no": [0.9, 0.1]}), pd.Series([0.9, 0.1], name="p_no")):
+        with pytest.raises(lumet.Error, match="named after 'no'"):
+            lumet.evaluate("roc_auc", ["no", "yes"], y_pred)
+    descending = pd.Series(pd.Categorical([1, 0], categories=[1, 0], ordered=True))
+    with pytest.raises(lumet.Error, match="astype"):
+        lumet.evaluate("mae", descending, [0.9, 0.1])
+
+
+def test_a_frame_of_weights_is_matched_by_name():
+    y_true = pd.DataFrame({"a": [0.0], "b": [0.0]})
+    y_pred = pd.DataFrame({"b": [10.0], "a": [1.0]})
+    weights = pd.DataFrame({"b": [0.0], "a": [1.0]})
+    assert lumet.evaluate("mae", y_true, y_pred, sample_weight=weights) == 1
+    assert lumet.evaluate("mae", y_true, y_pred, sample_weight=weights, by=[0])["all"] == 1

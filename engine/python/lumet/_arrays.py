@@ -53,7 +53,9 @@ def _from_objects(array: NDArray[Any], name: str) -> NDArray[Any] | list[str]:
     is_text = is_column and 2 * sum(isinstance(item, str) for item in items) >= len(items)
     for position, item in enumerate(items):
         if not isinstance(item, str if is_text else _NUMERIC):
-            raise InputError(f"{name} holds {item!r} at position {position}; fill or drop it")
+            is_mixed = isinstance(item, str | int) or (isinstance(item, float) and item == item)
+            fix = "make them all text, or all numbers" if is_mixed else "fill or drop it"
+            raise InputError(f"{name} holds {item!r} at position {position}; {fix}")
     return np.array(array.tolist())
 
 
@@ -86,6 +88,8 @@ def to_array(value: Any, name: str) -> tuple[NDArray[Any] | list[str], bool]:
         if isinstance(found, list):
             return found, False
         array = found
+    if array.dtype.kind == "S":
+        raise InputError(f"{name} holds bytes; decode them, as astype(str) does")
     if array.dtype.kind not in "biuf" or array.itemsize > 8:
         raise InputError(f"{name} has dtype {array.dtype}; give booleans, integers or floats")
     return np.require(array, array.dtype.newbyteorder("="), "A"), False
@@ -109,11 +113,16 @@ def to_input(value: Any, name: str) -> tuple[NDArray[Any] | list[str], bool, lis
     array, is_bfloat16 = to_array(value, name)
     names = _ordered_categories(value) if name in _LABELLED else []
     if names and not isinstance(array, list):
-        if names == sorted(names):  # numbers in their usual order need no names
-            return array, is_bfloat16, [], is_spare
-        array = [str(names[0].__class__(item)) for item in array.tolist()]
-    elif not isinstance(array, list) and array.ndim == 2 and array.shape[1] > 1:
+        if names != sorted(names):
+            raise InputError(
+                f"{name} orders its numbers as {names[:10]}; give plain numbers, as astype(int) "
+                "does, and for that order the option classes"
+            )
+        names = []
+    elif not isinstance(array, list) and array.ndim == 2:
         names = list(getattr(value, "column_names", getattr(value, "columns", [])))
+    elif name == "y_pred" and isinstance(getattr(value, "name", None), str):
+        names = [value.name] if not isinstance(array, list) and array.dtype.kind == "f" else []
     return array, is_bfloat16, [str(each) for each in names], is_spare
 
 

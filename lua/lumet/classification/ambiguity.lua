@@ -69,7 +69,7 @@ end
 ---@return integer
 local function kind_of_integers(y_true, y_pred, axes, ignored)
   local is_id = y_true:gt(1):logical_or(y_pred:gt(1))
-  if (ignored and is_id:logical_and(y_true:ne(ignored)) or is_id):any() == 1 then
+  if (ignored and ignored < 0 and is_id:logical_or(y_true:eq(ignored)) or is_id):any() == 1 then
     return CLASS_IDS
   end
   for _, axis in ipairs(axes) do

@@ -1,7 +1,14 @@
 ---Finds the classes in the names of score columns, such as dog and cat in p_dog and p_cat.
 local core = require("lumet.core")
 
-local TRUTHS = { ["false"] = 0, ["true"] = 1, no = 0, yes = 1, negative = 0, positive = 1 }
+local TRUTHS = { ["false"] = 0, ["true"] = 1, no = 0, yes = 1 }
+TRUTHS.negative, TRUTHS.positive, TRUTHS.neg, TRUTHS.pos = 0, 1, 0, 1
+
+-- What may stand before a class in the name of its score. In model_a, the a is no class.
+local SCORE_WORDS = { [""] = true }
+for word in ("p pr prob proba probability score logit pred ypred conf confidence"):gmatch("%a+") do
+  SCORE_WORDS[word] = true
+end
 
 local columns = {}
 
@@ -128,7 +135,7 @@ function columns.class_in(name, classes)
   end
   for start in ("_" .. name):gmatch("[_ (.-]()") do
     local class = by_key[columns.key((name:sub(start - 1):gsub("%)$", "")))]
-    if class then
+    if class and SCORE_WORDS[name:sub(1, start - 2):lower():gsub("%A", "")] then
       return class
     end
   end

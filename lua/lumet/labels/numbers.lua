@@ -39,6 +39,23 @@ function numbers.find_labels(members, batch)
   return found
 end
 
+---Refuses a y_pred on the labels' own scale, which arithmetic would set against their class ids.
+---@param numbering lumet.Numbering
+---@param y_pred lumet.Tensor?
+function numbers.expect_one_scale(numbering, y_pred)
+  local is_moved = false
+  for i, name in ipairs(numbering.names) do
+    is_moved = is_moved or tonumber(name) ~= i - 1
+  end
+  if is_moved and y_pred and y_pred:size() == #y_pred then
+    if #numbering.names > 2 or y_pred:lt(0):logical_or(y_pred:gt(1)):any() == 1 then
+      local message =
+        "the classes (%s) turn y_true into ids from 0, but y_pred holds other numbers; to compare it with y_true as it is, leave out %s"
+      core.fail(message:format(numbering:example(), hints.either("--classes", "classes")), "usage")
+    end
+  end
+end
+
 ---Each number's class id. What `ignore_index` names passes for a class.
 ---@param members lumet.Member[]
 ---@param numbering lumet.Numbering

@@ -42,6 +42,17 @@ function order.expect_for_mixture(member, numbering, state)
   end
 end
 
+---Refuses to merge a part that took its classes from numbered columns with one that did not.
+---@param member lumet.Member
+---@param numbering lumet.Numbering The first part's.
+function order.expect_read_alike(member, numbering)
+  if numbering.are_numbers and not member.settings.classes then
+    local message =
+      "one part of %s has the classes %s, and another has class ids from 0; give every part the same %s"
+    core.fail(message:format(member.name, numbering:example(), hints.classes()), "usage")
+  end
+end
+
 ---@param member lumet.Member
 ---@param side string
 ---@param text string?

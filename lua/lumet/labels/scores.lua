@@ -2,6 +2,13 @@
 local Numbering = require("lumet.labels.numbering")
 local columns = require("lumet.labels.columns")
 local core = require("lumet.core")
+local hints = require("lumet.hints")
+
+-- What stands beside p_cat and p_dog in a table, and is no class.
+local NOT_CLASSES = {}
+for word in ("label class id idx index pred prediction max argmax top"):gmatch("%a+") do
+  NOT_CLASSES[word] = true
+end
 
 local scores = {}
 
@@ -62,6 +69,33 @@ function scores.of_listed(numbering, names)
   end
 end
 
+---Refuses numbered columns that are not those from which the classes were taken.
+---@param names string[]
+---@param numbering lumet.Numbering
+function scores.expect_unnumbered(names, numbering)
+  if columns.numbers(names) then
+    local message =
+      "the columns %s are numbered otherwise than earlier scores (%s); number them alike, or to read both by position, give %s"
+    core.fail(message:format(listing(names), numbering:example(), hints.classes()), "usage")
+  end
+end
+
+---@param names string[]
+function scores.refuse_alphabet(names)
+  local message =
+    "the glob takes the columns in the order %s, but the file has another, and the labels do not say which is which; list them with commas, in the order of the classes"
+  core.fail(message:format(listing(names)), "usage")
+end
+
+---For labels such as no and yes: the positions of columns such as p_0 and p_1, or p_neg and p_pos.
+---@param names string[]
+---@return integer[]?
+function scores.of_known_pair(names)
+  local numbers = #names == 2 and columns.numbers(names)
+  return numbers and numbers[1] * numbers[2] == 0 and numbers[1] + numbers[2] == 1 and numbers
+    or nil
+end
+
 ---Makes each column a class, if their names hold the labels.
 ---@param journal lumet.Journal
 ---@param numbering lumet.Numbering Not listed.
@@ -82,6 +116,13 @@ function scores.of_text(journal, numbering, names, new)
   local classes, positions = {}, {}
   for _, label in ipairs(labels) do
     classes[found[label] or refuse_missing(label, names)] = label
+  end
+  for position, stem in ipairs(stems) do
+    if not classes[position] and NOT_CLASSES[stem:lower()] then
+      local message =
+        "y_pred's column '%s' does not seem to be a class's score; leave it out, or if it is one, list it in %s"
+      core.fail(message:format(names[position], hints.either("--classes", "classes")), "usage")
+    end
   end
   if #stems == 2 and #numbering.names == 0 and Numbering.is_positive(classes[1] or stems[1]) then
     numbering:add(journal, classes[1] or stems[1], true)
@@ -121,23 +162,47 @@ function scores.of_numbers(names, labels)
   end
 end
 
----Refuses one score whose column is named after another class than the one that it is taken for.
 ---@param member lumet.Member
----@param numbering lumet.Numbering
----@param name string
-function scores.expect_for_positive(member, numbering, name)
-  local kinds = member.definition.kinds
-  local positive = kinds.y_pred == "numbers" and member.options.pos_label or 1
-  local class = kinds.y_true == "labels" and columns.class_in(name, numbering.names)
-  if
-    class
-    and not numbering.are_numbers
-    and (numbering:is_ordered() or member.given.pos_label)
-    and numbering.ids[class] ~= positive
-  then
+---@param numbering lumet.Numbering?
+---@param name string Of the score's column.
+---@return string? # The class that it is named after, if that is not the one that it is taken for.
+local function other_class_in(member, numbering, name)
+  local positive = member.definition.kinds.y_pred == "numbers" and member.options.pos_label or 1
+  if not numbering then -- labels that were true and false
+    local class = columns.class_in(name, { "false", "no", "negative", "neg" })
+    return positive == 1 and class or nil
+  elseif not numbering.are_numbers and (numbering:is_ordered() or member.given.pos_label) then
+    local class = columns.class_in(name, numbering.names)
+    return class and numbering.ids[class] ~= positive and class or nil
+  end
+end
+
+---Refuses one score for each sample, if it could be for another class than it would be taken for.
+---@param member lumet.Member
+---@param numbering lumet.Numbering?
+---@param y_pred lumet.Tensor
+---@param name string? Of its column.
+function scores.expect_for_positive(member, numbering, y_pred, name)
+  local kinds, named = member.definition.kinds, member.given.pos_label
+  if kinds.y_true ~= "labels" or not y_pred:dtype():find("float") then
+    return
+  end
+  local class = name and other_class_in(member, numbering, name)
+  if class then
     local message =
       "y_pred's column '%s' is named after '%s', which is not the positive class; give the positive class's score, or make '%s' positive"
     core.fail(message:format(name, class, class), "usage")
+  elseif
+    kinds.y_pred == "labels"
+    and numbering
+    and numbering.is_listed
+    and not numbering.are_numbers
+    and #numbering.names == 2
+    and numbering.names[1] == named
+  then
+    local message =
+      "y_pred could be the score of '%s', which pos_label names, or of '%s', which is listed second; give only pos_label, or list '%s' second"
+    core.fail(message:format(named, numbering.names[2], named), "usage")
   end
 end
 

@@ -172,11 +172,9 @@ local function join_labels(member, made, ours)
   if held and numbering and not (held.is_listed or numbering.is_listed) then
     numbering = require("lumet.labels.renumbering").match(member, made.state, numbering, held)
   elseif ours and ours.rows > 0 and (held == nil) ~= (numbering == nil) then
-    require("lumet.labels.order").expect_for_mixture(
-      member,
-      held or numbering --[[@as lumet.Numbering]],
-      made.state
-    )
+    local order, only = require("lumet.labels.order"), held or numbering --[[@as lumet.Numbering]]
+    order.expect_for_mixture(member, only, made.state)
+    order.expect_read_alike(member, only)
   end
   keep_labels(
     made,
