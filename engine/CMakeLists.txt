@@ -8,16 +8,15 @@ pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET GLOBAL lua5.4 lua-5.4 lua54)
 pkg_check_modules(LUAJIT luajit>=2.1)
-find_library(CSV_LIBRARY csv REQUIRED) # libcsv has no pkg-config file
 
 function(lumet_sources variable)
   list(TRANSFORM ARGN APPEND "/*.c" OUTPUT_VARIABLE patterns)
-  file(GLOB files CONFIGURE_DEPENDS ${patterns})
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${patterns})
   set(${variable} ${files} PARENT_SCOPE)
 endfunction()
 
 # Tensors, kernels and the expression graph, with no Lua in them.
-lumet_sources(core_sources base tensor ops graph)
+lumet_sources(core_sources base tensor ops kernels/plain graph compile exec autodiff state)
 add_library(lumet_core STATIC ${core_sources} kernels/dispatch.c)
 target_include_directories(lumet_core PUBLIC . include)
 target_compile_definitions(lumet_core PUBLIC LUMET_VERSION="${PROJECT_VERSION}")
@@ -27,7 +26,7 @@ include(cmake/kernels.cmake)
 lumet_sources(io_sources io)
 add_library(lumet_io STATIC ${io_sources})
 target_link_libraries(lumet_io PUBLIC lumet_core PkgConfig::UTF8PROC
-                      PRIVATE PkgConfig::ZIP PkgConfig::ZLIB PkgConfig::JANSSON ${CSV_LIBRARY})
+                      PRIVATE PkgConfig::ZIP PkgConfig::ZLIB PkgConfig::JANSSON)
 
 include(cmake/declarations.cmake)
 file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS ../lua/*.lua ../scripts/*.lua)
@@ -69,6 +68,7 @@ include(cmake/library.cmake)
 lumet_sources(cli_sources cli)
 add_executable(lumet_cli ${cli_sources})
 target_link_libraries(lumet_cli PRIVATE lumet_host PkgConfig::JANSSON PkgConfig::EDIT)
+include(cmake/help.cmake)
 set_target_properties(lumet_cli PROPERTIES OUTPUT_NAME lumet
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -87,8 +87,10 @@ function(lumet_add_specs folder prefix lua)
   file(GLOB specs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*_spec.lua)
   foreach(spec ${specs})
     set(isas ${arg_ISAS})
-    if(spec MATCHES "laws|evaluation|labels|conditions") # slow, and about scripts more than kernels
+    if(spec MATCHES "laws|evaluation|labels|conditions|rewrites") # slow, and about scripts more than kernels
       set(isas best)
+    elseif(LUMET_SANITIZE AND NOT spec MATCHES "axes|elementwise|fusion|rank_counts|shortcuts")
+      set(isas best) # those few reach every kernel
     endif()
     lumet_add_test(${prefix}${spec} ISAS ${isas} COMMAND ${lua} tests/busted.lua tests/${spec}
                    ENVIRONMENT LUMET_BUILD=${PROJECT_BINARY_DIR} ${arg_ENVIRONMENT} ${sanitizing})

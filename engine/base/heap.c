@@ -44,17 +44,12 @@ void *lm_allocate(lm_heap *heap, size_t size) {
         return NULL;
     const size_t class = size_class(size);
     void *block;
-    if (class >= LM_SIZE_CLASSES || size > largest_block) {
+    if (class >= LM_SIZE_CLASSES || size > largest_block)
         block = allocate_large(size);
-    } else if (heap->spare[class]) {
-        block = heap->spare[class];
-        heap->spare[class] = *(void **)block;
-        heap->spare_bytes -= class * LM_CACHE_LINE;
-    } else if (class >= LEAST_ALIGNED_CLASS) {
-        block = allocate_large(class * LM_CACHE_LINE);
-    } else {
-        block = malloc(class ? class * LM_CACHE_LINE : sizeof(void *));
-    }
+    else if (!(block = lm_pool_take(&heap->pool, class, LM_CACHE_LINE)))
+        block = class >= LEAST_ALIGNED_CLASS
+                    ? allocate_large(class * LM_CACHE_LINE)
+                    : malloc(class ? class * LM_CACHE_LINE : sizeof(void *));
     if (!block) {
         lm_set_error(heap->error, LUMET_ENOMEM,
                      "out of memory: %.0f MB more were needed; use smaller batches or tensors",
@@ -71,26 +66,10 @@ void lm_free(lm_heap *heap, void *block, size_t size) {
         return;
     const size_t class = size_class(size);
     heap->used -= size;
-    if (class >= LM_SIZE_CLASSES || heap->spare_bytes + LM_CACHE_LINE > LM_MOST_SPARE_BYTES) {
+    if (class >= LM_SIZE_CLASSES)
         free(block);
-        return;
-    }
-    *(void **)block = heap->spare[class];
-    heap->spare[class] = block;
-    heap->spare_bytes += class * LM_CACHE_LINE;
-}
-
-void lm_free_chain(void *block) {
-    while (block) {
-        void *next = *(void **)block;
-        free(block);
-        block = next;
-    }
-}
-
-void lm_heap_close(lm_heap *heap) {
-    for (size_t class = 0; class < LM_SIZE_CLASSES; class ++)
-        lm_free_chain(heap->spare[class]);
+    else
+        lm_pool_give(&heap->pool, block, class, LM_CACHE_LINE);
 }
 
 bool lm_list_grow(lm_heap *heap, void *items_address, size_t *capacity, size_t item_size) {

@@ -1,18 +1,12 @@
 /* One engine's allocator. It counts what is in use, so that a garbage collector can be told, and
- * recycles small blocks, which a small update makes and drops by the dozen. Not thread-safe. */
+ * recycles small blocks. Not thread-safe. */
 #ifndef LM_HEAP_H
 #define LM_HEAP_H
 
 #include "base/error.h"
+#include "base/pool.h"
 
-enum { LM_CACHE_LINE = 64, LM_SIZE_CLASSES = 258 };
-
-/* Recycling would hide a use after free from the sanitizer. */
-#ifdef LM_SANITIZED
-#define LM_MOST_SPARE_BYTES 0
-#else
-#define LM_MOST_SPARE_BYTES (1 << 20)
-#endif
+enum { LM_CACHE_LINE = 64 };
 
 typedef struct lm_heap {
     size_t used, peak;
@@ -21,8 +15,7 @@ typedef struct lm_heap {
     void (*collect)(void *owner); /* frees what it can, before the limit refuses anything */
     void *owner;
     lm_error *error;
-    size_t spare_bytes;
-    void *spare[LM_SIZE_CLASSES]; /* freed blocks by size, linked through their first word */
+    lm_pool pool;
 } lm_heap;
 
 static inline bool lm_would_pass_limit(const lm_heap *heap, size_t size) {
@@ -37,11 +30,6 @@ void *lm_allocate(lm_heap *heap, size_t size);
 
 /* `size` is the size that the block was allocated with. */
 void lm_free(lm_heap *heap, void *block, size_t size);
-
-void lm_heap_close(lm_heap *heap);
-
-/* Frees spare blocks, which are linked through their first word. */
-void lm_free_chain(void *block);
 
 /* A growable array. Zero is an empty one. */
 #define LM_LIST(type)                                                                              \

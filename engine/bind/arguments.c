@@ -1,8 +1,8 @@
 /* Values crossing between Lua and the core. */
 #include "bind/binding.h"
 
+#include "exec/evaluate.h"
 #include "graph/build.h"
-#include "graph/evaluate.h"
 #include "graph/read.h"
 
 #include <inttypes.h>

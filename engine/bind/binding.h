@@ -3,20 +3,21 @@
 #define LM_BINDING_H
 
 #include "base/process.h"
-#include "bind/boxes.h"
 #include "bind/limits.h"
-#include "graph/batch.h"
+#include "bind/userdata.h"
+#include "graph/rewrites.h"
+#include "state/batch.h"
 
 #include <string.h>
 
 typedef enum lm_class {
     LM_TENSOR,
-    LM_LEASED_TENSOR,
+    LM_ARENA_TENSOR,
     LM_BUFFER,
     LM_WRAPPED, /* it starts with a lumet_view */
     LM_ACCUMULATOR,
     LM_COUNTS,
-    LM_MEMBER,
+    LM_INSTANCE,
     LM_CLASS_COUNT
 } lm_class;
 
@@ -30,7 +31,7 @@ typedef enum lm_helper {
     LM_HELPER_COUNT
 } lm_helper;
 
-enum { LM_MOST_LEASED = 256 };
+enum { LM_ARENA_SIZE = 256 };
 
 /* One for each Lua state. */
 typedef struct lm_binding {
@@ -41,17 +42,20 @@ typedef struct lm_binding {
     bool in_loss;                   /* whether a tracked value with no axes stays a tensor */
     bool hears_reading;             /* whether any batch may have a listener */
     bool is_eager; /* whether no work waits for the batch's end, so that a fault finds its hook */
-    bool muted;    /* whether messages are dropped */
+    bool notes_lines;    /* whether every call has lm_note_line called first */
+    bool muted;          /* whether messages are dropped */
     lumet_status raised; /* the kind of the last error that lumet itself raised */
     lm_limits limits;
     lm_modes *host_modes; /* see modes.c; NULL while they are in force */
+    char *explained;      /* the text of the context's `explanation` */
+    size_t explained_length;
     uint64_t random_state;
     void (*on_message)(void *user, int is_warning, const char *text);
     void *user;
     uint64_t era;   /* ends whenever reading an element might need a check again; never 0 */
-    uint64_t lease; /* see boxes.c; 0 for none */
-    int leased_count;
-    lm_tensor *leased[LM_MOST_LEASED];
+    uint64_t arena; /* see userdata.c; 0 for none */
+    int arena_count;
+    lm_tensor *arena_tensors[LM_ARENA_SIZE];
 } lm_binding;
 
 /* A call from Lua in progress. */
@@ -61,11 +65,12 @@ typedef struct lm_call {
     lm_context *context;
     const char *name; /* for messages, or NULL */
     int variant;      /* tells apart the functions that share one body */
-    size_t mark;      /* of the context's loans, when it began */
+    size_t mark;      /* of the context's temporaries, when it began */
     bool given_scalar_tensor;
 } lm_call;
 
-/* The body returns its number of results, like any Lua C function. Loans end when it does. */
+/* The body returns its number of results, like any Lua C function. Its temporaries go when it does.
+ */
 typedef struct lm_function {
     const char *name;
     int (*body)(lm_call *call);
@@ -73,13 +78,12 @@ typedef struct lm_function {
 } lm_function;
 
 /* Each list ends with a NULL name. */
-extern const lm_function lm_making_functions[], lm_looking_functions[], lm_tensor_operations[],
-    lm_tensor_operators[], lm_tensor_metamethods[], lm_buffer_metamethods[],
-    lm_accumulator_functions[], lm_accumulator_methods[], lm_counts_methods[], lm_batch_functions[],
+extern const lm_function lm_constructor_functions[], lm_inspecting_functions[],
+    lm_tensor_operations[], lm_tensor_operators[], lm_tensor_metamethods[], lm_buffer_metamethods[],
+    lm_accumulator_functions[], lm_accumulator_methods[], lm_counts_methods[], lm_check_functions[],
     lm_message_functions[], lm_file_functions[], lm_update_functions[], lm_gradient_functions[],
-    lm_saving_functions[], lm_limit_functions[], lm_wrapping_functions[], lm_profile_functions[],
-    lm_sharing_functions[], lm_deciding_functions[], lm_reading_functions[], lm_text_functions[],
-    lm_scale_functions[];
+    lm_saving_functions[], lm_limit_functions[], lm_wrapping_functions[], lm_debugging_functions[],
+    lm_reading_functions[], lm_text_functions[], lm_scale_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);
@@ -87,11 +91,12 @@ lm_binding *lm_binding_of(lua_State *L);
 
 /* Starts a call from C, so that a host can use the helpers below. */
 static inline lm_call lm_begin_call(lua_State *L, lm_binding *binding, const char *name) {
-    return (lm_call){L, binding, &binding->context, name, 0, binding->context.lent.count, false};
+    return (lm_call){L,    binding, &binding->context, name, 0, binding->context.temporaries.count,
+                     false};
 }
 
-/* Ends the call's loans. Lua cannot see the memory behind tensors, so this also runs the collector
- * whenever that memory has grown by enough to pay for it. */
+/* Releases the call's temporaries. Lua cannot see the memory behind tensors, so this also runs the
+ * collector whenever that memory has grown by enough to pay for it. */
 void lm_end_call(lm_call *call);
 
 /* errors.c. Messages start with the line of the nearest script, never one of lumet's library. */
@@ -128,13 +133,12 @@ int lm_call_in_standard_modes(lua_State *L, lm_binding *binding);
 void lm_lend_modes(const lm_binding *binding);
 void lm_reclaim_modes(const lm_binding *binding);
 
-/* profile.c. Adds the time so far to the last line, and moves on to the present one. */
+/* debugging.c. Has new nodes record the script's present line. */
+void lm_note_line(lua_State *L, lm_binding *binding);
+/* Adds the time so far to the last line, and moves on to the present one. */
 void lm_charge_line(lua_State *L, lm_binding *binding);
 
-/* sharing.c. A table of weak values with room for `length`, so that filling it cannot fail. */
-void lm_push_weak_list(lua_State *L, int length);
-
-/* boxes.c. The first two give NULL for a value of another class. */
+/* userdata.c. The first two give NULL for a value of another class. */
 void *lm_to_object(const lm_call *call, int index, lm_class class);
 lm_tensor *lm_to_tensor(lm_call *call, int index);
 /* Of a userdata; LM_CLASS_COUNT if it is not ours. */
@@ -142,12 +146,12 @@ lm_class lm_class_of(const lm_call *call, int index);
 void *lm_push_object(lm_call *call, lm_class class, size_t size);
 /* Raises the core's error if `tensor` is NULL, and returns 1; so do the other lm_push functions. */
 int lm_push_tensor(lm_call *call, lm_tensor *tensor);
-/* Lets the tensor at a positive index outlast the lease. */
-void lm_buy_out(lm_call *call, int index);
-void lm_begin_lease(lm_binding *binding);
-void lm_end_lease(lm_binding *binding);
+/* Lets the tensor at a positive index outlast the arena. */
+void lm_move_out_of_arena(lm_call *call, int index);
+void lm_open_arena(lm_binding *binding);
+void lm_close_arena(lm_binding *binding);
 /* Takes a host's memory away from the tensors that borrow it. Takes NULL. */
-void lm_return_loan(lm_binding *binding, lm_storage *loan);
+void lm_return_buffer(lm_binding *binding, lm_storage *borrowed);
 
 /* arguments.c. These raise for a wrong argument. */
 /* A tensor, buffer, number or nested table. */

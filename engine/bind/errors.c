@@ -103,7 +103,7 @@ static int place(lm_call *call) {
 }
 
 static int send_message(lm_call *call) {
-    const char *message = lm_string_argument(call, 1, "the message");
+    const char *message = luaL_checkstring(call->L, 1);
     if (call->binding->muted)
         return 0;
     lm_lend_modes(call->binding);

@@ -3,7 +3,7 @@
 
 #include "bind/sources.h"
 #include "graph/read.h"
-#include "io/dataset.h"
+#include "io/dataset/dataset.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,9 +2,10 @@
 #include "bind/binding.h"
 
 #include "bind/sources.h"
-#include "graph/accumulator.h"
-#include "graph/batch.h"
-#include "graph/counts.h"
+#include "state/accumulator.h"
+#include "state/batch.h"
+#include "state/counts.h"
+#include "state/lifetime.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -42,6 +43,8 @@ static int enter(lua_State *L) {
     call.variant = bound->function.variant;
     if (call.context->site)
         lm_note_site(&call);
+    if (call.binding->notes_lines)
+        lm_note_line(L, call.binding);
     const int results = bound->function.body(&call);
     if (call.binding->is_eager && !call.binding->limits.at_prompt) {
         call.binding->is_eager = lm_batch_flush(call.context); /* or it would fail at every call */
@@ -86,6 +89,9 @@ static int collect_counts(lua_State *L) {
 static int collect_binding(lua_State *L) {
     lm_binding *binding = lua_touserdata(L, 1);
     lm_close_limits(L, binding);
+    if (binding->context.explanation)
+        fclose(binding->context.explanation);
+    free(binding->explained);
     lm_context_close(&binding->context);
     return 0;
 }
@@ -136,9 +142,9 @@ static void open_array_class(lua_State *L, lm_binding *binding, lm_class class, 
 static void push_core(lua_State *L, lm_binding *binding) {
     lua_newtable(L);
     const int core = lua_gettop(L);
-    add_functions(L, binding, lm_making_functions);
+    add_functions(L, binding, lm_constructor_functions);
     add_functions(L, binding, lm_accumulator_functions);
-    add_functions(L, binding, lm_batch_functions);
+    add_functions(L, binding, lm_check_functions);
     add_functions(L, binding, lm_message_functions);
     add_functions(L, binding, lm_file_functions);
     add_functions(L, binding, lm_text_functions);
@@ -149,16 +155,14 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_saving_functions);
     add_functions(L, binding, lm_limit_functions);
     add_functions(L, binding, lm_mode_functions);
-    add_functions(L, binding, lm_profile_functions);
-    add_functions(L, binding, lm_sharing_functions);
-    add_functions(L, binding, lm_deciding_functions);
+    add_functions(L, binding, lm_debugging_functions);
     if (LM_LUAJIT)
         add_functions(L, binding, lm_wrapping_functions);
 
     lua_newtable(L);
     const int methods = lua_gettop(L);
     add_functions(L, binding, lm_tensor_operations);
-    add_functions(L, binding, lm_looking_functions);
+    add_functions(L, binding, lm_inspecting_functions);
     lua_newtable(L);
     for (lm_class class = LM_TENSOR; class <= LM_WRAPPED; class ++) {
         open_array_class(L, binding, class, methods);
@@ -179,7 +183,7 @@ static void push_core(lua_State *L, lm_binding *binding) {
     lua_setfield(L, -2, "__index");
     lua_setfield(L, core, "counts_metatable");
 
-    new_class(L, binding, LM_MEMBER, "lumet.Member", NULL);
+    new_class(L, binding, LM_INSTANCE, "lumet.Instance", NULL);
     lua_pop(L, 1);
 
     lua_pushliteral(L, LUMET_VERSION);

@@ -39,6 +39,7 @@ enum {
     SEED,
     PLOT,
     PROFILE,
+    EXPLAIN,
     WATCH,
     DEBUG
 };
@@ -72,6 +73,7 @@ static const struct option flags[] = {
     {"seed", required_argument, NULL, SEED},
     {"plot", required_argument, NULL, PLOT},
     {"profile", no_argument, NULL, PROFILE},
+    {"explain", no_argument, NULL, EXPLAIN},
     {"watch", no_argument, NULL, WATCH},
     {"debug", no_argument, NULL, DEBUG},
     {"expression", required_argument, NULL, 'e'},
@@ -182,6 +184,7 @@ static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
     case SEED: return parse_count("--seed", optarg, 0, UINT32_MAX, &arguments->plan.seed);
     case PLOT: return name_once("--plot", &arguments->plot);
     case PROFILE: return arguments->profile = true;
+    case EXPLAIN: return arguments->explain = true;
     case WATCH: return arguments->watch = true;
     case DEBUG: return arguments->debug = true;
     case 'h': return arguments->help = true;

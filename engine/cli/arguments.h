@@ -2,7 +2,7 @@
 #ifndef LM_ARGUMENTS_H
 #define LM_ARGUMENTS_H
 
-#include "io/dataset.h"
+#include "io/dataset/dataset.h"
 #include "lumet.h"
 
 enum { LM_EXIT_FAULT = 1, LM_EXIT_USAGE = 2 };
@@ -26,7 +26,7 @@ typedef struct lm_arguments {
     double time_limit, memory_limit;
     int threads;
     bool has_data;
-    bool exact_text, json, hessian, trusted, watch, debug, profile, help;
+    bool exact_text, json, hessian, trusted, watch, debug, profile, explain, help;
 } lm_arguments;
 
 /* argv[0] is the command. Gives false after printing what is wrong. Free them in either case. */

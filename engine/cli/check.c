@@ -5,17 +5,6 @@
 
 enum { MOST_BYTES = 64 << 20, FEWEST_ROWS = 8 };
 
-const char lm_check_help[] =
-    "usage: lumet check SCRIPT [DATA] [FLAGS]\n"
-    "\n"
-    "Looks for the faults that make a metric silently wrong: a result that is NaN, a mask used as\n"
-    "a Lua condition, a value that depends on the batch size or the order of ties, state that\n"
-    "outlives a reset, a bad merge, ignored weights, a wrong gradient or hessian. It uses up to\n"
-    "200 rows of your data, or makes some up. If a law is broken, the exit status is 1.\n"
-    "\n"
-    "  lumet check my_metric.lua\n"
-    "  lumet check 'psnr.lua(max_value=255)' --true clean.npy --pred denoised.npy\n";
-
 static void print_findings(const lumet_report *report) {
     putchar('{');
     for (size_t i = 0; i < report->count; i++) {

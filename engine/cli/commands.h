@@ -40,13 +40,10 @@ int lm_run_command(lm_job *job);
 int lm_grad_command(lm_job *job);
 int lm_check_command(lm_job *job);
 int lm_repl_command(lm_job *job);
-extern const char lm_compare_help[], lm_repl_help[], lm_run_help[], lm_check_help[], lm_grad_help[],
-    lm_data_help[];
 
 /* These need no data. argv[0] is the command. */
 int lm_list_command(int argc, char **argv);
 int lm_show_command(int argc, char **argv);
 int lm_new_command(int argc, char **argv);
-extern const char lm_new_help[], lm_list_help[], lm_show_help[];
 
 #endif

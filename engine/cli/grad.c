@@ -5,18 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char lm_grad_help[] =
-    "usage: lumet grad LOSS DATA [--hessian] [FLAGS]\n"
-    "\n"
-    "Takes all the data as one batch, and prints the loss and its gradient with respect to "
-    "y_pred.\n"
-    "\n"
-    "  lumet grad 'huber(delta=2)' --data diabetes.csv --hessian --json\n"
-    "  lumet grad -e '(y_pred - y_true):abs()' --true y.npy --pred p.npy\n"
-    "\n"
-    "  -e EXPRESSION                    the mean of an expression in y_true, y_pred and extra\n"
-    "  --hessian                        also print the diagonal of the Hessian\n";
-
 static lumet_view shape_of_predictions(const lm_job *job) {
     for (const lumet_input *input = job->inputs; input < job->inputs + job->input_count; input++)
         if (strcmp(input->name, "y_pred") == 0)

@@ -7,27 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-const char lm_data_help[] =
-    "Data (.npy, .npz, safetensors, CSV, TSV or JSON Lines, perhaps gzipped):\n"
-    "  --true X, --pred X, --weight X   files; with --data, its columns or arrays\n"
-    "  --input NAME=X                   the same, for extra.NAME\n"
-    "  --data FILE                      repeatable; - is standard input. The columns default to\n"
-    "                                   y_true, y_pred and sample_weight, and others go to extra.\n"
-    "                                   A comma list or a glob, as in --pred 'p*', stacks "
-    "columns.\n"
-    "  --classes A,B,...                the order of the labels; of two, the second is positive\n"
-    "  --exact-text                     labels and groups may differ in just case or spaces\n"
-    "  --encoding NAME                  that of text files, such as cp1252 (default: UTF-8)\n"
-    "  --header, --no-header            whether a first line of 0,1,... names the columns\n"
-    "  --skip-missing                   drop and count rows with a missing or unclear cell\n"
-    "\n"
-    "Other flags:\n"
-    "  --json                           one JSON object, with every digit\n"
-    "  --threads N                      default: one for each processor\n"
-    "  --time-limit SECONDS             stop a hook that runs for longer\n"
-    "  --memory-limit MB                stop a script that holds more, tensors included\n"
-    "  --trusted                        let scripts use io, os and any module\n";
-
 static int fail(const char *message, lumet_status status) {
     lm_tell(message);
     return status == LUMET_EUSAGE ? LM_EXIT_USAGE : LM_EXIT_FAULT;

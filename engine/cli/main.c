@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/terminal.h"
+#include "help_pages.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,16 +15,16 @@ typedef struct command {
 } command;
 
 static const command commands[] = {
-    {"run", "compute metrics on data files", lm_run_help, lm_run_command,
-     " batch save load profile by ci resample resamples seed plot watch debug "},
-    {"compare", "compare two models", lm_compare_help, lm_run_command,
+    {"run", "compute metrics on data files", run_help, lm_run_command,
+     " batch save load profile explain by ci resample resamples seed plot watch debug "},
+    {"compare", "compare two models", compare_help, lm_run_command,
      " batch baseline by ci resample resamples seed plot watch debug "},
-    {"grad", "print a loss's gradient", lm_grad_help, lm_grad_command, " hessian watch debug "},
-    {"check", "look for faults in a script", lm_check_help, lm_check_command, " watch "},
-    {"repl", "open a Lua prompt, with data loaded", lm_repl_help, lm_repl_command, ""},
-    {"new", "write a script to start from", lm_new_help, .run_without_data = lm_new_command},
-    {"list", "find stock metrics and losses", lm_list_help, .run_without_data = lm_list_command},
-    {"show", "print a stock metric's source", lm_show_help, .run_without_data = lm_show_command},
+    {"grad", "print a loss's gradient", grad_help, lm_grad_command, " hessian watch debug "},
+    {"check", "look for faults in a script", check_help, lm_check_command, " watch "},
+    {"repl", "open a Lua prompt, with data loaded", repl_help, lm_repl_command, ""},
+    {"new", "write a script to start from", new_help, .run_without_data = lm_new_command},
+    {"list", "find stock metrics and losses", list_help, .run_without_data = lm_list_command},
+    {"show", "print a stock metric's source", show_help, .run_without_data = lm_show_command},
 };
 
 static void print_usage(FILE *out) {
@@ -49,7 +50,7 @@ static int run_command(const command *chosen, int argc, char **argv) {
     lm_arguments arguments;
     int status = lm_parse_arguments(argc, argv, chosen->own_flags, &arguments) ? 0 : LM_EXIT_USAGE;
     if (!status && arguments.help)
-        printf("%s\n%s", chosen->help, lm_data_help);
+        printf("%s\n%s", chosen->help, data_help);
     else if (!status)
         status = (arguments.watch ? lm_watch_job : lm_with_job)(&arguments, chosen->run);
     lm_free_arguments(&arguments);

@@ -5,23 +5,6 @@
 
 #include <getopt.h>
 
-const char lm_repl_help[] =
-    "usage: lumet repl [DATA] [FLAGS]\n"
-    "\n"
-    "Opens a Lua prompt, with the data as y_true, y_pred, weight and extra. Type help() there.\n"
-    "\n"
-    "  lumet repl --data digits.csv --true label --pred 'p*'\n"
-    "  echo '(y_pred - y_true):quantile(0.9)' | lumet repl --data diabetes.csv\n";
-
-const char lm_new_help[] =
-    "usage: lumet new NAME [--loss] [--from STOCK]\n"
-    "\n"
-    "Writes NAME.lua, a working metric to edit, and its busted spec, NAME_spec.lua.\n"
-    "\n"
-    "  lumet new my_metric\n"
-    "  lumet new my_loss --loss\n"
-    "  lumet new my_f1 --from f1\n";
-
 int lm_repl_command(lm_job *job) {
     const int status = job->data ? lm_read_batch(job, lm_dataset_rows(job->data)) : 0;
     return status ? status

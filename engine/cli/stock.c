@@ -5,24 +5,6 @@
 
 #include <string.h>
 
-const char lm_list_help[] =
-    "usage: lumet list [WORD]\n"
-    "\n"
-    "Lists the stock metrics and losses, or those with WORD in their name, their description, or\n"
-    "their name in scikit-learn, Keras or PyTorch.\n"
-    "\n"
-    "  lumet list\n"
-    "  lumet list correlation\n"
-    "  lumet list MeanSquaredError\n";
-
-const char lm_show_help[] =
-    "usage: lumet show NAME\n"
-    "\n"
-    "Prints a stock metric's source, which starts with its formula, inputs and options.\n"
-    "\n"
-    "  lumet show r2\n"
-    "  lumet show r2 > my_r2.lua        a start for your own\n";
-
 /* Longer names push their summary along, so that a few do not widen every line. */
 enum { NAME_WIDTH = 26 };
 

@@ -2,7 +2,7 @@
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 set(declarations ${generated}/lumet/declarations.lua)
 set(text "")
-foreach(header include/lumet_types.h bind/boxes.h)
+foreach(header include/lumet_types.h bind/userdata.h)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
   file(READ ${header} part)
   string(REGEX REPLACE "\n#[^\n]*" "" part "${part}")

@@ -1,17 +1,17 @@
 # Compiles the kernel sources once for each instruction set and lane type, into lumet_core.
 function(lumet_add_kernels isa lane)
   set(target lumet_kernels_${isa}_${lane})
-  add_library(${target} OBJECT kernels/map.c kernels/reduce.c kernels/census.c kernels/count.c
-                                kernels/search.c kernels/within.c)
+  set(names map reduce rank_count count search within)
   if(lane MATCHES "^f")
-    target_sources(${target} PRIVATE kernels/linear.c kernels/moments.c kernels/logsumexp.c
-                                     kernels/chain.c)
+    list(APPEND names linear moments logsumexp fused_loop)
   endif()
   if(lane STREQUAL "f32") # conversions cover every type, so any one lane's build will do
-    target_sources(${target} PRIVATE kernels/convert.c)
+    list(APPEND names convert)
   elseif(lane STREQUAL "i64")
-    target_sources(${target} PRIVATE kernels/tally.c kernels/integers.c)
+    list(APPEND names histogram integers)
   endif()
+  list(TRANSFORM names REPLACE "(.+)" "kernels/vector/\\1.c")
+  add_library(${target} OBJECT ${names})
   target_include_directories(${target} PRIVATE . include)
   target_link_libraries(${target} PRIVATE PkgConfig::SLEEF)
   target_compile_definitions(${target} PRIVATE LM_ISA=${isa} LM_LANE_${lane})

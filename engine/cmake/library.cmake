@@ -19,7 +19,7 @@ add_custom_target(lumet_whole DEPENDS ${whole})
 
 # By name, so that the installed package needs none of this build's targets.
 set(needed ${LUA_LIBRARIES} ${SLEEF_LIBRARIES} ${ZIP_LIBRARIES} ${ZLIB_LIBRARIES}
-           ${JANSSON_LIBRARIES} ${UTF8PROC_LIBRARIES} csv m pthread ${CMAKE_DL_LIBS})
+           ${JANSSON_LIBRARIES} ${UTF8PROC_LIBRARIES} m pthread ${CMAKE_DL_LIBS})
 set(folders ${LUA_LIBRARY_DIRS} ${SLEEF_LIBRARY_DIRS} ${ZIP_LIBRARY_DIRS} ${JANSSON_LIBRARY_DIRS}
             ${UTF8PROC_LIBRARY_DIRS})
 list(REMOVE_DUPLICATES needed)

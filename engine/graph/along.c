@@ -1,9 +1,7 @@
 /* Scans and sorting along one axis. */
 #include "graph/build.h"
 
-#include "graph/evaluate.h"
 #include "graph/make.h"
-#include "graph/read.h"
 
 static lm_tensor *scan(lm_context *context, lm_op op, lm_tensor *x, int axis) {
     if (!x)
@@ -71,40 +69,6 @@ static lm_tensor *search(lm_context *context, lm_tensor *sorted, lm_tensor *valu
     recipe.slabs = values->count;
     recipe.parameters.along.flag = right;
     return lm_make(context, &recipe, LUMET_INT64, values->view.rank, values->dims);
-}
-
-/* A few bin edges are not worth making nodes for. */
-static bool rises_plainly(const lm_context *context, const lm_tensor *x) {
-    enum { FEW = 128 };
-    double values[FEW];
-    bool rises = x->count <= FEW;
-    if (rises)
-        lm_read(context->kernels, &x->view, 0, x->count, LUMET_FLOAT64, values);
-    for (int64_t i = 1; rises && i < x->count; i++)
-        rises = values[i - 1] < values[i];
-    return rises;
-}
-
-bool lm_check_ascending(lm_context *context, lm_tensor *x) {
-    if (x->ascends || x->recipe.op == LM_OP_SORT || x->view.rank != 1 || x->count < 2)
-        return true;
-    if (!lm_compute(context, x))
-        return false;
-    if (rises_plainly(context, x))
-        return x->ascends = true;
-    lm_tensor *earlier = lm_slice(context, x, 0, 0, x->count - 1),
-              *later = lm_slice(context, x, 0, 1, x->count - 1);
-    const lm_request counts[] = {
-        {lm_reduce(context, LM_OP_SUM, LM_MAP(context, le, earlier, later), 1, false), NULL},
-        {lm_reduce(context, LM_OP_SUM, LM_MAP(context, isnan, later), 1, false), NULL}};
-    if (!lm_evaluate(context, counts, LM_LENGTH(counts)))
-        return false;
-    x->ascends =
-        lm_read_real(context, counts[0].tensor, 0) + lm_read_real(context, counts[1].tensor, 0) ==
-        (double)(x->count - 1);
-    return x->ascends ||
-           LM_FAIL(&context->error, LUMET_EVALUE,
-                   "the values to search in must ascend, with any NaN last; sort them first");
 }
 
 lm_tensor *lm_searchsorted(lm_context *context, lm_tensor *sorted, lm_tensor *values, bool right) {

@@ -20,7 +20,7 @@ lumet_dtype lm_arithmetic_dtype(const lm_context *context, const lm_tensor *a, c
 lumet_dtype lm_comparing_dtype(const lm_context *context, const lm_tensor *a, const lm_tensor *b);
 /* Whether one is uint64 and the other signed, so that no dtype compares them exactly. */
 bool lm_differ_in_sign(const lm_tensor *a, const lm_tensor *b, lumet_dtype compared_as);
-/* A value that does not fit an integer dtype is an error. */
+/* For an integer dtype the values must fit: pass users' through lm_checked_cast. */
 lm_tensor *lm_cast(lm_context *context, lm_tensor *x, lumet_dtype dtype);
 lm_tensor *lm_full(lm_context *context, lumet_dtype dtype, int rank, const int64_t *shape,
                    double value);
@@ -54,9 +54,9 @@ lm_window lm_whole_window(const lm_tensor *x);
 /* `base` (float32 or float64) with `term` added to a window. The caller must not use `base` again
  * unless it holds a second reference; so also for lm_add_taken and lm_add_gathered. */
 lm_tensor *lm_add_window(lm_context *context, lm_tensor *base, lm_tensor *term, lm_window window);
-
-/* concat.c */
-lm_tensor *lm_concat(lm_context *context, lm_tensor *const *parts, size_t count, int axis);
+/* The same, for the window that starts at a position along one axis. */
+lm_tensor *lm_add_part(lm_context *context, lm_tensor *whole, lm_tensor *part, int axis,
+                       int64_t start);
 /* Zeros before and after along one axis. The result is float32 or float64. */
 lm_tensor *lm_pad(lm_context *context, lm_tensor *x, int axis, int64_t before, int64_t after);
 
@@ -84,24 +84,9 @@ lm_tensor *lm_sort(lm_context *context, lm_tensor *x, int axis);
 lm_tensor *lm_argsort(lm_context *context, lm_tensor *x, int axis);
 lm_tensor *lm_argtop(lm_context *context, lm_tensor *x, int axis, int64_t k);
 lm_tensor *lm_rank(lm_context *context, lm_tensor *x, int axis);
-/* Fails unless the values, if they have one axis, ascend as lm_sort would leave them. */
-bool lm_check_ascending(lm_context *context, lm_tensor *x);
 lm_tensor *lm_searchsorted(lm_context *context, lm_tensor *sorted, lm_tensor *values, bool right);
 
-/* edit_distance.c. Between the rows along the last axis, without what a mask (or NULL) leaves out.
- */
-lm_tensor *lm_edit_distance(lm_context *context, lm_tensor *a, lm_tensor *b, lm_tensor *a_mask,
-                            lm_tensor *b_mask);
-
-/* dominance.c. For each point, the weight of those with a lower x and a lower y; NULL weights are
- * 1 each. It has no gradient. */
-lm_tensor *lm_count_dominated(lm_context *context, lm_tensor *x, lm_tensor *y, lm_tensor *weights);
-
-/* indexing.c. Positions are int64 and in range: pass users' through lm_check_positions. */
-typedef enum lm_position_kind { LM_POSITIONS, LM_CLASS_IDS } lm_position_kind;
-/* Only positions may count from the end. */
-lm_tensor *lm_check_positions(lm_context *context, lm_tensor *given, int64_t extent,
-                              lm_position_kind kind);
+/* indexing.c. Positions are whole and in range: pass users' through lm_check_positions. */
 lm_tensor *lm_take(lm_context *context, lm_tensor *x, lm_tensor *positions, int axis);
 lm_tensor *lm_gather(lm_context *context, lm_tensor *x, lm_tensor *positions, int axis);
 lm_tensor *lm_add_taken(lm_context *context, lm_tensor *base, lm_tensor *terms,
@@ -109,9 +94,6 @@ lm_tensor *lm_add_taken(lm_context *context, lm_tensor *base, lm_tensor *terms,
 lm_tensor *lm_add_gathered(lm_context *context, lm_tensor *base, lm_tensor *terms,
                            lm_tensor *positions, int axis);
 lm_tensor *lm_pick(lm_context *context, lm_tensor *x, lm_tensor *labels, int axis);
-lm_tensor *lm_filter(lm_context *context, lm_tensor *x, lm_tensor *mask);
-/* `ids` lines up with the leading axes of `values`. With `segments` negative, as many as needed. */
-lm_tensor *lm_segment_sum(lm_context *context, lm_tensor *values, lm_tensor *ids, int64_t segments);
 
 /* linear.c */
 lm_tensor *lm_matmul(lm_context *context, lm_tensor *a, lm_tensor *b);

@@ -1,21 +1,24 @@
 /* Everything that one engine's tensors share. Use a context from one thread at a time.
  *
- * Ownership: a function that returns a tensor lends it, and the context holds it until the next
- * lm_drain(). Retain what must live longer. NULL means failure, with the reason in `error`, and
- * builders given NULL return NULL, so a whole expression needs one check. */
+ * Ownership: a function that returns a tensor gives a temporary, which the context holds until the
+ * next lm_drain(). Retain what must live longer. NULL means failure, with the reason in `error`,
+ * and builders given NULL return NULL, so a whole expression needs one check. */
 #ifndef LM_CONTEXT_H
 #define LM_CONTEXT_H
 
 #include "base/heap.h"
 #include "kernels/kernels.h"
 
+#include <stdio.h>
+
 typedef struct lm_tensor lm_tensor;
+typedef struct lm_recipe lm_recipe;
 typedef LM_LIST(lm_tensor *) lm_tensor_list;
 
 enum { LM_MOST_REMEMBERED = 1023 };
 enum { LM_RECENT_NODES = 1024, LM_RECENT_NUMBERS = 128, LM_MAX_NESTED_BATCHES = 16 };
 
-/* What the binding has heard of a loss that is being differentiated; see bind/reading.c. */
+/* What the binding has heard of a loss that is being differentiated; see bind/tensors/reading.c. */
 typedef struct lm_listener {
     bool is_on;
     bool has_read;      /* plain numbers, from the tape */
@@ -47,8 +50,14 @@ typedef struct lm_context {
     /* If not NULL, long passes ask it now and then, with the heap's owner. It sets `error`. */
     bool (*must_stop)(void *owner);
 
+    /* The graph only describes. These two rewrite a new node, and may compute it; see lm_make. */
+    bool (*simplify)(struct lm_context *context, const lm_recipe *recipe, const lumet_view *result,
+                     lm_tensor **simpler);
+    bool (*start)(struct lm_context *context, lm_tensor *node);
+    uint64_t rewrites_off; /* a bit for each lm_rewrite */
+
     uint64_t serial; /* the source of ids and marks */
-    lm_tensor_list lent;
+    lm_tensor_list temporaries;
     lm_tensor *recent[LM_RECENT_NODES]; /* by hash, not owned: equal expressions share one node */
 
     lm_tensor *numbers[LM_RECENT_NUMBERS]; /* by hash, owned */
@@ -64,22 +73,22 @@ typedef struct lm_context {
 
     double *seconds_by_line; /* NULL unless profiling */
     double charged_until;    /* the time up to which all has been added to those */
-    uint32_t line;           /* that new nodes record */
+    uint32_t line;           /* that new nodes record: the binding's number for it, or 0 */
+    FILE *explanation;       /* if not NULL, it gets each pass and operation that is run */
 
     int depth; /* batches[depth] is the current one; there is none at 0 */
     lm_batch batches[LM_MAX_NESTED_BATCHES + 1];
-    LM_LIST(struct lm_errand) errands;
+    LM_LIST(struct lm_deferred) deferred;
     LM_LIST(struct lm_undo) undos;
 } lm_context;
 
-/* The context must not move while it is open. */
-void lm_context_open(lm_context *context);
-
-/* Release every tensor and accumulator first. */
-void lm_context_close(lm_context *context);
-
-/* Ends the loans made since `context->lent.count` was `mark`. */
+/* Releases the temporaries made since `context->temporaries.count` was `mark`. */
 void lm_drain(lm_context *context, size_t mark);
+
+static inline bool lm_is_explaining(const lm_context *context) {
+    enum { MOST_BYTES = 1 << 18 };
+    return context->explanation && ftell(context->explanation) < MOST_BYTES;
+}
 
 /* Records a failure and is NULL. */
 #define LM_REFUSE(context, ...) (lm_set_error(&(context)->error, __VA_ARGS__), NULL)

@@ -1,7 +1,6 @@
 /* Elementwise operations: how shapes stretch, and which dtype the work is done in. */
 #include "graph/build.h"
 
-#include "graph/evaluate.h"
 #include "graph/make.h"
 #include "graph/read.h"
 
@@ -121,26 +120,6 @@ static lm_tensor *make_map(lm_context *context, lm_op op, lm_tensor *const *oper
     return node;
 }
 
-/* Small constant powers are far cheaper as products. Gives false if this is not one. */
-static bool expand_power(lm_context *context, lm_tensor *base, double exponent,
-                         lm_tensor **result) {
-    if (exponent == 2)
-        *result = LM_MAP(context, square, base);
-    else if (exponent == 3)
-        *result = LM_MAP(context, multiply, LM_MAP(context, square, base), base);
-    else if (exponent == 4)
-        *result = LM_MAP(context, square, LM_MAP(context, square, base));
-    else if (exponent == 0.5)
-        *result = LM_MAP(context, sqrt, base);
-    else if (exponent == 1)
-        *result = LM_MAP(context, multiply, base, lm_number(context, 1));
-    else if (exponent == -1)
-        *result = LM_MAP(context, divide, lm_number(context, 1), base);
-    else
-        return false;
-    return true;
-}
-
 static lm_tensor *compare(lm_context *context, lm_op op, lm_tensor *const *operands) {
     lm_tensor *a = operands[0], *b = operands[1];
     if (lm_ops[op].arity == 1)
@@ -198,7 +177,7 @@ static lm_tensor *with_integers(lm_context *context, lm_op op, lm_tensor *const 
 }
 
 bool lm_is_ordinary_constant(const lm_context *context, const lm_tensor *x) {
-    if (!x->view.data || x->count == 0 || !lm_is_uniform(&x->view) || x->from_loan || x->tape)
+    if (!x->view.data || x->count == 0 || !lm_is_uniform(&x->view) || x->is_borrowed || x->tape)
         return false;
     const double value = lm_read_real(context, x, 0);
     return value != 0 && isfinite(value);
@@ -215,13 +194,6 @@ lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_
     if (!a || !b || !c)
         return NULL;
     lm_tensor *const operands[] = {a, b, c};
-    lm_tensor *result;
-    if (op == LM_OP_power && b->weak &&
-        expand_power(context, a, lm_read_real(context, b, 0), &result))
-        return result;
-    if (op == LM_OP_times &&
-        (lm_is_ordinary_constant(context, a) || lm_is_ordinary_constant(context, b)))
-        op = LM_OP_multiply; /* no zero can meet an infinity */
     if ((op == LM_OP_subtract || op == LM_OP_mod) && (is_wide_integer(a) || is_wide_integer(b)) &&
         lm_arithmetic_dtype(context, a, b) == LUMET_FLOAT64 && needs_integers(context, op, a, b))
         return with_integers(context, op, operands);
@@ -241,38 +213,11 @@ lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_
     return make_map(context, op, operands, lm_lane(dtype), dtype);
 }
 
-static bool check_fits(lm_context *context, lm_tensor *x, lumet_dtype dtype) {
-    const lumet_dtype from = x->view.dtype;
-    if (x->count == 0 || (!lm_is_float(from) && lm_common_dtype(from, dtype) == dtype))
-        return true;
-    const lm_request ends[] = {{lm_reduce(context, LM_OP_MIN, x, lm_all_axes(x), false), NULL},
-                               {lm_reduce(context, LM_OP_MAX, x, lm_all_axes(x), false), NULL}};
-    if (!lm_evaluate(context, ends, 2))
-        return false;
-    for (int i = 0; i < 2; i++) {
-        const lm_tensor *end = ends[i].tensor;
-        const double value = trunc(lm_read_real(context, end, 0));
-        const bool fits =
-            from == LUMET_UINT64 && dtype == LUMET_INT64
-                ? *(const uint64_t *)end->view.data <= INT64_MAX
-                : value >= lm_dtypes[dtype].lowest && value < lm_dtypes[dtype].past_highest;
-        if (!fits)
-            return LM_FAIL(&context->error, LUMET_EVALUE,
-                           "%s does not fit in %s; clip the values first, or use a wider dtype",
-                           lm_describe_element(context->kernels, &end->view, 0).text,
-                           lm_dtypes[dtype].name);
-    }
-    return true;
-}
-
 lm_tensor *lm_cast(lm_context *context, lm_tensor *x, lumet_dtype dtype) {
     if (!x || (x->view.dtype == dtype && !x->weak))
         return x;
-    if (!lm_is_float(dtype)) {
-        x = lm_is_tracked(context, x) ? lm_detach(context, x) : x;
-        if (!x || (dtype != LUMET_BOOL && !check_fits(context, x, dtype)))
-            return NULL;
-    }
+    if (!lm_is_float(dtype) && lm_is_tracked(context, x) && !(x = lm_detach(context, x)))
+        return NULL;
     const lm_recipe recipe = {.inputs = {x},
                               .op = LM_OP_CAST,
                               .slabs = x->count,

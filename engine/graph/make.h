@@ -4,8 +4,8 @@
 
 #include "graph/tensor.h"
 
-/* Gives the node of an equal, recent expression if there is one. Views and tiny results get their
- * value at once, since that is cheaper than planning them; the rest wait until they are read.
+/* Gives a simpler expression's node, or that of an equal, recent one, or else a new node. The
+ * context's `start` then decides whether that is computed at once, or when it is read.
  * An operation that adds in place may take the memory of a first input that only the caller holds.
  */
 lm_tensor *lm_make(lm_context *context, const lm_recipe *recipe, lumet_dtype dtype, int rank,

@@ -1,7 +1,6 @@
 #include "graph/read.h"
 
 #include "base/number.h"
-#include "graph/evaluate.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -42,9 +41,7 @@ lm_tensor *lm_copy(lm_context *context, const lumet_view *from, lumet_dtype dtyp
     return copy;
 }
 
-lm_tensor *lm_dense(lm_context *context, lm_tensor *tensor, lumet_dtype dtype) {
-    if (!lm_compute(context, tensor))
-        return NULL;
+lm_tensor *lm_as_dense(lm_context *context, lm_tensor *tensor, lumet_dtype dtype) {
     if (tensor->view.dtype == dtype && lm_is_dense(&tensor->view))
         return tensor;
     return lm_copy(context, &tensor->view, dtype);

@@ -13,8 +13,8 @@ double lm_read_real(const lm_context *context, const lm_tensor *tensor, int64_t 
 /* A dense copy as `dtype`, which carries no gradient. */
 lm_tensor *lm_copy(lm_context *context, const lumet_view *from, lumet_dtype dtype);
 
-/* Computes the tensor, and gives its elements densely as `dtype`: itself where that is so. */
-lm_tensor *lm_dense(lm_context *context, lm_tensor *tensor, lumet_dtype dtype);
+/* The elements densely as `dtype`: the tensor itself where that is so. */
+lm_tensor *lm_as_dense(lm_context *context, lm_tensor *tensor, lumet_dtype dtype);
 
 typedef struct lm_text {
     char text[64];

@@ -2,7 +2,7 @@
 #include "graph/build.h"
 
 #include "graph/make.h"
-#include "graph/plan.h"
+#include "graph/rewrites.h"
 
 static lm_shape reduced_shape(const lm_tensor *x, unsigned axes, bool keepdims) {
     lm_shape shape = {0};
@@ -26,28 +26,6 @@ static lm_tensor *refuse_empty(lm_context *context, const lm_tensor *x) {
                      LM_SHAPE_TEXT(x->view));
 }
 
-static bool is_pending_comparison(const lm_context *context, const lm_tensor *x) {
-    return !x->view.data && lm_ops[x->recipe.op].kind == LM_KIND_TEST && !context->site &&
-           x->recipe.inputs[0]->count == x->count;
-}
-
-/* Sums a comparison over its last axes, from `first` on, straight from its operands. */
-static lm_tensor *count_where(lm_context *context, const lm_tensor *test, int first,
-                              lm_shape shape) {
-    lm_tensor *a = test->recipe.inputs[0],
-              *b = lm_ops[test->recipe.op].arity > 1 ? test->recipe.inputs[1] : a;
-    lm_recipe recipe =
-        lm_recipe_along(LM_OP_COUNT_WHERE, a, first, test->recipe.reads_as[0], LUMET_FLOAT64);
-    recipe.parameters.along.extent = lm_product(a->dims, first, a->view.rank);
-    recipe.parameters.along.length = recipe.parameters.along.inner = 1;
-    recipe.parameters.along.flag = test->recipe.op;
-    const bool by_slab = b->count > 1 && recipe.slabs > 1 && lm_first_repeating_axis(b) <= first &&
-                         recipe.parameters.along.extent <= LM_WIDEST_ROW;
-    recipe.inputs[1] = by_slab ? lm_first_along(context, b, first) : b;
-    recipe.whole = b->count == 1 ? 2 : 0;
-    return lm_make(context, &recipe, LUMET_FLOAT64, shape.rank, shape.sizes);
-}
-
 /* Reduces the neighbouring axes from `first` up to `past`. */
 static lm_tensor *fold(lm_context *context, lm_op op, lm_tensor *x, int first, int past,
                        lm_shape shape) {
@@ -56,8 +34,6 @@ static lm_tensor *fold(lm_context *context, lm_op op, lm_tensor *x, int first, i
     const int64_t extent = lm_product(x->dims, first, past);
     if (extent == 1)
         return lm_reshape(context, lm_cast(context, x, dtype), shape.rank, shape.sizes);
-    if (op == LM_OP_SUM && past == x->view.rank && is_pending_comparison(context, x))
-        return count_where(context, x, first, shape);
     lumet_dtype lane = lm_lane(lm_held_as(x));
     if (totals && !lm_is_float(lane))
         lane = LUMET_FLOAT64;
@@ -118,17 +94,18 @@ static lm_tensor *safe_shift(lm_context *context, lm_tensor *x, unsigned axes) {
     return LM_MAP(context, select, top, lm_number(context, 0), LM_MAP(context, isfinite, top));
 }
 
-/* exp(x - shift) for a constant shift, in one step unless a NaN is being traced to its cause. */
+/* exp(x - shift) for a constant shift. */
 static lm_tensor *exp_shifted(lm_context *context, lm_tensor *x, lm_tensor *shift) {
-    return context->site ? LM_MAP(context, exp, LM_MAP(context, subtract, x, shift))
-                         : LM_MAP(context, exp_shifted, x, shift);
+    return LM_IS_ON(context, shifted_exp)
+               ? LM_MAP(context, exp_shifted, x, shift)
+               : LM_MAP(context, exp, LM_MAP(context, subtract, x, shift));
 }
 
 /* A gradient is better served by the separate steps, whose exponentials it shares. */
 static bool suits_one_kernel(const lm_context *context, const lm_tensor *x, unsigned axes) {
     const int last = x->view.rank - 1;
     return last >= 0 && axes == 1U << last && x->dims[last] > 0 && x->dims[last] <= LM_WIDEST_ROW &&
-           lm_is_float(x->view.dtype) && !context->site &&
+           lm_is_float(x->view.dtype) && LM_IS_ON(context, row_logsumexp) &&
            (!lm_is_tracked(context, x) || context->batches[context->depth].values_only);
 }
 

@@ -34,10 +34,15 @@ void lm_release(lm_context *context, lm_tensor *tensor) {
     }
 }
 
-lm_tensor *lm_lend(lm_context *context, lm_tensor *tensor) {
+void lm_drain(lm_context *context, size_t mark) {
+    while (context->temporaries.count > mark)
+        lm_release(context, context->temporaries.items[--context->temporaries.count]);
+}
+
+lm_tensor *lm_temporary(lm_context *context, lm_tensor *tensor) {
     lm_retain(tensor); /* first, since making room can run a collector */
-    if (tensor && LM_LIST_ROOM(&context->heap, context->lent))
-        return context->lent.items[context->lent.count++] = tensor;
+    if (tensor && LM_LIST_ROOM(&context->heap, context->temporaries))
+        return context->temporaries.items[context->temporaries.count++] = tensor;
     lm_release(context, tensor);
     return NULL;
 }
@@ -50,7 +55,7 @@ lm_tensor *lm_node_new(lm_context *context, lumet_dtype dtype, int rank, const i
     if (count < 0)
         return LM_REFUSE(context, LUMET_ESHAPE, "the shape %s is negative or too large",
                          lm_describe_shape(rank, shape).text);
-    if (!LM_LIST_ROOM(&context->heap, context->lent))
+    if (!LM_LIST_ROOM(&context->heap, context->temporaries))
         return NULL;
     lm_tensor *node = lm_allocate(&context->heap, node_size(rank));
     if (!node)
@@ -64,7 +69,7 @@ lm_tensor *lm_node_new(lm_context *context, lumet_dtype dtype, int rank, const i
     for (int axis = 0; axis < rank; axis++)
         node->dims[axis] = shape[axis];
     lm_dense_strides(rank, shape, lm_strides(node));
-    return context->lent.items[context->lent.count++] = node;
+    return context->temporaries.items[context->temporaries.count++] = node;
 }
 
 bool lm_node_allocate(lm_context *context, lm_tensor *node, size_t spare) {
@@ -113,7 +118,7 @@ lm_tensor *lm_empty(lm_context *context, lumet_dtype dtype, int rank, const int6
     return tensor && lm_node_allocate(context, tensor, 0) ? tensor : NULL;
 }
 
-lm_tensor *lm_borrow(lm_context *context, const lumet_view *view, lm_storage *loan) {
+lm_tensor *lm_borrow(lm_context *context, const lumet_view *view, lm_storage *borrowed) {
     if ((unsigned)view->dtype >= LM_DTYPE_COUNT)
         return LM_REFUSE(context, LUMET_EUSAGE, "%d is not a lumet_dtype", (int)view->dtype);
     lm_tensor *tensor = lm_node_new(context, view->dtype, view->rank, view->shape);
@@ -125,8 +130,8 @@ lm_tensor *lm_borrow(lm_context *context, const lumet_view *view, lm_storage *lo
     for (int axis = 0; view->strides && axis < view->rank; axis++)
         lm_strides(tensor)[axis] = view->strides[axis];
     tensor->view.data = view->data;
-    tensor->storage = lm_storage_retain(loan);
-    tensor->from_loan = true;
+    tensor->storage = lm_storage_retain(borrowed);
+    tensor->is_borrowed = true;
     return tensor;
 }
 

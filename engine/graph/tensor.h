@@ -4,27 +4,12 @@
 #define LM_TENSOR_H
 
 #include "graph/context.h"
+#include "graph/operation.h"
 #include "tensor/layout.h"
 #include "tensor/storage.h"
 
-/* Axis i of a window walks axis source[i] of the whole by step[i]: 1, -1, or 0 to repeat. */
-typedef struct lm_window {
-    int64_t offset; /* of the first element, in the whole's C order */
-    int8_t source[LUMET_MAX_RANK], step[LUMET_MAX_RANK];
-} lm_window;
-
-typedef union lm_parameters {
-    uint64_t words[4];
-    lm_window window;
-    struct {
-        int64_t extent, length, inner; /* see lm_block */
-        int32_t axis;
-        int32_t flag; /* descending, backwards, or from the right */
-    } along;
-} lm_parameters;
-
 /* What a node computes. */
-typedef struct lm_recipe {
+struct lm_recipe {
     lm_tensor *inputs[3];
     lm_parameters parameters;
     /* The output, and every input that is not `whole`, is this many equal runs in C order, and each
@@ -34,7 +19,7 @@ typedef struct lm_recipe {
     uint8_t op;
     uint8_t whole;                    /* a bit for each input that every slab reads in full */
     uint8_t computed_as, reads_as[3]; /* the dtypes in which the kernel writes and reads */
-} lm_recipe;
+};
 
 struct lm_tensor {
     lumet_view view; /* `data` is NULL until computed; `strides` is never NULL */
@@ -57,12 +42,12 @@ struct lm_tensor {
     uint32_t classes; /* if not 0, its values are known to be class ids below this */
     uint16_t recent_slot, history_slot;
     bool keeps_history;
-    bool ascends;   /* it has been seen to be in order */
-    uint8_t depth;  /* of the uncomputed expression below, at most */
-    uint8_t runs;   /* how often it has been computed and thrown away */
-    bool weak;      /* a plain number, which takes the other operand's precision */
-    bool from_loan; /* made from memory that a host has lent */
-    int64_t dims[]; /* the shape, then the strides */
+    bool ascends;     /* it has been seen to be in order */
+    uint8_t depth;    /* of the uncomputed expression below, at most */
+    uint8_t runs;     /* how often it has been computed and thrown away */
+    bool weak;        /* a plain number, which takes the other operand's precision */
+    bool is_borrowed; /* made from a buffer that is borrowed from a host */
+    int64_t dims[];   /* the shape, then the strides */
 };
 
 static inline lm_tensor *lm_retain(lm_tensor *tensor) {
@@ -71,11 +56,11 @@ static inline lm_tensor *lm_retain(lm_tensor *tensor) {
     return tensor;
 }
 
-/* Takes NULL. A long chain is freed without recursion. */
+/* Takes NULL. A deep expression is freed without recursion. */
 void lm_release(lm_context *context, lm_tensor *tensor);
 
-/* Lends a tensor that the caller has, as if it had just been made. */
-lm_tensor *lm_lend(lm_context *context, lm_tensor *tensor);
+/* Makes a tensor that the caller has a temporary too, as if it had just been made. */
+lm_tensor *lm_temporary(lm_context *context, lm_tensor *tensor);
 
 /* A node with neither recipe nor value. */
 lm_tensor *lm_node_new(lm_context *context, lumet_dtype dtype, int rank, const int64_t *shape);
@@ -100,8 +85,8 @@ void lm_node_forget(lm_context *context, const lm_tensor *node);
 /* A dense tensor for the caller to fill before anything reads it. */
 lm_tensor *lm_empty(lm_context *context, lumet_dtype dtype, int rank, const int64_t *shape);
 
-/* A tensor on the host's memory, valid while `loan` is LM_BORROWED. */
-lm_tensor *lm_borrow(lm_context *context, const lumet_view *view, lm_storage *loan);
+/* A tensor on the host's memory, valid while `borrowed` is LM_BORROWED. */
+lm_tensor *lm_borrow(lm_context *context, const lumet_view *view, lm_storage *borrowed);
 
 extern const char lm_outlived_batch[];
 
@@ -115,6 +100,16 @@ static inline bool lm_is_tracked(const lm_context *context, const lm_tensor *ten
 /* The dtype in which the elements come at no cost. */
 static inline lumet_dtype lm_held_as(const lm_tensor *tensor) {
     return tensor->view.data ? tensor->view.dtype : tensor->recipe.computed_as;
+}
+
+static inline lm_operation lm_operation_of(const lm_tensor *node) {
+    const lm_recipe *recipe = &node->recipe;
+    const lm_tensor *a = recipe->inputs[0], *b = recipe->inputs[1];
+    return (lm_operation){
+        recipe->parameters,  recipe->slabs,
+        node->count,         {a ? a->count : 0, b ? b->count : 0},
+        recipe->op,          recipe->whole,
+        recipe->computed_as, {recipe->reads_as[0], recipe->reads_as[1], recipe->reads_as[2]}};
 }
 
 static inline int64_t *lm_strides(lm_tensor *node) {

@@ -55,7 +55,7 @@ lm_tensor *lm_detach(lm_context *context, lm_tensor *x) {
 lm_tensor *lm_watch(lm_context *context, lm_tensor *x) {
     if (!x)
         return NULL;
-    if (x->from_loan && x->recipe.op == LM_OP_VALUE && x->tape == 0 &&
+    if (x->is_borrowed && x->recipe.op == LM_OP_VALUE && x->tape == 0 &&
         context->depth == 1) { /* made for this batch alone */
         x->tape = context->tape;
         return x;
@@ -136,6 +136,25 @@ lm_tensor *lm_add_window(lm_context *context, lm_tensor *base, lm_tensor *term, 
                         .slabs = window_slabs(base, &window, term->view.rank, term->dims)};
     recipe.parameters.window = window;
     return lm_make(context, &recipe, base->view.dtype, base->view.rank, base->dims);
+}
+
+lm_tensor *lm_add_part(lm_context *context, lm_tensor *whole, lm_tensor *part, int axis,
+                       int64_t start) {
+    if (!whole)
+        return NULL;
+    lm_window window = lm_whole_window(whole);
+    window.offset = start * lm_product(whole->dims, axis + 1, whole->view.rank);
+    return lm_add_window(context, whole, part, window);
+}
+
+lm_tensor *lm_pad(lm_context *context, lm_tensor *x, int axis, int64_t before, int64_t after) {
+    if (!x)
+        return NULL;
+    lm_shape shape = lm_shape_of(&x->view);
+    shape.sizes[axis] += before + after;
+    return lm_add_part(context,
+                       lm_full(context, lm_real_dtype(x->view.dtype), shape.rank, shape.sizes, 0),
+                       x, axis, before);
 }
 
 lm_tensor *lm_broadcast(lm_context *context, lm_tensor *x, int rank, const int64_t *shape) {

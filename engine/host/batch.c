@@ -41,11 +41,11 @@ static void note_traits(lua_State *L, int extra, const lumet_input *input) {
     }
 }
 
-static void push_input(lm_call *call, const lumet_input *input, lm_storage *loan) {
+static void push_input(lm_call *call, const lumet_input *input, lm_storage *borrowed) {
     if (input->reserved[0])
         lm_raise(call, LUMET_EUSAGE, "%s: set the fields that you do not use to zero", input->name);
     if (!input->texts) {
-        lm_tensor *tensor = lm_borrow(call->context, &input->view, loan);
+        lm_tensor *tensor = lm_borrow(call->context, &input->view, borrowed);
         if (!tensor)
             lm_raise(call, call->context->error.status, "%s: %s", input->name,
                      call->context->error.message);
@@ -58,7 +58,7 @@ static void push_input(lm_call *call, const lumet_input *input, lm_storage *loan
 void lm_push_batch(lm_call *call, lm_host_batch *batch) {
     static const char *const arguments[] = {"y_true", "y_pred", "sample_weight"};
     lua_State *L = call->L;
-    lm_check(call, (batch->loan = lm_storage_borrow(&call->context->heap)) != NULL);
+    lm_check(call, (batch->borrowed = lm_storage_borrow(&call->context->heap)) != NULL);
     const int first = lua_gettop(L) + 1, extra = first + 3;
     lua_settop(L, extra);
     for (const lumet_input *input = batch->inputs; input < batch->inputs + batch->count; input++) {
@@ -71,7 +71,7 @@ void lm_push_batch(lm_call *call, lm_host_batch *batch) {
         }
         if (input->traits)
             note_traits(L, extra, input);
-        push_input(call, input, batch->loan);
+        push_input(call, input, batch->borrowed);
         if (slot == extra)
             lua_setfield(L, extra, input->name);
         else
@@ -84,10 +84,10 @@ lumet_status lm_with_batch(lumet_engine *engine, lm_host_batch *batch, lm_action
     if (lm_is_torn(engine))
         return LUMET_EUSAGE;
     const unsigned outer = lm_begin_use(engine);
-    lm_begin_lease(engine->binding);
+    lm_open_arena(engine->binding);
     const lumet_status status = lm_protect(engine, action, argument);
-    lm_end_lease(engine->binding);
-    lm_return_loan(engine->binding, batch->loan);
+    lm_close_arena(engine->binding);
+    lm_return_buffer(engine->binding, batch->borrowed);
     engine->busy_in = outer;
     return status;
 }

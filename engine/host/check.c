@@ -10,7 +10,7 @@ static void run_check(lm_call *call, void *argument) {
     request *task = argument;
     lua_State *L = call->L;
     lm_push_host_function(task->metric->engine, "check");
-    lua_rawgeti(L, LUA_REGISTRYINDEX, task->metric->runner);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, task->metric->collection);
     lm_push_batch(call, &task->batch);
     lua_call(L, 5, 1);
     const size_t count = lua_rawlen(L, -1);

@@ -20,7 +20,7 @@ static int open_libraries(lua_State *L) {
     luaL_openlibs(L);
     engine->binding = lm_open_lumet(L);
     lua_getglobal(L, "require");
-    lua_pushliteral(L, "lumet.host");
+    lua_pushliteral(L, "lumet.runtime.host");
     lua_call(L, 1, 1);
     engine->host = luaL_ref(L, LUA_REGISTRYINDEX);
     return 0;
@@ -79,7 +79,7 @@ void lumet_close(lumet_engine *engine) {
         return;
     if (engine->L)
         lua_close(engine->L);
-    lm_lua_memory_close(&engine->memory);
+    lm_pool_empty(&engine->memory);
     free(engine->message);
     free(engine);
 }
@@ -119,9 +119,8 @@ static int run_action(lua_State *L) {
 static lumet_status protect(lumet_engine *engine, lm_action *action, void *argument) {
     lua_State *L = engine->L;
     protected_call task = {engine, action, argument};
-    const size_t mark = engine->binding->context.lent.count;
+    const size_t mark = engine->binding->context.temporaries.count;
     engine->binding->raised = LUMET_ESCRIPT;
-    engine->just_updated = NULL;
     lua_pushcfunction(L, run_action);
     lua_pushlightuserdata(L, &task);
     const int status = lm_pcall_in_standard_modes(L, engine->binding, 1, 0, 0);

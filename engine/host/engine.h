@@ -5,23 +5,14 @@
 #include "bind/binding.h"
 #include "lumet.h"
 
-enum { LM_LUA_SIZE_CLASSES = 9 };
-
-typedef struct lm_lua_memory {
-    void *spare[LM_LUA_SIZE_CLASSES];
-    size_t spare_count;
-} lm_lua_memory;
-
-/* A lua_Alloc, whose user data is a zeroed lm_lua_memory. */
+/* A lua_Alloc, whose user data is an lm_pool. */
 void *lm_lua_allocate(void *user, void *block, size_t old_size, size_t size);
-void lm_lua_memory_close(lm_lua_memory *memory);
 
 struct lumet_engine {
-    lm_lua_memory memory;
+    lm_pool memory;
     lua_State *L;
     int host; /* a registry reference to the module lumet.host */
     lm_binding *binding;
-    const lumet_metric *just_updated; /* or NULL, if anything else has run since */
     bool trusted;
     char *message;
     unsigned busy_in; /* the fork generation in which a call began that has not ended, or 0 */
@@ -42,12 +33,12 @@ static inline unsigned lm_begin_use(lumet_engine *engine) {
 /* A userdata, anchored in the registry with the values that it refers to. */
 struct lumet_metric {
     lumet_engine *engine;
-    int anchor, runner, result; /* registry references */
-    bool has_members;           /* if not, it is an evaluation, which is updated in Lua */
+    int anchor, collection, result; /* registry references */
+    bool has_members;               /* if not, it is an evaluation, which is updated in Lua */
 };
 
-/* Pops a runner, and gives it a handle. */
-lumet_metric *lm_adopt_runner(lumet_engine *engine);
+/* Pops a collection, and gives it a handle. */
+lumet_metric *lm_adopt_collection(lumet_engine *engine);
 
 typedef void lm_action(lm_call *call, void *argument);
 
@@ -63,7 +54,7 @@ void lm_push_host_function(const lumet_engine *engine, const char *name);
 typedef struct lm_host_batch {
     const lumet_input *inputs;
     size_t count;
-    lm_storage *loan;
+    lm_storage *borrowed;
 } lm_host_batch;
 
 /* Pushes a list of strings. */
@@ -76,7 +67,7 @@ void lm_push_batch(lm_call *call, lm_host_batch *batch);
 lumet_status lm_with_batch(lumet_engine *engine, lm_host_batch *batch, lm_action *action,
                            void *argument);
 
-/* Pushes a method of the metric's runner, and the runner. */
+/* Pushes a method of the metric's collection, and the collection. */
 void lm_push_method(const lumet_metric *metric, const char *name);
 
 /* A string in the table on top of the stack, which keeps it alive; or NULL. */

@@ -23,7 +23,7 @@ static void run_start(lm_call *call, void *argument) {
     const request *task = argument;
     lua_State *L = call->L;
     lm_push_host_function(task->metric->engine, "start_evaluation");
-    lua_rawgeti(L, LUA_REGISTRYINDEX, task->metric->runner);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, task->metric->collection);
     lua_newtable(L);
     set_text(L, "by", task->plan.by);
     set_text(L, "baseline", task->plan.baseline);
@@ -32,7 +32,7 @@ static void run_start(lm_call *call, void *argument) {
     set_number(L, "resamples", (double)task->plan.resamples);
     set_number(L, "seed", (double)task->plan.seed);
     lua_call(L, 2, 1);
-    *task->out = lm_adopt_runner(task->metric->engine);
+    *task->out = lm_adopt_collection(task->metric->engine);
 }
 
 lumet_status lumet_metric_evaluate(lumet_metric *metric, const lumet_plan *plan,

@@ -32,7 +32,7 @@ static void check_wanted(lm_call *call, const lumet_derivative *wanted) {
 }
 
 /* Pushes the buffers, by order and then by name. Their views last until the call ends. */
-static void push_buffers(lm_call *call, const request *task, lm_storage *loan) {
+static void push_buffers(lm_call *call, const request *task, lm_storage *borrowed) {
     lua_State *L = call->L;
     lua_createtable(L, 2, 0);
     for (int order = 1; order <= 2; order++) {
@@ -42,7 +42,7 @@ static void push_buffers(lm_call *call, const request *task, lm_storage *loan) {
     for (const lumet_derivative *wanted = task->wanted; wanted < task->wanted + task->count;
          wanted++) {
         check_wanted(call, wanted);
-        lm_tensor *buffer = lm_borrow(call->context, &wanted->into, loan);
+        lm_tensor *buffer = lm_borrow(call->context, &wanted->into, borrowed);
         lm_check(call, buffer);
         lua_rawgeti(L, -1, wanted->order);
         if (lua_getfield(L, -1, wanted->name) != LUA_TNIL)
@@ -58,9 +58,9 @@ static void run_derive(lm_call *call, void *argument) {
     lua_State *L = call->L;
     lm_push_host_function(task->loss->engine, "derive");
     lua_pushboolean(L, task->summed);
-    lua_rawgeti(L, LUA_REGISTRYINDEX, task->loss->runner);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, task->loss->collection);
     lm_push_batch(call, &task->batch);
-    push_buffers(call, task, task->batch.loan);
+    push_buffers(call, task, task->batch.borrowed);
     lua_insert(L, 2);
     lua_call(L, 7, 1);
     task->value = lua_tonumber(L, -1);
@@ -85,12 +85,12 @@ lumet_status lumet_loss_derive_sum(lumet_metric *loss, const lumet_input *inputs
 }
 
 /* Gives the host's copy of a value its elements, in the last step of the batch that can fail. */
-static bool fill_field(lm_context *context, lm_errand *errand) {
-    lm_tensor *field = errand->holds[0];
-    const lm_tensor *dense = lm_dense(context, errand->needs[0], field->view.dtype);
+static bool fill_field(lm_context *context, lm_deferred *deferred) {
+    lm_tensor *field = deferred->holds[0];
+    const lm_tensor *dense = lm_dense(context, deferred->needs[0], field->view.dtype);
     if (dense) {
         lm_node_share(field, dense, dense->view.data);
-        ((lumet_value *)errand->subject)->array = field->view;
+        ((lumet_value *)deferred->subject)->array = field->view;
     }
     return dense != NULL;
 }
@@ -98,7 +98,7 @@ static bool fill_field(lm_context *context, lm_errand *errand) {
 /* keep(apply, values, mask). It runs inside the batch, so that nothing is left to allocate once
  * that has been counted. */
 static int keep_pullback(lua_State *L) {
-    static const lm_errand_type filling = {.prepare = fill_field};
+    static const lm_deferred_type filling = {.prepare = fill_field};
     static const char *const names[] = {"values", "mask"};
     lumet_pullback *pullback = lua_touserdata(L, lua_upvalueindex(1));
     lm_call call = lm_begin_call(L, pullback->engine->binding, NULL);
@@ -116,9 +116,9 @@ static int keep_pullback(lua_State *L) {
         lm_push_tensor(&call, field);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
         pullback->fields[i] = (lumet_value){.name = names[i]};
-        lm_check(&call,
-                 lm_batch_defer(call.context, (lm_errand){&filling, .needs = {x}, .holds = {field},
-                                                          .subject = &pullback->fields[i]}));
+        lm_check(&call, lm_batch_defer(call.context,
+                                       (lm_deferred){&filling, .needs = {x}, .holds = {field},
+                                                     .subject = &pullback->fields[i]}));
     }
     pullback->keeper = luaL_ref(L, LUA_REGISTRYINDEX);
     lua_pushvalue(L, 1);
@@ -141,7 +141,7 @@ static void run_forward(lm_call *call, void *argument) {
     }
     lua_pushlightuserdata(L, pullback);
     lua_pushcclosure(L, keep_pullback, 1);
-    lua_rawgeti(L, LUA_REGISTRYINDEX, task->loss->runner);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, task->loss->collection);
     lm_push_batch(call, &task->batch);
     lua_call(L, 7, 0);
 }
@@ -167,7 +167,7 @@ static void run_apply(lm_call *call, void *argument) {
     lua_rawgeti(L, LUA_REGISTRYINDEX, task->pullback->function);
     lm_push_batch(call, &task->batch);
     lua_settop(L, 2);
-    push_buffers(call, task, task->batch.loan);
+    push_buffers(call, task, task->batch.borrowed);
     lua_insert(L, 2);
     lua_call(L, 2, 0);
 }

@@ -1,6 +1,6 @@
 #include "host/engine.h"
 
-#include "bind/member.h"
+#include "bind/metrics/instance.h"
 
 typedef struct loading {
     lumet_engine *engine;
@@ -11,13 +11,13 @@ typedef struct loading {
     lumet_metric **out;
 } loading;
 
-lumet_metric *lm_adopt_runner(lumet_engine *engine) {
+lumet_metric *lm_adopt_collection(lumet_engine *engine) {
     lua_State *L = engine->L;
     const bool has_members = lua_rawlen(L, -1) > 0;
     lumet_metric *metric = lua_newuserdata(L, sizeof *metric);
     *metric = (lumet_metric){.engine = engine, .result = LUA_NOREF, .has_members = has_members};
     metric->anchor = luaL_ref(L, LUA_REGISTRYINDEX);
-    metric->runner = luaL_ref(L, LUA_REGISTRYINDEX);
+    metric->collection = luaL_ref(L, LUA_REGISTRYINDEX);
     return metric;
 }
 
@@ -29,7 +29,7 @@ static void run_load(lm_call *call, void *argument) {
     lua_pushstring(L, task->name);
     lua_pushstring(L, task->source);
     lua_call(L, 3, 1);
-    *task->out = lm_adopt_runner(task->engine);
+    *task->out = lm_adopt_collection(task->engine);
 }
 
 static lumet_status load(lumet_engine *engine, const char *function, const char *name,
@@ -65,11 +65,11 @@ static void run_collect(lm_call *call, void *argument) {
     for (size_t i = 0; i < task->count; i++) {
         if (task->members[i]->engine != task->engine)
             lm_raise(call, LUMET_EUSAGE, "a collection's members must belong to its engine");
-        lua_rawgeti(L, LUA_REGISTRYINDEX, task->members[i]->runner);
+        lua_rawgeti(L, LUA_REGISTRYINDEX, task->members[i]->collection);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     lua_call(L, 1, 1);
-    *task->out = lm_adopt_runner(task->engine);
+    *task->out = lm_adopt_collection(task->engine);
 }
 
 lumet_status lumet_metric_collect(lumet_engine *engine, lumet_metric *const *members, size_t count,
@@ -83,7 +83,7 @@ static void run_copy(lm_call *call, void *argument) {
     const loading *task = argument;
     lm_push_method(task->members[0], "copy");
     lua_call(call->L, 1, 1);
-    *task->out = lm_adopt_runner(task->engine);
+    *task->out = lm_adopt_collection(task->engine);
 }
 
 lumet_status lumet_metric_copy(lumet_metric *metric, lumet_metric **copy) {
@@ -94,24 +94,22 @@ lumet_status lumet_metric_copy(lumet_metric *metric, lumet_metric **copy) {
 
 void lumet_metric_free(lumet_metric *metric) {
     if (metric)
-        lm_let_go(metric->engine, (int[]){metric->result, metric->runner, metric->anchor});
+        lm_let_go(metric->engine, (int[]){metric->result, metric->collection, metric->anchor});
 }
 
 typedef struct request {
     lumet_metric *metric;
     lm_host_batch batch;
     const lumet_value **result;
-    bool was_last; /* whether the engine has done nothing since this metric's last update */
     bool is_provisional;
 } request;
 
 static void run_update(lm_call *call, void *argument) {
     request *task = argument;
     if (task->metric->has_members) {
-        lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
+        lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->collection);
         lm_push_batch(call, &task->batch);
-        if (lm_update(call, task->was_last))
-            task->metric->engine->just_updated = task->metric;
+        lm_update(call);
     } else {
         lm_push_method(task->metric, "update");
         lm_push_batch(call, &task->batch);
@@ -120,14 +118,14 @@ static void run_update(lm_call *call, void *argument) {
 }
 
 lumet_status lumet_metric_update(lumet_metric *metric, const lumet_input *inputs, size_t count) {
-    request task = {metric, {inputs, count}, .was_last = metric->engine->just_updated == metric};
+    request task = {metric, {inputs, count}};
     return lm_with_batch(metric->engine, &task.batch, run_update, &task);
 }
 
 static void run_preview(lm_call *call, void *argument) {
     request *task = argument;
     lm_push_host_function(task->metric->engine, "preview");
-    lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
+    lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->collection);
     lm_push_batch(call, &task->batch);
     lua_call(call->L, 5, 0);
 }
@@ -140,7 +138,7 @@ lumet_status lumet_metric_preview(lumet_metric *metric, const lumet_input *input
 static void run_result(lm_call *call, void *argument) {
     const request *task = argument;
     lm_push_host_function(task->metric->engine, "result");
-    lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
+    lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->collection);
     lua_pushboolean(call->L, task->is_provisional);
     lua_call(call->L, 2, 1);
     *task->result = lm_export_value(call, &task->metric->result);
@@ -159,7 +157,7 @@ lumet_status lumet_metric_result_so_far(lumet_metric *metric, const lumet_value 
 
 void lm_push_method(const lumet_metric *metric, const char *name) {
     lua_State *L = metric->engine->L;
-    lua_rawgeti(L, LUA_REGISTRYINDEX, metric->runner);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, metric->collection);
     lua_getfield(L, -1, name);
     lua_insert(L, -2);
 }

@@ -50,7 +50,7 @@ static void run_describe(lm_call *call, void *argument) {
     request *task = argument;
     lua_State *L = call->L;
     lm_push_host_function(task->metric->engine, "describe");
-    lua_rawgeti(L, LUA_REGISTRYINDEX, task->metric->runner);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, task->metric->collection);
     lua_call(L, 1, 1);
     lumet_description *made = lua_newuserdata(L, sizeof *made);
     lua_setfield(L, -2, "structure");
@@ -79,7 +79,7 @@ lumet_status lumet_metric_describe(lumet_metric *metric, const lumet_description
 static void run_reads(lm_call *call, void *argument) {
     request *task = argument;
     lm_push_host_function(task->metric->engine, "reads");
-    lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->runner);
+    lua_rawgeti(call->L, LUA_REGISTRYINDEX, task->metric->collection);
     lua_pushstring(call->L, task->text);
     lua_call(call->L, 2, 1);
     task->flag = lua_toboolean(call->L, -1);

@@ -18,7 +18,7 @@ static void run_method(lm_call *call, void *argument) {
     lua_State *L = call->L;
     lm_push_method(task->metric, task->method);
     if (task->other) {
-        lua_rawgeti(L, LUA_REGISTRYINDEX, task->other->runner);
+        lua_rawgeti(L, LUA_REGISTRYINDEX, task->other->collection);
     } else if (task->names) {
         lm_push_texts(L, task->names, task->size);
     } else {

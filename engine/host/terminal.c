@@ -4,7 +4,7 @@
 
 static void push_function(lua_State *L, const char *name) {
     lua_getglobal(L, "require");
-    lua_pushliteral(L, "lumet.terminal");
+    lua_pushliteral(L, "lumet.tools.terminal");
     lua_call(L, 1, 1);
     lua_getfield(L, -1, name);
     lua_remove(L, -2);
@@ -72,7 +72,7 @@ static void run_question(lm_call *call, void *argument) {
     const lm_question *question = &task->question;
     push_function(L, question->function);
     if (question->metric)
-        lua_rawgeti(L, LUA_REGISTRYINDEX, question->metric->runner);
+        lua_rawgeti(L, LUA_REGISTRYINDEX, question->metric->collection);
     for (size_t i = 0; i < LM_LENGTH(question->words) && question->words[i]; i++)
         lua_pushstring(L, question->words[i]);
     if (question->has_batch)
@@ -82,11 +82,11 @@ static void run_question(lm_call *call, void *argument) {
     lua_setfield(L, LUA_REGISTRYINDEX, "lumet.answer");
 }
 
-/* With no lease, since one of these may come in the middle of a batch, or last for a whole REPL. */
+/* With no arena, since one of these may come in the middle of a batch, or last for a whole REPL. */
 lumet_status lm_ask_terminal(lumet_engine *engine, lm_question question, const char **answer) {
     request task = {question, {question.inputs, question.count}};
     const lumet_status status = lm_protect(engine, run_question, &task);
-    lm_return_loan(engine->binding, task.batch.loan);
+    lm_return_buffer(engine->binding, task.batch.borrowed);
     if (answer)
         *answer = task.answer;
     return status;

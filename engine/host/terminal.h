@@ -1,4 +1,4 @@
-/* What the command line needs beyond lumet.h: a console, and lua/lumet/terminal.lua. */
+/* What the command line needs beyond lumet.h: a console, and lua/lumet/tools/terminal.lua. */
 #ifndef LM_HOST_TERMINAL_H
 #define LM_HOST_TERMINAL_H
 
@@ -13,7 +13,7 @@ typedef struct lm_console {
     const char *(*read)(void *user, const char *prompt, bool *interrupted);
     void (*write)(void *user, const char *line);
     void (*progress)(void *user, double share);
-    bool attended, debugs, pictures, colour; /* see lua/lumet/console.lua */
+    bool attended, debugs, pictures, colour; /* see lua/lumet/runtime/console.lua */
 } lm_console;
 
 /* `console` must outlast the engine. */

@@ -62,7 +62,7 @@ LUMET_API const char *lumet_last_error(const lumet_engine *engine);
 LUMET_API const char *lumet_instruction_set(const lumet_engine *engine);
 LUMET_API int lumet_threads(const lumet_engine *engine);
 
-/* Loads a stock metric or a script, named as in "top=my/psnr.lua(max_value=255)". Fails with
+/* Loads a stock metric or a script, named as in "label=my/script.lua(option=2)". Fails with
  * LUMET_EUSAGE for an unknown name or option, LUMET_EFILE or LUMET_ESCRIPT. */
 LUMET_API lumet_status lumet_metric_load(lumet_engine *engine, const char *name,
                                          lumet_metric **metric);

@@ -1,6 +1,5 @@
 /* What every file format offers: named columns, read a batch of rows at a time. A column is a
- * table's column or an array. To add a format, write its opener and teach reader.c to recognise it.
- */
+ * table's column or an array. */
 #ifndef LM_READER_H
 #define LM_READER_H
 
@@ -89,23 +88,17 @@ struct lm_reader {
     void *state;
 };
 
-/* The format is told from the first bytes, not from the name. Close the
- * reader even after a failure. */
-bool lm_reader_open(lm_reader *reader, const char *path, const lm_reading *reading,
-                    lm_error *error);
 void lm_reader_close(lm_reader *reader);
 
 /* Frees all but the list of columns, once the last row has been used. */
 void lm_reader_release(lm_reader *reader);
 
-/* For formats. Each opener lists the columns. */
-bool lm_open_npy(lm_reader *reader);
-bool lm_open_npz(lm_reader *reader);
-bool lm_open_safetensors(lm_reader *reader);
-bool lm_open_csv(lm_reader *reader);
-bool lm_open_json_lines(lm_reader *reader);
+/* For formats. */
 bool lm_reader_start(lm_reader *reader, const lm_format *format, size_t state_size); /* zeroed */
 bool lm_reader_add_column(lm_reader *reader, const char *name, size_t length);
+
+/* strcmp, but blind to letter case and to whether a space or an underscore joins words. */
+int lm_compare_loosely(const char *a, const char *b);
 
 bool lm_is_utf8(const char *text);
 

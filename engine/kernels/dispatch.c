@@ -7,21 +7,21 @@
     extern lm_map_kernel *const lm_map_##isa##_##lane[];                                           \
     extern const lm_reduce_kernels lm_reduce_##isa##_##lane;                                       \
     extern lm_count_kernel *const lm_count_##isa##_##lane[];                                       \
-    extern lm_census_kernel lm_census_##isa##_##lane;                                              \
+    extern lm_rank_count_kernel lm_rank_count_##isa##_##lane;                                      \
     extern lm_search_kernel lm_search_##isa##_##lane;                                              \
     extern lm_within_kernel lm_within_##isa##_##lane;                                              \
     extern const lm_linear_kernels lm_linear_##isa##_##lane;                                       \
-    extern const lm_chain_kernels lm_chain_##isa##_##lane;                                         \
+    extern const lm_loop_kernels lm_loop_##isa##_##lane;                                           \
     extern lm_logsumexp_kernel lm_logsumexp_##isa##_##lane;                                        \
     extern lm_moments_kernel lm_add_moments_##isa##_##lane;
 
 #define FOR_ANY_LANE(isa, lane)                                                                    \
     lm_map_##isa##_##lane, &lm_reduce_##isa##_##lane, lm_count_##isa##_##lane,                     \
-        lm_census_##isa##_##lane, lm_search_##isa##_##lane, lm_within_##isa##_##lane
+        lm_rank_count_##isa##_##lane, lm_search_##isa##_##lane, lm_within_##isa##_##lane
 
 #define FOR_REAL_LANE(isa, lane)                                                                   \
     FOR_ANY_LANE(isa, lane), &lm_linear_##isa##_##lane, lm_add_moments_##isa##_##lane,             \
-        lm_logsumexp_##isa##_##lane, &lm_chain_##isa##_##lane
+        lm_logsumexp_##isa##_##lane, &lm_loop_##isa##_##lane
 
 #define DEFINE_TABLE(isa, title)                                                                   \
     DECLARE_LANE(isa, f32)                                                                         \
@@ -29,11 +29,11 @@
     DECLARE_LANE(isa, i64)                                                                         \
     DECLARE_LANE(isa, u64)                                                                         \
     extern lm_convert_kernel *const lm_convert_##isa[LM_DTYPE_COUNT][LM_DTYPE_COUNT];              \
-    extern lm_tally_kernel lm_tally_##isa##_i64;                                                   \
+    extern lm_histogram_kernel lm_add_to_histogram_##isa##_i64;                                    \
     extern lm_integer_kernel lm_integers_##isa##_i64;                                              \
     static const lm_kernels isa = {title,                                                          \
                                    lm_convert_##isa,                                               \
-                                   lm_tally_##isa##_i64,                                           \
+                                   lm_add_to_histogram_##isa##_i64,                                \
                                    lm_integers_##isa##_i64,                                        \
                                    {                                                               \
                                        [LUMET_FLOAT32] = {FOR_REAL_LANE(isa, f32)},                \

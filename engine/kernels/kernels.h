@@ -3,8 +3,8 @@
 #ifndef LM_KERNELS_H
 #define LM_KERNELS_H
 
-#include "kernels/chain.h"
-#include "ops/histogram.h"
+#include "kernels/fused_loop.h"
+#include "kernels/plain/histogram.h"
 #include "tensor/dtype.h"
 #include "tensor/layout.h"
 
@@ -37,18 +37,18 @@ typedef void lm_count_kernel(int64_t slabs, int64_t extent, const void *a, const
 
 /* How many of a row's values are less than its pivot, equal to it, greater, and NaN. The first
  * three are 0 if the pivot is NaN. */
-typedef struct lm_census {
+typedef struct lm_rank_count {
     int64_t below, equal, above, nans;
-} lm_census;
+} lm_rank_count;
 
 enum {
-    LM_SHORTEST_CENSUS = 17, /* longer than any vector */
-    LM_CENSUS_FETCHES = 2    /* for each LM_BYTES_PER_FETCH */
+    LM_SHORTEST_RANK_COUNT = 17, /* longer than any vector */
+    LM_RANK_COUNT_FETCHES = 2    /* for each LM_BYTES_PER_FETCH */
 };
 
 /* Of each of `rows` rows of `count` values, with a pivot for each. It moves `ahead` on. */
-typedef void lm_census_kernel(int64_t rows, int64_t count, const void *values, const void *pivots,
-                              lm_census *out, lm_ahead *ahead);
+typedef void lm_rank_count_kernel(int64_t rows, int64_t count, const void *values,
+                                  const void *pivots, lm_rank_count *out, lm_ahead *ahead);
 
 /* The ends belong to it, and NaN never does. */
 typedef struct lm_range {
@@ -85,8 +85,8 @@ typedef void lm_logsumexp_kernel(int64_t rows, int64_t count, const void *in, do
 /* For keys that have not been measured. If one lies outside the cells, or its weight is negative or
  * NaN, the number that follows the last cell stops being 0. A weight of 0 hides its keys. `reals`
  * has a bit for the rows and one for the columns, if those are really float64. */
-typedef void lm_tally_kernel(lm_histogram cells, lm_keyed_block block, unsigned reals,
-                             const lm_ahead *ahead);
+typedef void lm_histogram_kernel(lm_histogram cells, lm_keyed_block block, unsigned reals,
+                                 const lm_ahead *ahead);
 
 /* LM_OP_DIFFERENCE or LM_OP_REMAINDER. Each operand is int64 or uint64, as `dtypes` says, or for a
  * difference float64. */
@@ -98,19 +98,19 @@ typedef struct lm_lane_kernels {
     lm_map_kernel *const *map; /* by lm_op */
     const lm_reduce_kernels *reduce;
     lm_count_kernel *const *count; /* by lm_op */
-    lm_census_kernel *census;
+    lm_rank_count_kernel *rank_count;
     lm_search_kernel *search;
     lm_within_kernel *within;
     const lm_linear_kernels *linear;
     lm_moments_kernel *add_moments;
     lm_logsumexp_kernel *logsumexp;
-    const lm_chain_kernels *chain;
+    const lm_loop_kernels *loop;
 } lm_lane_kernels;
 
 typedef struct lm_kernels {
     const char *name;
     lm_convert_kernel *const (*convert)[LM_DTYPE_COUNT]; /* [from][to] */
-    lm_tally_kernel *tally;
+    lm_histogram_kernel *histogram;
     lm_integer_kernel *integers;
     lm_lane_kernels lanes[LM_DTYPE_COUNT];
 } lm_kernels;

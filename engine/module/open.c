@@ -9,7 +9,7 @@ int luaopen_lumet(lua_State *L) {
     luaL_checkversion(L);
     lm_open_lumet(L);
     lua_getglobal(L, "require");
-    lua_pushliteral(L, "lumet.module");
+    lua_pushliteral(L, "lumet.runtime.module");
     lua_call(L, 1, 1);
     lua_getfield(L, LUA_REGISTRYINDEX, "_LOADED");
     lua_getfield(L, -1, "lumet.core");

@@ -21,7 +21,7 @@ typedef enum lm_op {
     LM_OP_MIN,
     LM_OP_MAX,
     LM_OP_COUNT_WHERE, /* the sum of a comparison, which `flag` names, of two inputs */
-    LM_OP_HISTOGRAM,   /* of keys, partners and weights; see lm_tally_kernel */
+    LM_OP_HISTOGRAM,   /* of keys, partners and weights; see lm_histogram_kernel */
     LM_OP_MOMENTS,     /* of two series and their centres; see lm_moments_kernel */
     LM_OP_LOGSUMEXP,   /* of rows, where no gradient will be taken */
     LM_OP_ARGMIN,
@@ -82,6 +82,10 @@ static inline bool lm_is_fold(lm_op op) {
 /* These fold all of their operands into one set of several totals. */
 static inline bool lm_is_summary(lm_op op) {
     return op == LM_OP_HISTOGRAM || op == LM_OP_MOMENTS;
+}
+
+static inline bool lm_has_window(lm_op op) {
+    return op == LM_OP_WINDOW || op == LM_OP_ADD_WINDOW;
 }
 
 /* These can work in their first input's memory. */

@@ -1,4 +1,5 @@
-/* The class _native.Runner, of which lumet.Metric is a subclass, and the module around it. */
+/* The class _native.Runner, of which lumet.Metric is a subclass, and the module around it.
+ * Pickles hold its name. */
 #include "python/native.h"
 
 lm_imports lm_python;

@@ -1,25 +1,25 @@
 ---The module `lumet`: everything that scripts and Lua hosts can name.
-local accumulators = require("lumet.accumulators")
-local classification = require("lumet.classification")
+local accumulators = require("lumet.state.accumulators")
+local classification = require("lumet.families.classification")
 local core = require("lumet.core")
-local definition = require("lumet.definition")
-local intake = require("lumet.intake")
-local loader = require("lumet.loader")
-local options = require("lumet.options")
-local sandbox = require("lumet.sandbox")
-local tensors = require("lumet.tensors")
+local definition = require("lumet.runtime.scripts.definition")
+local intake = require("lumet.runtime.intake")
+local loader = require("lumet.runtime.scripts.loader")
+local options = require("lumet.runtime.scripts.options")
+local sandbox = require("lumet.runtime.scripts.sandbox")
+local tensors = require("lumet.tensor.init")
 
-local runner = require("lumet.runner") -- under LuaJIT, it needs the tensors' methods complete
+local collections = require("lumet.runtime.collection") -- under LuaJIT, it needs the tensors' methods complete
 
 ---A table of helpers that is loaded when it is first used, since start-up time counts.
 ---@param name string
 ---@return any
 local function lazy(name)
-  local function load_member(helpers, key)
+  local function load_helper(helpers, key)
     helpers[key] = require(name)[key]
     return rawget(helpers, key)
   end
-  return setmetatable({}, { __index = load_member })
+  return setmetatable({}, { __index = load_helper })
 end
 
 ---@class lumet: lumet.Operations, lumet.Makers
@@ -44,12 +44,12 @@ local lumet = {
   is_given = options.is_given,
   expect_same_shape = core.expect_same_shape,
   classification = classification,
-  clustering = lazy("lumet.clustering"), ---@type lumet.Clustering
-  losses = lazy("lumet.losses"), ---@type lumet.Losses
-  regression = lazy("lumet.regression"), ---@type lumet.Regression
-  signals = lazy("lumet.signals"), ---@type lumet.Signals
-  collection = runner.collection,
-  new = runner.new,
+  clustering = lazy("lumet.families.clustering"), ---@type lumet.Clustering
+  losses = lazy("lumet.families.losses"), ---@type lumet.Losses
+  regression = lazy("lumet.families.regression"), ---@type lumet.Regression
+  signals = lazy("lumet.families.signals"), ---@type lumet.Signals
+  collection = collections.collection,
+  new = collections.new,
 }
 
 ---Tells the user something that is not an error, with the script's line in front.
@@ -61,7 +61,13 @@ end
 ---Opens a prompt inside a hook, with its locals and the batch. With no terminal, it only warns.
 ---@type fun()
 lumet.breakpoint = core.public("breakpoint", function()
-  require("lumet.repl.breakpoint").stop()
+  require("lumet.tools.repl.breakpoint").stop()
+end)
+
+---Prints the passes over memory and the operations that it takes to compute a tensor, or to run a function.
+---@type fun(subject: lumet.Tensor|function)
+lumet.explain = core.public("explain", function(subject)
+  require("lumet.tools.explain").print(subject)
 end)
 
 ---Warns that the result is NaN and why, and gives NaN.
@@ -80,8 +86,11 @@ end
 ---@return lumet.Finding[] findings
 function lumet.check(metric, settings)
   settings = settings or {}
-  local checked = runner.is_one(metric) and metric or runner.new(metric, settings.options, settings)
-  return require("lumet.check").run(intake.for_check(checked --[[@as lumet.Runner]], settings))
+  local checked = collections.is_one(metric) and metric
+    or collections.new(metric, settings.options, settings)
+  return require("lumet.check.init").run(
+    intake.for_check(checked --[[@as lumet.Collection]], settings)
+  )
 end
 
 ---A metric's result on some rows: for each group with `by`, and with an interval with `ci`.
@@ -89,7 +98,7 @@ end
 ---@param settings lumet.EvaluationSettings
 ---@return any
 function lumet.evaluate(metric, settings)
-  return require("lumet.evaluation").run(metric, settings)
+  return require("lumet.tools.evaluation").run(metric, settings)
 end
 
 ---The results of y_pred and of `baseline`, their difference, and its paired interval.
@@ -121,7 +130,7 @@ end
 tensors.export(lumet)
 loader.offer(sandbox.copy(lumet))
 if core.wrap then -- for hosts alone, since it reads any address
-  lumet.wrap = core.public("wrap", require("lumet.ffi").wrap)
+  lumet.wrap = core.public("wrap", require("lumet.tensor.ffi").wrap)
 end
 package.loaded.lumet = lumet -- for the helpers, also where the host has not required it
 

@@ -1,10 +1,10 @@
 -- The text of docs/catalogue.md, from the headers and defaults of the stock scripts.
 local lumet = require("lumet") -- first, since it brings the other modules
 
-local catalogue = require("lumet.catalogue")
-local definition = require("lumet.definition")
-local loader = require("lumet.loader")
-local suggest = require("lumet.suggest")
+local catalogue = require("lumet.runtime.scripts.catalogue")
+local definition = require("lumet.runtime.scripts.definition")
+local loader = require("lumet.runtime.scripts.loader")
+local suggest = require("lumet.runtime.suggest")
 
 local INTRODUCTION = [[
 # The catalogue

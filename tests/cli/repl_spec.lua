@@ -62,7 +62,7 @@ describe("the REPL on a pipe", function()
   it("has help for every function and every stock metric", function()
     local done = piped([[
       count = 0
-      function try(name, topic) local text = require("lumet.repl.help").about(topic)
+      function try(name, topic) local text = require("lumet.tools.repl.help").about(topic)
         count = count + 1 if not text:find("^[^\n]+\n +%S") then print(name) end end
       for name, fn in pairs(lumet) do if type(fn) == "function" then try(name, fn) end end
       for _, path in ipairs(require("lumet.core").stock_names()) do try(path, path:match("[%w_]+$")) end

@@ -1,4 +1,4 @@
--- Programs may depend on every name in tests/surface/names.txt, so none may ever go.
+-- tests/surface/names.txt has the names that the manual shows. Programs may depend on each.
 local support = require("tests.cli.support")
 
 local function set_of(text)

@@ -1,5 +1,5 @@
 /* Decimals must give strtod's bits, whichever way they are worked out. */
-#include "io/cell.h"
+#include "io/text/cell.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* What fusing promises: no full-size temporary, and the same bits on any number of threads. */
+#include "exec/evaluate.h"
 #include "graph/build.h"
-#include "graph/evaluate.h"
 
 #include "with_context.h"
 
@@ -40,7 +40,7 @@ static void no_temporary_is_full_size(void **state) {
     lm_context *context = *state;
     context->threads = 4;
     lm_tensor *a = noise(context, 1.1), *b = noise(context, 2.3);
-    const size_t mark = context->lent.count, inputs = context->heap.used;
+    const size_t mark = context->temporaries.count, inputs = context->heap.used;
     for (int which = 0; which < EXPRESSIONS; which++) {
         context->heap.peak = 0;
         assert_true(lm_compute(context, expression(context, which, a, b)));
@@ -52,7 +52,7 @@ static void no_temporary_is_full_size(void **state) {
 static void the_thread_count_changes_no_bit(void **state) {
     lm_context *context = *state;
     lm_tensor *a = noise(context, 1.1), *b = noise(context, 2.3);
-    const size_t mark = context->lent.count;
+    const size_t mark = context->temporaries.count;
     for (int which = 0; which < EXPRESSIONS; which++) {
         const lm_tensor *alone = NULL;
         for (context->threads = 1; context->threads < 9; context->threads += context->threads + 1) {

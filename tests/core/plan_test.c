@@ -1,6 +1,6 @@
 /* Totals of one input share a stage, and so a reading of it, unless one needs another. */
+#include "compile/plan.h"
 #include "graph/build.h"
-#include "graph/plan.h"
 
 #include "with_context.h"
 

@@ -1,6 +1,6 @@
 /* searchsorted against plain counting, on values that ascend wholly, in part, or with wide gaps. */
+#include "exec/evaluate.h"
 #include "graph/build.h"
-#include "graph/evaluate.h"
 #include "graph/read.h"
 
 #include "with_context.h"

@@ -1,6 +1,7 @@
 /* Tensors on a host's memory, with whatever strides it has. */
+#include "exec/eager/eager.h"
+#include "exec/evaluate.h"
 #include "graph/build.h"
-#include "graph/evaluate.h"
 #include "graph/read.h"
 
 #include "with_context.h"
@@ -27,8 +28,8 @@ static int64_t offset_of(const lumet_view *view, int64_t position) {
 }
 
 static void check_view(lm_context *context, const lumet_view *view) {
-    lm_storage loan = {.references = 1, .tenure = LM_BORROWED};
-    lm_tensor *x = lm_borrow(context, view, &loan);
+    lm_storage borrowed = {.references = 1, .tenure = LM_BORROWED};
+    lm_tensor *x = lm_borrow(context, view, &borrowed);
     lm_tensor *flat = lm_dense(context, lm_reshape(context, x, 1, &x->count), LUMET_FLOAT64);
     lm_tensor *squares = lm_dense(context, LM_MAP(context, square, x), LUMET_FLOAT64);
     lm_tensor *sum = lm_reduce(context, LM_OP_SUM, x, lm_all_axes(x), false);
@@ -60,8 +61,8 @@ static void any_strides_read_the_right_cells(void **state) {
 
 /* Checks the total of (x - y)^2 over the axes from each one on, and that x is copied right. */
 static void check_totals(lm_context *context, const lumet_view *a, const lumet_view *b) {
-    lm_storage loan = {.references = 1, .tenure = LM_BORROWED};
-    lm_tensor *x = lm_borrow(context, a, &loan), *y = lm_borrow(context, b, &loan);
+    lm_storage borrowed = {.references = 1, .tenure = LM_BORROWED};
+    lm_tensor *x = lm_borrow(context, a, &borrowed), *y = lm_borrow(context, b, &borrowed);
     for (int first = 0; first < 3; first++) {
         lm_tensor *sums =
             lm_reduce(context, LM_OP_SUM, LM_MAP(context, square, LM_MAP(context, subtract, x, y)),
@@ -110,9 +111,9 @@ static void axes_may_lie_in_any_order(void **state) {
 static void any_byte_but_zero_is_true(void **state) {
     lm_context *context = *state;
     uint8_t bytes[] = {0, 1, 2, 255};
-    lm_storage loan = {.references = 1, .tenure = LM_BORROWED};
+    lm_storage borrowed = {.references = 1, .tenure = LM_BORROWED};
     lm_tensor *mask =
-        lm_borrow(context, &(lumet_view){bytes, LUMET_BOOL, 1, (int64_t[]){4}}, &loan);
+        lm_borrow(context, &(lumet_view){bytes, LUMET_BOOL, 1, (int64_t[]){4}}, &borrowed);
     assert_true(lm_read_real(context, lm_reduce(context, LM_OP_SUM, mask, 1, false), 0) == 3);
     assert_int_equal(lm_filter(context, mask, mask)->count, 3);
     lm_drain(context, 0);

@@ -2,7 +2,7 @@
 #ifndef WITH_CONTEXT_H
 #define WITH_CONTEXT_H
 
-#include "graph/context.h"
+#include "state/lifetime.h"
 
 #include "testing.h"
 

@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "io/dataset.h"
+#include "io/dataset/dataset.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -33,7 +33,7 @@ function cases.runner(case)
   if case.metric then
     return lumet.new(case.metric)
   elseif case.script:find("\n") then
-    return require("lumet.host").load_source(false, "case.lua", case.script)
+    return require("lumet.runtime.host").load_source(false, "case.lua", case.script)
   end
   return lumet.new(case.folder .. "/" .. case.script)
 end

@@ -1,11 +1,11 @@
 local cases = require("tests.lua.cases")
-local catalogue = require("lumet.catalogue")
-local header = require("lumet.header")
+local catalogue = require("lumet.runtime.scripts.catalogue")
+local header = require("lumet.runtime.scripts.header")
 local json = require("dkjson")
 local lumet = require("lumet")
 local page = require("tests.catalogue.page")
 local read = require("pl.utils").readfile
-local suggest = require("lumet.suggest")
+local suggest = require("lumet.runtime.suggest")
 local support = require("tests.lua.support")
 
 local LIBRARIES = " sklearn keras.metrics keras.losses torch torchmetrics scipy skimage "

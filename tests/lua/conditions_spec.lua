@@ -1,8 +1,8 @@
 -- Lua takes every tensor and number for true.
-local conditions = require("lumet.conditions")
+local conditions = require("lumet.runtime.scripts.conditions")
 local core = require("lumet.core")
 local dir = require("pl.dir")
-local loader = require("lumet.loader")
+local loader = require("lumet.runtime.scripts.loader")
 local lumet = require("lumet")
 local support = require("tests.lua.support")
 

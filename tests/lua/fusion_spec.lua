@@ -2,6 +2,7 @@
 -- small whole numbers or not finite, so the two must agree exactly.
 local array = require("tests.lua.naive.array")
 local calls = require("tests.lua.naive.calls")
+local core = require("lumet.core")
 local dtypes = require("tests.lua.naive.dtypes")
 local lumet = require("lumet")
 local naive = require("tests.lua.naive.init")
@@ -133,6 +134,24 @@ describe("a random expression", function()
       try_expression(seed, { { 4100 }, { 2, 4099 }, { 2053, 3 }, { 2, 65, 65 } }, 10)
     end
   end)
+end)
+
+describe("a random expression, with a rewrite switched off,", function()
+  after_each(core.switch_off)
+
+  local names = core.switch_off()
+  table.insert(names, "all")
+  for i, name in ipairs(names) do
+    it("agrees with the references and with it on: " .. name, function()
+      for seed = 1000 * i, 1000 * i + 3 * EFFORT do
+        local shapes = seed % 4 == 0 and { { 4100 }, { 33, 130 } } or { { 5, 7 }, { 3, 175 } }
+        for _, off in ipairs({ "", name }) do
+          core.switch_off(off)
+          try_expression(seed, shapes, 10)
+        end
+      end
+    end)
+  end
 end)
 
 describe("a long chain", function()

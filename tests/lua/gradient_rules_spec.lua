@@ -177,7 +177,7 @@ local function check_one_direction(loss, point)
 end
 
 describe("the derivatives of", function()
-  for _, name in ipairs(require("lumet.suggest").names(core.methods)) do
+  for _, name in ipairs(require("lumet.runtime.suggest").names(core.methods)) do
     if not (" " .. NOT_DIFFERENTIATED .. " "):find(" " .. name .. " ") then
       it(name .. " agree with finite differences", function()
         local warnings = support.warnings(function()

@@ -1,6 +1,6 @@
 -- A script is known by its source and by the files that it requires.
 local dir = require("pl.dir")
-local host = require("lumet.host")
+local host = require("lumet.runtime.host")
 local lumet = require("lumet")
 local support = require("tests.lua.support")
 local utils = require("pl.utils")

@@ -106,7 +106,7 @@ describe("inputs", function()
 
   it("is in every stock script", function()
     for _, path in ipairs(require("lumet.core").stock_names()) do
-      local loader = require("lumet.loader")
+      local loader = require("lumet.runtime.scripts.loader")
       local inputs = loader.run(loader.stock(path:match("[^.]*$"))).inputs
       assert.is_truthy(inputs and inputs.y_true and inputs.y_pred, path)
     end

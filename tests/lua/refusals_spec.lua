@@ -63,10 +63,10 @@ describe("refused batches leave no trace in", function()
         end
       end
       assert.are.equal(50 * 40 + 100 * 5, tried:result())
-      assert.is_nil((differ.find(spared.members[1].state, tried.members[1].state)))
+      assert.is_nil((differ.find(spared.instances[1].state, tried.instances[1].state)))
       feed(tried, 1, true)
       tried:reset()
-      assert.are.equal(50 * 40 + 100 * 5, tried.members[1].state.n)
+      assert.are.equal(50 * 40 + 100 * 5, tried.instances[1].state.n)
     end)
   end
 end)

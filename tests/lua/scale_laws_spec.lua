@@ -42,7 +42,7 @@ local function result_of(case, inputs, options)
   local parts, rows = {}, cases.rows(inputs)
   for i, ends in ipairs({ { 0, 1 }, { 1, 2 }, { 2, 3 }, { 3, rows } }) do
     parts[i] = i % 2 == 0 and parts[i - 1] or lumet.new(case.metric, options)
-    if not parts[i].members[1].definition.fields.batch_dependent then
+    if not parts[i].instances[1].definition.fields.batch_dependent then
       parts[i]:update(cases.batch(inputs, ends[1], ends[2]))
     elseif i == 1 then
       parts[i]:update(cases.batch(inputs))

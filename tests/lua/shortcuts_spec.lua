@@ -118,14 +118,16 @@ describe("a decision shared within a collection's batch", function()
 
   it("is made again once the collector has taken it", function()
     local calls = 0
-    local doubled = core.shared(function(x)
+    local doubled = require("lumet.tensor.memo")(function(x)
       calls = calls + 1
       return x * 2
-    end, 1)
+    end, {})
     local metric = lumet.new(function(y_true)
+      collectgarbage("stop")
       local kept = doubled(y_true, nil, nil, {})
       assert.is_true(rawequal(kept, doubled(y_true, nil, nil, {})) and calls == 1)
       kept = nil -- luacheck: ignore 311
+      collectgarbage("restart")
       collectgarbage()
       assert.are.equal(6, doubled(y_true, nil, nil, {}):sum())
       return y_true

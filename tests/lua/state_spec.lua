@@ -87,7 +87,7 @@ describe("a stored state file", function()
   local function loaded(name)
     local metric = lumet.new(("tests/states/%s.lua"):format(name))
     metric:load(("tests/states/%s-1.state"):format(name))
-    return metric, metric.members[1].state
+    return metric, metric.instances[1].state
   end
 
   it("gives back plain values exactly", function()

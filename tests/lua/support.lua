@@ -70,7 +70,7 @@ end
 
 -- A runner for source text, loaded as a script named user.lua would be.
 function support.load(source, options)
-  return require("lumet.host").load_source(false, "user.lua" .. (options or ""), source)
+  return require("lumet.runtime.host").load_source(false, "user.lua" .. (options or ""), source)
 end
 
 return support

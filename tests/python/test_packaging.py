@@ -56,5 +56,5 @@ def test_a_repaired_wheel_carries_its_libraries(from_git, tmp_path):
     run(programs / "pip", "install", next(tmp_path.glob("wheelhouse/*.whl")), cwd=tmp_path)
     assert_works(programs)
     linked = run("ldd", next(tmp_path.glob("fresh/**/_native.abi3.so")), cwd=tmp_path)
-    for library in ("liblua5", "libsleef", "libzip", "libjansson", "libcsv"):
+    for library in ("liblua5", "libsleef", "libzip", "libjansson"):
         assert "lumet.libs" in next(line for line in linked.splitlines() if library in line)

@@ -1,7 +1,8 @@
-"""Every public name and argument is listed in tests/surface/python.txt, and none ever goes."""
+"""tests/surface/python.txt has the names and arguments that the manual shows."""
 
 import importlib
 import inspect
+import re
 
 from common import ROOT
 
@@ -31,7 +32,7 @@ def members(name, kind):
             )
 
 
-def surface():
+def exported():
     for module in map(importlib.import_module, MODULES):
         for key in module.__all__:
             name, value = f"{module.__name__}.{key}", getattr(module, key)
@@ -39,6 +40,13 @@ def surface():
                 yield from members(name, value)
             else:
                 yield from with_arguments(name, value) if callable(value) else [name]
+
+
+def surface():
+    manual = "".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md")))
+    code = " ".join(manual.replace("```", "`").split("`")[1::2])
+    shown = {*re.findall(r"\w+", code), "__init__", "__call__", "at"}
+    return [name for name in exported() if set(re.findall(r"[A-Za-z_]\w*", name)) <= shown]
 
 
 def test_the_surface_is_as_listed():

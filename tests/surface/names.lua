@@ -1,4 +1,4 @@
--- Finds the public names. Run it in `lumet repl`, with LUMET_PROGRAM set, to print them all.
+-- Finds the names that the manual shows. Run it in `lumet repl`, with LUMET_PROGRAM set, to print them all.
 local core = require("lumet.core")
 local lumet = require("lumet")
 
@@ -8,9 +8,23 @@ local function add(name)
   names[name] = true
 end
 
+local function output_of(command)
+  local pipe = io.popen(command)
+  return pipe:read("a"), pipe:close()
+end
+
+-- The words in the manual's code, and in the stock scripts, which users are told to copy.
+local shown = {}
+local manual = output_of("cat README.md docs/*.md"):gsub("```", "`")
+for code in (manual .. "`" .. output_of("cat scripts/*/*.lua"):gsub("`", "") .. "`"):gmatch("%b``") do
+  for word in code:gmatch("[%w_]+") do
+    shown[word] = true
+  end
+end
+
 local function add_fields(prefix, fields)
   for key, value in pairs(fields) do
-    if type(key) == "string" and not key:find("^_") then
+    if type(key) == "string" and not key:find("^_") and shown[key] then
       add(prefix .. key)
       if type(value) == "table" and not getmetatable(value) and not value[1] then
         add_fields(prefix .. key .. ".", value)
@@ -19,17 +33,12 @@ local function add_fields(prefix, fields)
   end
 end
 
-local function output_of(command)
-  local pipe = io.popen(command)
-  return pipe:read("a"), pipe:close()
-end
-
 add_fields("lua lumet.", lumet)
 for helpers in ("clustering losses regression signals"):gmatch("%S+") do
-  add_fields(("lua lumet.%s."):format(helpers), require("lumet." .. helpers))
+  add_fields(("lua lumet.%s."):format(helpers), require("lumet.families." .. helpers))
 end
 for part in ("shapes settings reading"):gmatch("%S+") do
-  add_fields("lua lumet.classification.", require("lumet.classification." .. part))
+  add_fields("lua lumet.classification.", require("lumet.families.classification." .. part))
 end
 for part in ("outcomes curves queries"):gmatch("%S+") do
   add_fields("lua lumet.classification.", { [part] = lumet.classification[part] })
@@ -41,7 +50,8 @@ end
 
 for _, path in ipairs(core.stock_names()) do
   local name = path:match("[%w_]+$")
-  local returned = require("lumet.loader").run(require("lumet.loader").stock(name))
+  local returned =
+    require("lumet.runtime.scripts.loader").run(require("lumet.runtime.scripts.loader").stock(name))
   add("stock " .. name)
   for option in pairs(type(returned) == "table" and returned.options or {}) do
     add(("stock %s(%s)"):format(name, option))
@@ -66,4 +76,4 @@ for name, fields in headers:gmatch("struct (%S+) (%b{})") do
   end
 end
 
-io.stdout:write(table.concat(require("lumet.suggest").names(names), "\n"), "\n")
+io.stdout:write(table.concat(require("lumet.runtime.suggest").names(names), "\n"), "\n")

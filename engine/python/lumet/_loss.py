@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lumet._arrays import to_array
+from lumet._buffer_pool import BufferPool
 from lumet._errors import InputError
 from lumet._metric import Metric
 from lumet._script import Name
-from lumet._spares import Spares
 
 _HESSIAN = ""  # its name among the arrays that the extension fills
 
@@ -41,8 +41,8 @@ def _layouts(inputs: dict[str, Any], names: Sequence[str]) -> _Layouts:
     return found
 
 
-def _room(layouts: _Layouts, spares: Spares) -> dict[str, NDArray[Any]]:
-    return {name: spares.empty(*layout) for name, layout in layouts.items()}
+def _room(layouts: _Layouts, buffers: BufferPool) -> dict[str, NDArray[Any]]:
+    return {name: buffers.empty(*layout) for name, layout in layouts.items()}
 
 
 class Pullback:
@@ -60,7 +60,7 @@ class Pullback:
 
     def __call__(self, cotangent: Any) -> dict[str, NDArray[Any]]:
         """The gradients of sum(cotangent * values), by the name of the input."""
-        gradients = _room(self._layouts, self._loss._spares)
+        gradients = _room(self._layouts, self._loss._buffers)
         self._loss._pull_back(self._handle, np.asarray(cotangent), gradients)
         return gradients
 
@@ -79,8 +79,8 @@ class Loss(Metric):
             raise InputError(f"{self.name} is a metric, not a loss; a loss is made with lumet.loss")
 
     @functools.cached_property
-    def _spares(self) -> Spares:
-        return Spares()
+    def _buffers(self) -> BufferPool:
+        return BufferPool()
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None, **extra: Any) -> float:
         """The batch's loss."""
@@ -113,7 +113,7 @@ class Loss(Metric):
         layouts = _layouts(given, inputs)
         if hessian:
             layouts[_HESSIAN] = layouts["y_pred"]
-        found = _room(layouts, self._spares)
+        found = _room(layouts, self._buffers)
         if out is not None:
             found["y_pred"] = _checked_output(out, given)
         loss = self._derive(given, found, sum)

@@ -1,6 +1,6 @@
 ---The rows that laws are tried on, and choosing among them.
 local core = require("lumet.core")
-local suggest = require("lumet.suggest")
+local suggest = require("lumet.runtime.suggest")
 
 ---@class lumet.Rows
 ---@field count integer
@@ -76,11 +76,11 @@ function Rows:with(changes)
   return data.of(y_true, y_pred, changes.weight or self.weight, changes.extra or self.extra)
 end
 
----@param runner lumet.Runner
----@return lumet.Runner
-function Rows:feed(runner)
-  runner:update(self.y_true, self.y_pred, self.weight, self.extra)
-  return runner
+---@param collection lumet.Collection
+---@return lumet.Collection
+function Rows:feed(collection)
+  collection:update(self.y_true, self.y_pred, self.weight, self.extra)
+  return collection
 end
 
 ---@return [string, any][]

@@ -21,11 +21,11 @@ end
 ---@param rows lumet.Rows
 ---@return lumet.Breach?
 local function find_slowdown(subject, rows)
-  local runner, seconds = subject.new(), {}
+  local collection, seconds = subject.new(), {}
   local deadline, most_bytes = os.clock() + MOST_SECONDS, core.memory() + MOST_BYTES
   local function spell()
     for _ = 1, SPELL do
-      rows:feed(runner)
+      rows:feed(collection)
     end
   end
   repeat

@@ -12,7 +12,7 @@ local ops = core.methods
 local TOLERANCE = 1e-6
 
 ---@class lumet.Subject
----@field new fun(): lumet.Runner With no data, and if possible from its script loaded afresh.
+---@field new fun(): lumet.Collection With no data, and if possible from its script loaded afresh.
 ---@field result_of fun(...: lumet.Rows): any That of a new one, after those batches.
 ---@field final_result_of fun(rows: lumet.Rows): any The same, but rows that are unclear are refused.
 ---@field other_results fun(): fun(): any Goes through its results on the made-up data that it accepts.
@@ -152,11 +152,11 @@ return {
     test = function(subject, rows)
       local earlier, later = halves(rows)
       return unless_equal("new", subject.result_of(later), "reset after other rows", function()
-        local runner = earlier:feed(subject.new())
-        runner:result()
-        runner.members[1].state = nil -- what `previous` carries over is meant to last
-        runner:reset()
-        return later:feed(runner):result()
+        local collection = earlier:feed(subject.new())
+        collection:result()
+        collection.instances[1].state = nil -- what `previous` carries over is meant to last
+        collection:reset()
+        return later:feed(collection):result()
       end)
     end,
   },
@@ -186,11 +186,11 @@ return {
       for _, size in ipairs({ 1, 2, 7 }) do
         local breach = size < rows.count
           and unless_equal("in one batch", whole, ("in batches of %d"):format(size), function()
-            local runner = subject.new()
+            local collection = subject.new()
             for start = 0, rows.count - 1, size do
-              rows:slice(start, start + size):feed(runner)
+              rows:slice(start, start + size):feed(collection)
             end
-            return runner:result()
+            return collection:result()
           end)
         if breach then
           return breach
@@ -223,10 +223,10 @@ return {
       local earlier, later = halves(rows)
       local once = subject.result_of(earlier, later)
       return unless_equal("read once", once, "read after each batch, and again", function()
-        local runner = earlier:feed(subject.new())
-        pcall(runner.result, runner) -- so few rows may have no result
-        later:feed(runner):result()
-        return runner:result()
+        local collection = earlier:feed(subject.new())
+        pcall(collection.result, collection) -- so few rows may have no result
+        later:feed(collection):result()
+        return collection:result()
       end)
     end,
   },
@@ -236,8 +236,9 @@ return {
     fix = "`merge` must add all of other's plain fields to self; accumulators merge by themselves, and state outside self cannot",
     weighted = true,
     excuse = function(subject, rows)
-      local member = rows:feed(subject.new()).members[1]
-      local field = not subject.definition.fields.merge and merge.needs_hook(member, member.state)
+      local instance = rows:feed(subject.new()).instances[1]
+      local field = not subject.definition.fields.merge
+        and merge.needs_hook(instance, instance.state)
       return if_batch_dependent(subject)
         or field and ("%s is not an accumulator, and there is no merge hook"):format(field)
         or nil

@@ -1,10 +1,10 @@
 ---Seeded rows of many kinds, for a script that is checked with no data.
 local core = require("lumet.core")
 local data = require("lumet.check.data")
-local inputs = require("lumet.inputs")
-local intake = require("lumet.intake")
-local loader = require("lumet.loader")
-local suggest = require("lumet.suggest")
+local inputs = require("lumet.runtime.inputs")
+local intake = require("lumet.runtime.intake")
+local loader = require("lumet.runtime.scripts.loader")
+local suggest = require("lumet.runtime.suggest")
 
 local ops = core.methods
 
@@ -134,16 +134,17 @@ local LAST_AXIS = { ":[%w_]+%(%s*%-1%s*[,)]", "lumet%.[%w_]+%([^\n]-,%s*%-1%s*[,
 
 ---The kinds of data to offer a script, in order. Those that it declares come first. Where it works
 ---along the last axis, plain numbers would make that the rows, so they come last.
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@return lumet.DataKind[]
-local function kinds_for(member)
-  local declared, origin = member.definition.kinds, member.origin
+local function kinds_for(instance)
+  local declared, origin = instance.definition.kinds, instance.origin
   local code = (not origin.is_stock and origin.source or "")
     :gsub("%-%-[^\n]*", "")
     :gsub("reshape%b()", "")
   local is_wide, ordered = code:find(LAST_AXIS[1]) or code:find(LAST_AXIS[2]), {}
   local function differs(kind, input)
-    local wanted = declared[input] or input == "y_pred" and member.definition.is_loss and "numbers"
+    local wanted = declared[input]
+      or input == "y_pred" and instance.definition.is_loss and "numbers"
     return wanted and wanted ~= (kind[input] or "numbers")
   end
   for lateness = 0, 7 do
@@ -192,18 +193,18 @@ local EXTRAS = {
 }
 
 ---Ways to make up the extra inputs that a script names, starting with none.
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@return table<string, lumet.ExtraMaker>[]
-local function extras_for(member)
+local function extras_for(instance)
   local kinds, ways = {}, { {} }
-  local script = member.origin.script
-  local source = script and loader.bundle(script) or member.origin.source
+  local script = instance.origin.script
+  local source = script and loader.bundle(script) or instance.origin.source
   for _, name in
-    ipairs(source and inputs.named_in(source) or suggest.names(member:signature().names))
+    ipairs(source and inputs.named_in(source) or suggest.names(instance:signature().names))
   do
-    kinds[name] = intake.is_read({ member }, name) and "any" or nil
+    kinds[name] = intake.is_read({ instance }, name) and "any" or nil
   end
-  for name, kind in pairs(member.definition.kinds) do
+  for name, kind in pairs(instance.definition.kinds) do
     kinds[name] = name ~= "y_true" and name ~= "y_pred" and kind or nil
   end
   for i = 1, next(kinds) and #EXTRAS.any or 0 do
@@ -219,12 +220,12 @@ end
 ---@field kind lumet.DataKind
 ---@field make fun(seed: integer): lumet.Rows
 
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@return lumet.Sample[] In the order in which to try them.
-function samples.for_script(member)
-  local list, kinds = {}, kinds_for(member)
+function samples.for_script(instance)
+  local list, kinds = {}, kinds_for(instance)
   for _, is_large in ipairs({ false, true }) do
-    for _, makers in ipairs(extras_for(member)) do
+    for _, makers in ipairs(extras_for(instance)) do
       for _, kind in ipairs(kinds) do
         local function make(seed)
           local y_true, y_pred = kind[2](seed)

@@ -1,7 +1,7 @@
 ---The law that no mask or number stands as a Lua condition. Loading refuses those that are written
 ---directly; this follows them through variables, fields and the script's functions.
-local conditions = require("lumet.conditions")
-local suggest = require("lumet.suggest")
+local conditions = require("lumet.runtime.scripts.conditions")
+local suggest = require("lumet.runtime.suggest")
 
 ---@param subject lumet.Subject
 ---@return string[]? messages Nothing if the source cannot be had.

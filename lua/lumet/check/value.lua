@@ -2,7 +2,7 @@
 local core = require("lumet.core")
 local differ = require("lumet.state.differ")
 local report = require("lumet.check.report")
-local suggest = require("lumet.suggest")
+local suggest = require("lumet.runtime.suggest")
 
 local ops = core.methods
 
@@ -30,15 +30,15 @@ end
 ---@param rows lumet.Rows
 ---@return string?
 local function warning_on(subject, rows)
-  local warn, heard, runner = core.warn, nil, subject.new()
+  local warn, heard, collection = core.warn, nil, subject.new()
   rawset(core, "warn", function(message)
     heard = heard or message
   end)
-  rawset(runner.members[1], "warn_once", function(_, topic, message)
+  rawset(collection.instances[1], "warn_once", function(_, topic, message)
     heard = heard or topic:find("^nan") and message or nil
   end)
   pcall(function()
-    rows:feed(runner):result()
+    rows:feed(collection):result()
   end)
   rawset(core, "warn", warn)
   return heard

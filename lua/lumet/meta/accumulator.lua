@@ -80,7 +80,7 @@ function core.are_moderate(sums, more, beside) end
 ---@param mask? lumet.Operand
 ---@return lumet.Tensor total
 ---@return lumet.Tensor weight
-function core.tally(accumulator, values, weight, mask) end
+function core.contribution(accumulator, values, weight, mask) end
 
 ---@param x lumet.Tensor
 ---@param y lumet.Tensor?

@@ -82,48 +82,22 @@ function core.line_up(weight, values) end
 ---@return integer rows Of the batch in progress.
 function core.batch_rows() end
 
----Wraps `fn(y_true, y_pred, weight, options)`, so that it is not called again for the same tensors
----in the same batch of a collection, with the same values of the options named.
----@generic F: function
----@param fn F
----@param results integer How many it gives.
----@param ... string
----@return F
-function core.shared(fn, results, ...) end
+---The ids of the batch in progress and of three tensors, if several metrics get that batch.
+---@param y_true any
+---@param y_pred any
+---@param weight any
+---@return integer?, integer?, integer?, integer?
+function core.batch_key(y_true, y_pred, weight) end
 
----Wraps `classification.decide`, so that the usual small batch is decided in C.
----@generic F: function
----@param general F For all other batches.
----@return F
-function core.quick_to_decide(general) end
-
----Whether every value is from `low` to `high`, or without those, is not NaN. It is false, too,
----where that is not cheap to see.
----@param x any
+---Which values are from `low` to `high`, or without those, are not NaN. The answer is `true` if a
+---quick look shows that all are, and otherwise a mask. `expect` takes either.
+---@param x lumet.Tensor
 ---@param low? number
 ---@param high? number
 ---@param whole? boolean Whether they must also be whole numbers.
----@return boolean
-function core.is_plainly_within(x, low, high, whole) end
-
----Whether the values are plainly class ids. Unlike the above it looks at a tensor of any size, as
----`pick` must, and spares `pick` looking again.
----@param x any
----@param classes integer
----@return boolean
-function core.are_class_ids(x, classes) end
-
----The length of the last axis of `scores`, if that is above 1 and the others are the labels' shape.
----@param labels any
----@param scores any
----@return integer?
-function core.score_count(labels, scores) end
-
----The same, but only if the labels are plainly class ids below it, as for `is_plainly_within`.
----@param labels any
----@param scores any
----@return integer?
-function core.plain_score_count(labels, scores) end
+---@param now? boolean Whether to look however large `x` is, as `pick` would have to.
+---@return lumet.Tensor|true
+function core.within(x, low, high, whole, now) end
 
 ---Stops or resumes the passing on of messages; with nothing, only asks.
 ---@param muted? boolean
@@ -169,54 +143,54 @@ function core.stock_source(name) end
 ---@return string?
 function core.library_source(name) end
 
----Adds one batch to every member of the runner, or to none.
----@param runner lumet.Runner
+---Adds one batch to every instance of the collection, or to none.
+---@param collection lumet.Collection
 ---@param y_true? lumet.Operand
 ---@param y_pred? lumet.Operand
 ---@param weight? lumet.Operand
 ---@param extra? table<string, any>
-function core.update(runner, y_true, y_pred, weight, extra) end
+function core.update(collection, y_true, y_pred, weight, extra) end
 
 ---`update`, with a function to call inside the batch.
----@param runner lumet.Runner
+---@param collection lumet.Collection
 ---@param y_true lumet.Operand?
 ---@param y_pred lumet.Operand?
 ---@param weight lumet.Operand?
 ---@param extra table<string, any>?
 ---@param around function
-function core.update_around(runner, y_true, y_pred, weight, extra, around) end
+function core.update_around(collection, y_true, y_pred, weight, extra, around) end
 
 ---`update_around`, for a batch that intake.lua has dealt with.
----@param runner lumet.Runner
+---@param collection lumet.Collection
 ---@param y_true lumet.Operand?
 ---@param y_pred lumet.Operand?
 ---@param weight lumet.Operand?
 ---@param extra table<string, any>?
 ---@param around function?
-function core.update_prepared(runner, y_true, y_pred, weight, extra, around) end
+function core.update_prepared(collection, y_true, y_pred, weight, extra, around) end
 
 ---Text without what sets spellings of one word apart: case, spaces, Unicode form, a last full stop.
 ---@param text string
 ---@return string
 function core.fold(text) end
 
----The part of a member that the engine updates.
+---The part of an instance that the engine updates.
 ---@param owner table
 ---@param hook function
 ---@param is_formula boolean
 ---@param is_loss boolean
 ---@param old? userdata To be reused.
 ---@return userdata
-function core.member(owner, hook, is_formula, is_loss, old) end
+function core.instance(owner, hook, is_formula, is_loss, old) end
 
----@param member userdata
+---@param instance userdata
 ---@param state table
 ---@param mean lumet.Accumulator?
 ---@param rows integer
-function core.install_state(member, state, mean, rows) end
+function core.install_state(instance, state, mean, rows) end
 
----@param member userdata
+---@param instance userdata
 ---@return integer rows
-function core.progress(member) end
+function core.progress(instance) end
 
 return core

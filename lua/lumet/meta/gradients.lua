@@ -92,4 +92,4 @@ function core.trace(on) end
 ---@return boolean in_derivative
 ---@return string value
 ---@return integer? row
-function core.blame(x) end
+function core.nan_origin(x) end

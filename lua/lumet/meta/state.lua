@@ -64,3 +64,19 @@ function core.start_profile() end
 
 ---@return table<string, number> seconds By place.
 function core.profile() end
+
+---@return table<integer, string> places By the number that `record` gives for them.
+function core.places() end
+
+---From now on, nodes know the script's line that made them.
+function core.note_lines() end
+
+---Starts or stops recording what the engine runs.
+---@param on boolean
+---@return string? recorded Since the last call, if that started it.
+function core.record(on) end
+
+---Switches off just the rewrites whose names are in the text, or with "all", all of them.
+---@param names string?
+---@return string[] all
+function core.switch_off(names) end

@@ -1,5 +1,5 @@
 ---Copies a metric's state, so that nothing done to one changes the other.
-local accumulators = require("lumet.accumulators")
+local accumulators = require("lumet.state.accumulators")
 local core = require("lumet.core")
 
 local IS_OBJECT = { table = true, userdata = true }

@@ -1,5 +1,5 @@
 ---Finds where two values differ: results, options or states.
-local accumulators = require("lumet.accumulators")
+local accumulators = require("lumet.state.accumulators")
 local core = require("lumet.core")
 
 local ops = core.methods

@@ -1,5 +1,5 @@
 ---Lua values as the bytes of a state file, and back. docs/state.md describes the format.
-local accumulators = require("lumet.accumulators")
+local accumulators = require("lumet.state.accumulators")
 local core = require("lumet.core")
 local differ = require("lumet.state.differ")
 

@@ -1,7 +1,7 @@
 ---The way back from a failed update, for a state that is too large to note before each one: a
 ---checkpoint, and the batches since. The checkpoint is renewed when those have grown to about its
 ---own size, so an update's share of the cost stays the same as the state grows.
-local accumulators = require("lumet.accumulators")
+local accumulators = require("lumet.state.accumulators")
 local copy = require("lumet.state.copy")
 local core = require("lumet.core")
 local surroundings = require("lumet.state.surroundings")
@@ -64,12 +64,12 @@ local function copy_and_survey(value)
   return twin, size, code, parts
 end
 
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@param state table
 ---@return boolean
-function History:start(member, state)
+function History:start(instance, state)
   self.checkpoint, self.steps = nil, {}
-  local roots = { member.definition.update, debug.getmetatable(state) }
+  local roots = { instance.definition.update, debug.getmetatable(state) }
   if not surroundings.of({ roots[1], roots[2] }, { [state] = true }) then
     return false
   end
@@ -85,7 +85,7 @@ function History:start(member, state)
   return self.checkpoint ~= nil
 end
 
----@param rows integer That the member has counted.
+---@param rows integer That the instance has counted.
 function History:forget_refused(rows)
   local last = self.steps[#self.steps]
   if last and last.first_row == rows then
@@ -93,12 +93,12 @@ function History:forget_refused(rows)
   end
 end
 
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@param state table
 ---@param rows integer
 ---@param batch lumet.Batch
 ---@return boolean
-function History:add(member, state, rows, batch)
+function History:add(instance, state, rows, batch)
   local size = BATCH_SIZE
   if next(batch.extra) then -- its lists are the host's, which may fill them anew
     local extra, extra_size, code = copy_and_survey(batch.extra)
@@ -110,7 +110,7 @@ function History:add(member, state, rows, batch)
   if self.checkpoint and self.room < 0 then
     self.checkpoint, self.next_wait = nil, 1
   end
-  local changed = (self.checkpoint or self:start(member, state)) and self.around:update()
+  local changed = (self.checkpoint or self:start(instance, state)) and self.around:update()
   if not changed then
     return false
   end
@@ -127,17 +127,17 @@ function History:add(member, state, rows, batch)
 end
 
 ---Keeps a batch that is about to be counted.
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@param state table
 ---@param rows integer Counted so far.
 ---@return boolean kept If not, the engine must note the whole state for this one.
-function History:keep(member, state, rows, y_true, y_pred, weight, extra)
+function History:keep(instance, state, rows, y_true, y_pred, weight, extra)
   if self.wait > 0 then
     self.wait = self.wait - 1
     return false
   end
   local batch = { y_true = y_true, y_pred = y_pred, weight = weight, extra = extra }
-  local ok, kept = pcall(self.add, self, member, state, rows, batch)
+  local ok, kept = pcall(self.add, self, instance, state, rows, batch)
   if not (ok and kept) then
     self.checkpoint, self.steps = nil, {}
     self.wait, self.next_wait = self.next_wait, 2 * self.next_wait
@@ -145,9 +145,9 @@ function History:keep(member, state, rows, y_true, y_pred, weight, extra)
   return ok and kept
 end
 
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@param state table
-function History:replay(member, state)
+function History:replay(instance, state)
   for key in next, state do
     rawset(state, key, nil)
   end
@@ -158,24 +158,24 @@ function History:replay(member, state)
   end
   surroundings.put_back(self.first_seen)
   local function update(_, batch)
-    member:call_update(state, batch)
+    instance:call_update(state, batch)
   end
   for _, step in ipairs(self.steps) do
     surroundings.put_back(step.changed)
     if step.batch then
-      member:rehearse({}, step.batch, update)
+      instance:rehearse({}, step.batch, update)
     end
   end
 end
 
 ---Makes the state what it was before the update that failed. If this fails, it may be tried again.
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@param state table
 ---@param rows integer
-function History:mend(member, state, rows)
+function History:mend(instance, state, rows)
   self:forget_refused(rows)
   local now = surroundings.look_again(self.around)
-  local ok, failure = pcall(self.replay, self, member, state)
+  local ok, failure = pcall(self.replay, self, instance, state)
   surroundings.put_back(now)
   if not ok then
     error(failure, 0)

@@ -1,10 +1,10 @@
 ---Merges one state into another. Accumulators merge by themselves, wherever they are nested. All
 ---else needs the script's `merge` hook, unless it is still as `reset` made it.
-local accumulators = require("lumet.accumulators")
+local accumulators = require("lumet.state.accumulators")
 local copy = require("lumet.state.copy")
 local core = require("lumet.core")
 local differ = require("lumet.state.differ")
-local explain = require("lumet.explain")
+local errors = require("lumet.runtime.errors")
 
 local unpack = table.unpack or rawget(_G, "unpack")
 
@@ -64,11 +64,11 @@ local function first_plain_field(state, fresh, seen)
 end
 
 ---A field that only a hook could merge, as in "self.count", if the state has one.
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@param state table
 ---@return string?
-function merge.needs_hook(member, state)
-  local path = first_plain_field(state, member:fresh_state(), {})
+function merge.needs_hook(instance, state)
+  local path = first_plain_field(state, instance:fresh_state(), {})
   return path and "self" .. path
 end
 
@@ -131,7 +131,7 @@ local function unmerged_by(hook, changed, ours, theirs)
     end
   end
   local unmerged = {}
-  if not core.attempt(explain.muted, explain.call, hook, ours, theirs) then
+  if not core.attempt(errors.muted, errors.call, hook, ours, theirs) then
     return unmerged
   end
   for _, pair in ipairs(changed) do
@@ -153,7 +153,7 @@ local function run_hook(hook, copies)
   for part in pairs(parts_of(ours, {})) do
     before[part] = accumulators.is_one(part) and accumulators.pack(part) or nil
   end
-  explain.call(hook, ours, theirs)
+  errors.call(hook, ours, theirs)
   local merging = { done = parts_of(ours, {}), pairs = {}, has_hook = true }
   pair_up(ours, theirs, {}, merging)
   for _, pair in ipairs(merging.pairs) do
@@ -168,17 +168,17 @@ local function run_hook(hook, copies)
   return ours, due
 end
 
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@param ours table
 ---@param theirs table
 ---@return table ours
 ---@return lumet.Pair[] due
-local function run_without_hook(member, ours, theirs)
-  local field = merge.needs_hook(member, ours) or merge.needs_hook(member, theirs)
+local function run_without_hook(instance, ours, theirs)
+  local field = merge.needs_hook(instance, ours) or merge.needs_hook(instance, theirs)
   if field then
     local message =
       "%s cannot be merged: %s is not an accumulator\n  fix: keep it in lumet.Sum(), lumet.List() or the like, or add `function Metric:merge(other)`"
-    error(message:format(member.name, field), 0)
+    error(message:format(instance.name, field), 0)
   end
   local merging = { done = {}, pairs = {}, has_hook = false }
   pair_up(ours, theirs, {}, merging)
@@ -186,25 +186,25 @@ local function run_without_hook(member, ours, theirs)
 end
 
 ---A new state with all that both have counted. Neither is changed.
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@param ours table
 ---@param theirs table
 ---@return table
-function merge.states(member, ours, theirs)
-  if member:breaks("merge") then
+function merge.states(instance, ours, theirs)
+  if instance:breaks("merge") then
     local message =
       "%s cannot be merged: its skip_laws has merge\n  fix: give one metric all the rows"
-    error(message:format(member.name), 0)
+    error(message:format(instance.name), 0)
   end
   local function copies()
-    return setmetatable(copy(ours), member.class), setmetatable(copy(theirs), member.class)
+    return setmetatable(copy(ours), instance.class), setmetatable(copy(theirs), instance.class)
   end
-  local hook = member.definition.fields.merge
+  local hook = instance.definition.fields.merge
   local merged, due
   if hook then
     merged, due = run_hook(hook, copies)
   else
-    merged, due = run_without_hook(member, copies())
+    merged, due = run_without_hook(instance, copies())
   end
   for _, pair in ipairs(due) do
     local ok, failure = core.attempt(accumulators.merge, pair.ours, pair.theirs)
@@ -214,7 +214,7 @@ function merge.states(member, ours, theirs)
         path = path .. differ.field(key)
       end
       local reason = tostring(failure):gsub("^.-:%d+: ", "")
-      error(("%s cannot be merged: %s: %s"):format(member.name, path, reason), 0)
+      error(("%s cannot be merged: %s: %s"):format(instance.name, path, reason), 0)
     end
   end
   return merged

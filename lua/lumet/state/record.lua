@@ -1,14 +1,14 @@
----A member's state, with what is needed to tell whose it is. Merging and saving both go through it.
-local Numbering = require("lumet.labels.numbering")
-local accumulators = require("lumet.accumulators")
+---An instance's state, with what is needed to tell whose it is. Merging and saving both go through it.
+local Numbering = require("lumet.runtime.labels.numbering")
+local accumulators = require("lumet.state.accumulators")
 local copy = require("lumet.state.copy")
 local core = require("lumet.core")
 local differ = require("lumet.state.differ")
-local explain = require("lumet.explain")
+local errors = require("lumet.runtime.errors")
 local identity = require("lumet.state.identity")
 local merge = require("lumet.state.merge")
-local options = require("lumet.options")
-local suggest = require("lumet.suggest")
+local options = require("lumet.runtime.scripts.options")
+local suggest = require("lumet.runtime.suggest")
 
 ---@class lumet.Record
 ---@field label string
@@ -43,20 +43,20 @@ local function comparable(value)
 end
 
 ---A record with no rows and no state.
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@param label string
 ---@return lumet.Record
-function record.identity(member, label)
-  local origin, digest, modules = member.origin, identity.of(member)
+function record.identity(instance, label)
+  local origin, digest, modules = instance.origin, identity.of(instance)
   return {
     label = label,
     name = origin.name,
     is_stock = origin.is_stock or false,
     digest = digest,
     modules = modules,
-    version = member.definition.fields.state_version or 1,
-    options = comparable(member.stated),
-    mean = member.mean,
+    version = instance.definition.fields.state_version or 1,
+    options = comparable(instance.stated),
+    mean = instance.mean,
     rows = 0,
     state = {},
   }
@@ -82,23 +82,23 @@ local function numbering_in(made)
 end
 
 ---@param made lumet.Record
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@return lumet.LabelState
-function record.labels_in(made, member)
-  local labels, kept = member:fresh_labels(), made.labels or {}
+function record.labels_in(made, instance)
+  local labels, kept = instance:fresh_labels(), made.labels or {}
   labels.numbering, labels.axes, labels.evidence = numbering_in(made), kept.axes, kept.evidence
   return labels
 end
 
----It shares the member's accumulators and tables.
----@param member lumet.Member
+---It shares the instance's accumulators and tables.
+---@param instance lumet.Instance
 ---@param label string
 ---@return lumet.Record
-function record.of(member, label)
-  local made, rows = record.identity(member, label), core.progress(member.native)
+function record.of(instance, label)
+  local made, rows = record.identity(instance, label), core.progress(instance.native)
   made.rows = rows
-  keep_labels(made, member.labels.numbering, member.labels.axes, member.labels.evidence)
-  for key, value in next, member.state do
+  keep_labels(made, instance.labels.numbering, instance.labels.axes, instance.labels.evidence)
+  for key, value in next, instance.state do
     made.state[key] = value
   end
   return made
@@ -114,15 +114,15 @@ local function show(value)
   return ok and tostring(tensor) or "{...}"
 end
 
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@param ours lumet.Record
 ---@param theirs lumet.Record
 ---@return string?
-local function describe_other_options(member, ours, theirs)
-  local defaults = member.definition.fields.options or {}
+local function describe_other_options(instance, ours, theirs)
+  local defaults = instance.definition.fields.options or {}
   for _, name in ipairs(suggest.names(defaults)) do
     local our, their = ours.options[name], theirs.options[name]
-    local is_later = their == nil and identity.change(member, ours, theirs) -- than the state
+    local is_later = their == nil and identity.change(instance, ours, theirs) -- than the state
     if is_later and not rawequal(defaults[name], options.optional) then
       their = rawequal(defaults[name], options.required) and our or comparable(defaults[name])
     end
@@ -132,35 +132,35 @@ local function describe_other_options(member, ours, theirs)
   end
 end
 
----Why a record is not of this member's metric, if it is not.
----@param member lumet.Member
+---Why a record is not of this instance's metric, if it is not.
+---@param instance lumet.Instance
 ---@param ours lumet.Record
 ---@param theirs lumet.Record
 ---@return string?
-function record.mismatch(member, ours, theirs)
+function record.mismatch(instance, ours, theirs)
   local same_name = ours.name == theirs.name and ours.is_stock == theirs.is_stock
-  local is_kin = same_name and (ours.name or member.definition.fields.state_version)
+  local is_kin = same_name and (ours.name or instance.definition.fields.state_version)
   local same_form = (ours.mean == nil) == (theirs.mean == nil) or ours.version ~= theirs.version
-  if not (same_form and (is_kin or not identity.change(member, ours, theirs))) then
+  if not (same_form and (is_kin or not identity.change(instance, ours, theirs))) then
     return "it is the state of " .. (theirs.name ~= ours.name and theirs.name or "another script")
   elseif theirs.version > ours.version then
     return ("its state_version is %d, and this script's only %d"):format(
       theirs.version,
       ours.version
     )
-  elseif theirs.version < ours.version and not member.definition.fields.migrate then
+  elseif theirs.version < ours.version and not instance.definition.fields.migrate then
     local message =
       "its state_version is %d, not %d; add `function Metric:migrate(version)` to bring it up to date"
     return message:format(theirs.version, ours.version)
   end
-  return describe_other_options(member, ours, theirs)
+  return describe_other_options(instance, ours, theirs)
 end
 
 ---Gives `made` what both records know of the labels.
----@param member lumet.Member
+---@param instance lumet.Instance
 ---@param made lumet.Record
 ---@param ours lumet.Record? Absent if `made` replaces it.
-local function join_labels(member, made, ours)
+local function join_labels(instance, made, ours)
   local their, our = made.labels or {}, ours and ours.labels or {}
   local evidence = their.evidence or {}
   for name, noted in pairs(our.evidence or {}) do
@@ -168,13 +168,14 @@ local function join_labels(member, made, ours)
     accumulators.merge(evidence[name], noted)
   end
   local held, numbering =
-    ours and numbering_in(ours) or member:fresh_labels().numbering, numbering_in(made)
+    ours and numbering_in(ours) or instance:fresh_labels().numbering, numbering_in(made)
   if held and numbering and not (held.is_listed or numbering.is_listed) then
-    numbering = require("lumet.labels.renumbering").match(member, made.state, numbering, held)
+    numbering =
+      require("lumet.runtime.labels.renumbering").match(instance, made.state, numbering, held)
   elseif ours and ours.rows > 0 and (held == nil) ~= (numbering == nil) then
-    local order, only = require("lumet.labels.order"), held or numbering --[[@as lumet.Numbering]]
-    order.expect_for_mixture(member, only, made.state)
-    order.expect_read_alike(member, only)
+    local order, only = require("lumet.runtime.labels.order"), held or numbering --[[@as lumet.Numbering]]
+    order.expect_for_mixture(instance, only, made.state)
+    order.expect_read_alike(instance, only)
   end
   keep_labels(
     made,
@@ -184,44 +185,44 @@ local function join_labels(member, made, ours)
   )
 end
 
----A record that the member can have as its own, in its script's version.
----@param member lumet.Member
+---A record that the instance can have as its own, in its script's version.
+---@param instance lumet.Instance
 ---@param ours lumet.Record
 ---@param theirs lumet.Record
 ---@return lumet.Record
-local function adopted(member, ours, theirs)
+local function adopted(instance, ours, theirs)
   local made = copy(theirs)
-  setmetatable(made.state, member.class)
+  setmetatable(made.state, instance.class)
   if theirs.version < ours.version then
-    explain.call(member.definition.fields.migrate, made.state, theirs.version)
+    errors.call(instance.definition.fields.migrate, made.state, theirs.version)
     if ours.mean and not made.mean then
-      core.fail(member.name .. " has no result hook now, so no older state can give its result")
+      core.fail(instance.name .. " has no result hook now, so no older state can give its result")
     end
     made.mean = ours.mean and made.mean
-  elseif not ours.is_stock and identity.change(member, ours, theirs) then
+  elseif not ours.is_stock and identity.change(instance, ours, theirs) then
     local message =
       "%s has changed since that state was made; if the state now means something else, raise its state_version"
-    member:warn_once("changed", message:format(identity.change(member, ours, theirs)))
+    instance:warn_once("changed", message:format(identity.change(instance, ours, theirs)))
   end
   return made
 end
 
----What the member would hold after taking in a record that matches it. Nothing is changed.
----@param member lumet.Member
+---What the instance would hold after taking in a record that matches it. Nothing is changed.
+---@param instance lumet.Instance
 ---@param ours lumet.Record
 ---@param theirs lumet.Record
 ---@param merging boolean? Otherwise theirs replaces ours.
 ---@return lumet.Record
-function record.combine(member, ours, theirs, merging)
+function record.combine(instance, ours, theirs, merging)
   if merging and theirs.rows == 0 then
     return ours
   end
-  local made = adopted(member, ours, theirs)
+  local made = adopted(instance, ours, theirs)
   made.modules = ours.modules
   made.digest, made.version, made.options = ours.digest, ours.version, ours.options
-  join_labels(member, made, merging and ours or nil)
+  join_labels(instance, made, merging and ours or nil)
   if merging and ours.rows > 0 then
-    made.state, made.rows = merge.states(member, ours.state, made.state), ours.rows + made.rows
+    made.state, made.rows = merge.states(instance, ours.state, made.state), ours.rows + made.rows
     if made.mean then
       accumulators.merge(made.mean, ours.mean)
     end

@@ -1,0 +1,12 @@
+# Makes help_pages.h, with a string NAME_help for each page in cli/help.
+file(GLOB pages CONFIGURE_DEPENDS cli/help/*.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+set(text "")
+foreach(page ${pages})
+  cmake_path(GET page STEM name)
+  file(READ ${page} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  string(APPEND text "static const char ${name}_help[] = {${bytes}0};\n")
+endforeach()
+file(CONFIGURE OUTPUT ${generated}/help_pages.h CONTENT "@text@" @ONLY)
+target_include_directories(lumet_cli PRIVATE ${generated})

@@ -1,0 +1,137 @@
+#include "exec/block.h"
+
+#include "exec/fold.h"
+#include "kernels/plain/eigh.h"
+#include "kernels/plain/index.h"
+#include "kernels/plain/order.h"
+#include "kernels/plain/scan.h"
+
+#include <string.h>
+
+size_t lm_block_scratch(const lm_operation *operation) {
+    const int64_t extent = operation->parameters.along.extent;
+    switch (operation->op) {
+    case LM_OP_SORT:
+        return (size_t)(extent * lm_dtype_size(operation->reads_as[0]) *
+                        lm_min(operation->parameters.along.inner, 2));
+    case LM_OP_ARGSORT:
+    case LM_OP_RANK: return lm_sort_scratch(extent);
+    case LM_OP_EIGH: return lm_eigh_scratch(extent);
+    default: return 0;
+    }
+}
+
+/* Ascending values, as when two sorted lists meet, need only a walk from each place to the next. */
+static void search(const lm_lane_kernels *vector, lumet_dtype lane, lm_block block, bool right,
+                   const void *sorted, const char *values, int64_t *out) {
+    enum { LEAST_TO_WALK = 32 };
+    int64_t done = 0;
+    if (block.slabs >= LEAST_TO_WALK) {
+        lm_search_block(lane, sorted, block.extent, right, values, 1, out);
+        done = vector->search(right, sorted, block.extent, values, block.slabs, out);
+    }
+    lm_search_block(lane, sorted, block.extent, right, values + done * lm_dtype_size(lane),
+                    block.slabs - done, out + done);
+}
+
+/* Moves elements between some slabs of a whole and those of its window, which has `count` in all.
+ */
+static void move_window(lm_transfer transfer, const lm_operation *operation, const lm_work *work,
+                        int64_t count, void *whole, void *part) {
+    const int64_t size = lm_dtype_size(operation->computed_as);
+    if (count > 0)
+        lm_move(transfer, work->window, size,
+                (char *)whole + operation->parameters.window.offset * size, 0,
+                count / operation->slabs * work->slabs, part);
+}
+
+static void count_along(lm_block block, int64_t first, int64_t *out) {
+    int64_t repeated = first % block.inner, position = first / block.inner % block.extent;
+    for (int64_t i = 0; i < block.slabs; i++) {
+        out[i] = position;
+        if (++repeated == block.inner) {
+            repeated = 0;
+            position = position + 1 == block.extent ? 0 : position + 1;
+        }
+    }
+}
+
+static void multiply(const lm_linear_kernels *kernels, lm_block block, bool one_matrix,
+                     const double *a, const double *b, double *out) {
+    const int64_t rows = one_matrix ? block.slabs : block.length;
+    for (int64_t slab = 0; slab < (one_matrix ? 1 : block.slabs); slab++)
+        kernels->matmul(rows, block.extent, block.inner, a + slab * rows * block.extent,
+                        b + slab * block.extent * block.inner, out + slab * rows * block.inner);
+}
+
+void lm_run_block(const lm_kernels *kernels, const lm_operation *operation, lm_work *work) {
+    const lm_op op = operation->op;
+    const lumet_dtype lane = operation->reads_as[0];
+    const lm_lane_kernels *vector = &kernels->lanes[lane];
+    if (lm_is_map(op)) {
+        vector->map[op](work->slabs, work->in, work->uniform, work->out, &work->ahead);
+        return;
+    }
+    const void *a = work->in[0], *b = work->in[1];
+    void *out = work->out;
+    const int64_t size = lm_dtype_size(operation->computed_as);
+    const bool flag = operation->parameters.along.flag;
+    lm_block block = {work->slabs, operation->parameters.along.extent,
+                      operation->parameters.along.length, operation->parameters.along.inner};
+    if ((lm_adds_in_place(op) || op == LM_OP_CAST || op == LM_OP_RESHAPE) && a && out != a)
+        memcpy(out, a, (size_t)(operation->count / operation->slabs * work->slabs * size));
+
+    switch (op) {
+    case LM_OP_IOTA: count_along(block, work->first_slab, out); break;
+    case LM_OP_WINDOW:
+        move_window(LM_GATHER, operation, work, operation->count, (void *)a, out);
+        break;
+    case LM_OP_ADD_WINDOW:
+        move_window(LM_SCATTER_ADD, operation, work, operation->input_counts[1], out, (void *)b);
+        break;
+    case LM_OP_SUM:
+    case LM_OP_PROD:
+    case LM_OP_MIN:
+    case LM_OP_MAX:
+    case LM_OP_COUNT_WHERE:
+    case LM_OP_HISTOGRAM:
+    case LM_OP_MOMENTS:
+        lm_fold_kernel_of(kernels, op, operation->computed_as)
+            ->start(block.slabs * block.inner, out);
+        lm_add_to_fold(kernels, operation, block, work);
+        break;
+    case LM_OP_LOGSUMEXP: vector->logsumexp(block.slabs, block.extent, a, out); break;
+    case LM_OP_ARGMIN: vector->reduce->argmin(block, a, out); break;
+    case LM_OP_ARGMAX: vector->reduce->argmax(block, a, out); break;
+    case LM_OP_CUMSUM: lm_cumsum_block(block, a, out); break;
+    case LM_OP_LOGCUMSUMEXP: lm_logcumsumexp_block(block, a, out); break;
+    case LM_OP_ARGCUMMAX: lm_argcummax_block(block, lane, a, out); break;
+    case LM_OP_RECUR: lm_recur_block(block, flag, a, b, out); break;
+    case LM_OP_SORT: lm_sort_block(block, lane, a, out, work->scratch, work->threads); break;
+    case LM_OP_ARGSORT:
+        lm_argsort_block(block, lane, flag, a, out, work->scratch, work->threads);
+        break;
+    case LM_OP_RANK: lm_rank_block(block, lane, a, out, work->scratch, work->threads); break;
+    case LM_OP_SEARCH: search(vector, lane, block, flag, a, b, out); break;
+    case LM_OP_TAKE:
+        if (operation->whole == 1) /* each position is a slab */
+            block = (lm_block){1, block.extent, block.slabs, block.inner};
+        lm_gather_block(block, true, size, a, b, out);
+        break;
+    case LM_OP_GATHER: lm_gather_block(block, false, size, a, b, out); break;
+    case LM_OP_ADD_TAKEN:
+    case LM_OP_ADD_GATHERED:
+        lm_scatter_add_block(block, op == LM_OP_ADD_TAKEN, size, b, work->in[2], out);
+        break;
+    case LM_OP_DIFFERENCE:
+    case LM_OP_REMAINDER: kernels->integers(op, operation->reads_as, work->slabs, a, b, out); break;
+    case LM_OP_MATMUL: multiply(vector->linear, block, operation->whole != 0, a, b, out); break;
+    case LM_OP_CORRELATE: vector->linear->correlate(block, a, b, out); break;
+    case LM_OP_EIGH:
+        for (int64_t slab = 0, n = block.extent; slab < block.slabs; slab++)
+            lm_eigh_block(n, (const double *)a + slab * n * n, (double *)out + slab * n * (n + 1),
+                          work->scratch);
+        break;
+    default: break;
+    }
+}

@@ -1,0 +1,64 @@
+/* Decides whether a new node is computed at once. Views and tiny results are, since that is cheaper
+ * than planning them. The rest wait until they are read. */
+#include "exec/evaluate.h"
+
+#include "exec/at_once.h"
+#include "graph/rewrites.h"
+#include "graph/views.h"
+
+enum {
+    /* In elements. Up to these, a result is computed at once, since it is not worth planning for.
+     */
+    TINY_MASK = 128, /* left for later, a mask can often be counted without being written */
+    TINY = 512,
+    SMALL = 4096, /* for any input, and for a reduction's result */
+    /* A deeper expression is computed as it is built. That bounds the planner's recursion, and what
+     * a running total can keep alive. */
+    MAX_DEPTH = 100,
+    SMALL_SHARE = 16 /* terms are few if their total has this many times more elements */
+};
+
+/* Left for later, a few terms would cost a copy of their whole total. Computed now, they can be
+ * added where it lies, which keeps the gradient of a loop over columns linear. */
+static bool compute_few_terms(lm_context *context, const lm_tensor *node) {
+    lm_tensor *const *inputs = node->recipe.inputs;
+    if (!lm_can_work_in_place(context, node, 2) || inputs[1]->count > node->count / SMALL_SHARE)
+        return true;
+    for (int i = 1; i < lm_ops[node->recipe.op].arity; i++)
+        if (!lm_compute(context, inputs[i]))
+            return false;
+    return true;
+}
+
+/* Plain numbers must always have their values. */
+static int64_t most_computed_at_once(const lm_context *context, lm_op op) {
+    if (!LM_IS_ON(context, small_at_once))
+        return 1;
+    if (op >= LM_OP_SUM && op <= LM_OP_ARGMAX)
+        return SMALL;
+    return lm_ops[op].kind == LM_KIND_TEST || lm_ops[op].kind == LM_KIND_LOGIC ? TINY_MASK : TINY;
+}
+
+bool lm_start_node(lm_context *context, lm_tensor *node) {
+    const lm_recipe *recipe = &node->recipe;
+    if (node->count == 0) {
+        node->view.data = &node->cell;
+        lm_node_computed(context, node);
+        return true;
+    }
+    if (lm_adds_in_place(recipe->op) && !compute_few_terms(context, node))
+        return false;
+    bool tiny = node->count <= most_computed_at_once(context, recipe->op);
+    int depth = 0;
+    for (int i = 0; i < lm_ops[recipe->op].arity; i++) {
+        tiny &= recipe->inputs[i]->count <= SMALL;
+        if (!recipe->inputs[i]->view.data)
+            depth = (int)lm_max(depth, recipe->inputs[i]->depth);
+    }
+    node->depth = (uint8_t)(depth + 1);
+    if (depth > 0)
+        return depth < MAX_DEPTH || lm_compute(context, node);
+    const bool in_place = lm_can_work_in_place(context, node, 2);
+    return lm_try_alias(context, node) || !(tiny || in_place) ||
+           lm_compute_at_once(context, node, in_place);
+}

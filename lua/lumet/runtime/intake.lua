@@ -1,0 +1,253 @@
+---Readies a batch that is more than plain arrays: it has extra inputs, or labels to be numbered.
+local Journal = require("lumet.runtime.journal")
+local core = require("lumet.core")
+local hints = require("lumet.runtime.hints")
+local suggest = require("lumet.runtime.suggest")
+
+---What a host says of a batch's inputs. It is the metatable of `extra`, and so goes where that does.
+---@class lumet.Traits
+---@field spare? table<string, boolean> Extra inputs that no script needs to read.
+---@field names? table<string, string[]> By input: the order of its labels, or its columns' names.
+---@field sorted? table<string, boolean> Inputs whose columns a glob has put in alphabetical order.
+
+local WEIGHTS = { "weight", "weights", "sample_weights", "sample_weight" }
+local NO_TRAITS = {}
+
+local intake = {}
+
+---The labels that the REPL's class ids stand for.
+---@type table<lumet.Tensor, string[]>
+intake.texts = {}
+
+---@param value any
+---@return boolean
+function intake.is_text(value)
+  return type(value) == "table" and type(value[1]) == "string"
+end
+
+---@param extra any
+---@return lumet.Traits
+function intake.traits_of(extra)
+  local traits = type(extra) == "table" and getmetatable(extra)
+  return type(traits) == "table" and traits or NO_TRAITS
+end
+
+---@param instances lumet.Instance[]
+---@param name any
+---@return boolean
+function intake.is_read(instances, name)
+  for _, instance in ipairs(instances) do
+    local signature = instance:signature()
+    if signature.reads_all or signature.names[name] then
+      return true
+    end
+  end
+  return false
+end
+
+---@param instances lumet.Instance[]
+---@param name string
+---@return string
+local function advise_on_unread(instances, name)
+  local known = { y_true = true, y_pred = true }
+  for _, instance in ipairs(instances) do
+    if (instance.definition.fields.options or {})[name] ~= nil or name == "classes" then
+      return ("it is an option, so give it where the metric is made: %s(%s=...)"):format(
+        instance.name,
+        name
+      )
+    end
+    for spelled in pairs(instance:signature().names) do
+      known[spelled] = true
+    end
+  end
+  local weights = hints.either("--weight", "sample_weight, the argument after y_pred")
+  local nearest = suggest.nearest(name, suggest.names(known))
+  if name == "w" or suggest.nearest(name, WEIGHTS, 1) then
+    return "give the weights as " .. weights
+  elseif name:lower():find("mask") and not nearest then
+    return "to leave rows out, give the mask as " .. weights
+  end
+  return nearest and ("did you mean '%s'?"):format(nearest)
+    or ("leave it out, or have a script read extra.%s"):format(name)
+end
+
+---Refuses an extra input that no script reads, unless the host offered it as spare.
+---@param instances lumet.Instance[]
+---@param extra table<string, any>
+---@param used? table<string, boolean> Those that the caller has a use for.
+function intake.expect_read(instances, extra, used)
+  local spare = intake.traits_of(extra).spare or NO_TRAITS
+  for name in pairs(extra) do
+    if not (spare[name] or used and used[name] or intake.is_read(instances, name)) then
+      local subject = #instances > 1 and "no metric here reads"
+        or instances[1].name .. " does not read"
+      local advice = advise_on_unread(instances, tostring(name))
+      core.fail(("%s an input named '%s'; %s"):format(subject, tostring(name), advice), "usage")
+    end
+  end
+end
+
+---Holds extra inputs to what the scripts say that they take.
+---@param journal lumet.Journal
+---@param instances lumet.Instance[]
+---@param extra table<string, any>
+local function check_extra_text(journal, instances, extra)
+  for _, instance in ipairs(instances) do
+    for name, kind in pairs(instance.definition.kinds) do
+      if kind == "numbers" and intake.is_text(extra[name]) then
+        local message = "%s takes numbers as %s, but that holds text, such as '%s'; correct it"
+        core.fail(message:format(instance.name, name, extra[name][1]:sub(1, 40)), "shape")
+      elseif intake.is_text(extra[name]) and not instance.settings.exact_text then
+        require("lumet.runtime.labels.spellings").note_all(
+          journal,
+          instance.labels,
+          name,
+          extra[name]
+        )
+      end
+    end
+  end
+end
+
+---The labels as class ids, and score columns in the order of those ids.
+---@param journal lumet.Journal
+---@param collection lumet.Collection
+---@param batch lumet.LabelBatch Its y_true and y_pred are replaced.
+---@param traits lumet.Traits
+---@param predictions? string The input that stands for y_pred.
+function intake.read(journal, collection, batch, traits, predictions)
+  local texts, names, pred = intake.texts, traits.names or NO_TRAITS, predictions or "y_pred"
+  batch.y_true, batch.y_pred =
+    texts[batch.y_true] or batch.y_true, texts[batch.y_pred] or batch.y_pred
+  batch.true_names, batch.pred_names = names.y_true, names[pred]
+  batch.is_sorted = traits.sorted and traits.sorted[pred]
+  if batch.extra then
+    check_extra_text(journal, collection.instances, batch.extra)
+  end
+  if
+    collection.has_classes
+    or batch.pred_names
+    or intake.is_text(batch.y_true)
+    or intake.is_text(batch.y_pred)
+  then
+    require("lumet.runtime.labels").read(journal, collection, batch)
+  end
+end
+
+---An input with its columns in the order of y_true's, if their names pair them.
+---@param input any
+---@param name string
+---@param traits lumet.Traits
+---@return any
+function intake.paired(input, name, traits)
+  local names = traits.names or NO_TRAITS
+  local positions = type(input) == "userdata"
+    and names.y_true
+    and names[name]
+    and input:ndim() == 2
+    and require("lumet.runtime.labels.columns").pair(names.y_true, names[name])
+  for i, position in ipairs(positions or {}) do
+    if position ~= i - 1 then
+      return input:take(positions, -1)
+    end
+  end
+  return input
+end
+
+---@param batch lumet.LabelBatch Its weights and extra inputs are replaced.
+---@param traits lumet.Traits
+local function pair_others(batch, traits)
+  batch.weight = intake.paired(batch.weight, "sample_weight", traits)
+  for name, input in pairs(traits.names and batch.extra or NO_TRAITS) do
+    batch.extra[name] = intake.paired(input, name, traits)
+  end
+end
+
+---@param journal lumet.Journal
+---@param collection lumet.Collection
+---@param batch lumet.LabelBatch
+---@param around function?
+local function read_and_update(journal, collection, batch, around)
+  local traits = intake.traits_of(batch.extra)
+  intake.read(journal, collection, batch, traits)
+  pair_others(batch, traits)
+  core.update_prepared(collection, batch.y_true, batch.y_pred, batch.weight, batch.extra, around)
+end
+
+---Whether the batch is only arrays that the first script reads, as most with extra inputs are.
+---@param collection lumet.Collection
+---@param y_true any
+---@param y_pred any
+---@param extra table<string, any>
+---@return boolean
+local function is_plain(collection, y_true, y_pred, extra)
+  if
+    collection.has_classes
+    or getmetatable(extra)
+    or type(y_true) == "table"
+    or type(y_pred) == "table"
+  then
+    return false
+  end
+  local names = collection.instances[1]:signature().names
+  for name, value in pairs(extra) do
+    if not names[name] or type(value) == "table" then
+      return false
+    end
+  end
+  return true
+end
+
+---@param collection lumet.Collection
+---@param y_true any
+---@param y_pred any
+---@param weight any
+---@param extra any
+---@param around function?
+function intake.update(collection, y_true, y_pred, weight, extra, around)
+  if extra ~= nil and type(extra) ~= "table" then
+    core.fail("extra inputs go in a table, by name: { held = positions }", "usage")
+  elseif extra and is_plain(collection, y_true, y_pred, extra) then
+    return core.update_prepared(collection, y_true, y_pred, weight, extra, around)
+  elseif extra then
+    intake.expect_read(collection.instances, extra)
+  end
+  local batch = { y_true = y_true, y_pred = y_pred, weight = weight, extra = extra }
+  batch.keeps_columns = around ~= nil
+  Journal.attempt(read_and_update, collection, batch, around)
+end
+
+---Numbers the labels that will come, before any row is counted.
+---@param collection lumet.Collection
+---@param y_true any
+---@param y_pred any
+---@param extra table<string, any>?
+function intake.preview(collection, y_true, y_pred, extra)
+  local batch = { y_true = y_true, y_pred = y_pred, is_preview = true }
+  Journal.attempt(intake.read, collection, batch, intake.traits_of(extra))
+end
+
+---A blank collection, and rows as its hooks would get them: for `lumet check`, which makes its own batches.
+---@param collection lumet.Collection
+---@param rows lumet.CheckSettings
+---@return lumet.Collection
+---@return lumet.CheckSettings
+function intake.for_check(collection, rows)
+  local twin, batch, extra = collection:blank(), {}, rows.extra or {}
+  for name, value in pairs(rows) do
+    batch[name] = value
+  end
+  intake.expect_read(twin.instances, extra)
+  if rows.y_true or rows.y_pred then
+    intake.read(Journal.new(), twin, batch, intake.traits_of(extra))
+    pair_others(batch, intake.traits_of(extra))
+  end
+  batch.extra = {}
+  for name, value in pairs(extra) do
+    batch.extra[name] = intake.is_read(twin.instances, name) and value or nil
+  end
+  return twin, batch
+end
+
+return intake

@@ -1,0 +1,113 @@
+---Labels that are numbers, such as -1 and 1 or 1 to 5, as class ids.
+local Numbering = require("lumet.runtime.labels.numbering")
+local ambiguity = require("lumet.families.classification.ambiguity")
+local class_options = require("lumet.runtime.labels.class_options")
+local core = require("lumet.core")
+local hints = require("lumet.runtime.hints")
+
+local ops = core.methods
+
+local numbers = {}
+
+---@param x any
+---@return boolean
+local function is_float(x)
+  return x:dtype():find("float") ~= nil
+end
+
+---Which inputs hold labels, and not scores, one-hot rows or features.
+---@param instances lumet.Instance[]
+---@param batch lumet.LabelBatch
+---@return table<string, boolean>
+function numbers.find_labels(instances, batch)
+  local y_true = type(batch.y_true) == "userdata" and batch.y_true
+  local y_pred = type(batch.y_pred) == "userdata" and batch.y_pred
+  local has_columns = y_pred and y_pred:size() > #y_pred
+  if has_columns and y_true and y_true:size() == y_pred:size() and is_float(y_pred) then
+    return {}
+  end
+  local found, decides = { y_true = y_true and not batch.true_names }, false
+  found.y_pred = y_pred and (not has_columns or y_true and y_true:size() == y_pred:size())
+  for _, instance in ipairs(instances) do
+    local of_true, of_pred = instance.definition.kinds.y_true, instance.definition.kinds.y_pred
+    found.y_true = found.y_true and not (of_true == "numbers" and of_pred == "labels")
+    found.y_pred = found.y_pred
+      and not (of_true == "labels" and of_pred == "numbers" or instance.options.from_logits)
+    decides = decides or of_pred == "labels"
+  end
+  found.y_pred = found.y_pred and (decides or not is_float(y_pred))
+  return found
+end
+
+---Refuses a y_pred on the labels' own scale, which arithmetic would set against their class ids.
+---@param numbering lumet.Numbering
+---@param y_pred lumet.Tensor?
+function numbers.expect_one_scale(numbering, y_pred)
+  local is_moved = false
+  for i, name in ipairs(numbering.names) do
+    is_moved = is_moved or tonumber(name) ~= i - 1
+  end
+  if is_moved and y_pred and y_pred:size() == #y_pred then
+    if #numbering.names > 2 or y_pred:lt(0):logical_or(y_pred:gt(1)):any() == 1 then
+      local message =
+        "the classes (%s) turn y_true into ids from 0, but y_pred holds other numbers; to compare it with y_true as it is, leave out %s"
+      core.fail(message:format(numbering:example(), hints.either("--classes", "classes")), "usage")
+    end
+  end
+end
+
+---Each number's class id. What `ignore_index` names passes for a class.
+---@param instances lumet.Instance[]
+---@param numbering lumet.Numbering
+---@param given lumet.Tensor
+---@return lumet.Tensor ids
+---@return lumet.Tensor is_class
+local function look_up(instances, numbering, given)
+  local values, ids = {}, {}
+  for i, name in ipairs(numbering.names) do
+    values[i], ids[i] = tonumber(name), i - 1
+  end
+  for _, instance in ipairs(instances) do
+    local ignored = instance.definition.class_options.ignore_index and instance.stated.ignore_index
+    if type(ignored) == "number" and not numbering.ids[Numbering.spell(ignored)] then
+      values[#values + 1], ids[#ids + 1] = ignored, class_options.outside(ignored, numbering)
+    end
+  end
+  local classes = core.tensor(values)
+  local order = classes:argsort()
+  local places = order:take(classes:take(order):searchsorted(given):minimum(#order - 1))
+  return core.tensor(ids, "int64"):take(places), classes:take(places):eq(given)
+end
+
+---@param instances lumet.Instance[]
+---@param numbering lumet.Numbering
+---@param batch lumet.LabelBatch
+---@param side string
+---@return lumet.Tensor # For a y_pred that holds probabilities, those.
+function numbers.ids(instances, numbering, batch, side)
+  local given = batch[side]
+  local ids, is_class = look_up(instances, numbering, given)
+  local is_excused = batch.weight and core.line_up(batch.weight, given):eq(0) or 0
+  if side == "y_pred" and is_float(given) then
+    local is_chance = given:eq(given:clip(0, 1))
+    local has_chances = is_chance:logical_and(is_class:logical_not()):any() == 1
+    local moves_chances = is_chance:logical_and(given:ne(ids)):any() == 1
+    if ambiguity.are_probabilities(instances[1].labels, has_chances, moves_chances) then
+      ids, is_class = given, is_chance
+    end
+  end
+  local is_sound = ops.logical_or(is_class, is_excused)
+  if is_sound:all() == 0 then
+    local advice = instances[1].settings.classes and "add it, or correct it"
+      or "they come from the names of y_pred's columns; if those go by position, give "
+        .. hints.classes("0,1,...")
+    local message = "%s has %s, which is not one of the classes (%s); %s"
+    core.fail(
+      message:format(side, core.describe(given, is_sound:argmin()), numbering:example(), advice),
+      "shape"
+    )
+  end
+  return ids
+end
+
+return numbers

@@ -1,0 +1,78 @@
+---Joins the operations written in C and in Lua into one set of methods and functions.
+local composite = require("lumet.tensor.composite")
+local core = require("lumet.core")
+local display = require("lumet.tensor.display")
+local makers = require("lumet.tensor.constructors")
+local suggest = require("lumet.runtime.suggest")
+
+local methods = core.methods
+
+for name, operation in pairs(composite) do
+  methods[name] = core.public(name, operation)
+end
+methods.tostring = core.public("tostring", display.tensor)
+
+---@param advice string
+---@return fun()
+local function refuse(advice)
+  return function()
+    core.fail(advice)
+  end
+end
+
+for _, metatable in ipairs(core.array_metatables) do
+  metatable.__tostring = display.tensor
+  metatable.__concat = function(a, b)
+    if type(a) ~= "string" and type(b) ~= "string" then
+      core.fail("`..` joins text; to join tensors, write lumet.concat({ a, b })")
+    end
+    return tostring(a) .. tostring(b)
+  end
+  metatable.__idiv = function(a, b)
+    return methods.floor(a / b)
+  end
+  metatable.__pairs = refuse("loop over a tensor with x:rows(), or with ipairs(x:totable())")
+  metatable.__band = refuse("`&` does not combine masks: write a:logical_and(b)")
+  metatable.__bor = refuse("`|` does not combine masks: write a:logical_or(b)")
+  metatable.__bnot = refuse("`~` does not invert a mask: write a:logical_not()")
+end
+
+local spelled_elsewhere = {
+  T = "transpose",
+  cast = "astype",
+  clamp = "clip",
+  dim = "ndim",
+  dot = "matmul",
+  equal = "eq",
+  float = "astype",
+  gather = "take_along_axis",
+  median = "quantile",
+  numel = "size",
+  numpy = "totable",
+  permute = "transpose",
+  pow = "power",
+  tolist = "totable",
+  unsqueeze = "expand_dims",
+  view = "reshape",
+}
+
+core.set_helper("explain_missing_method", function(name)
+  local nearest = spelled_elsewhere[name] or suggest.nearest(name, suggest.names(methods))
+  local advice = nearest and ("did you mean x:%s()?"):format(nearest) or "see docs/tensors.md"
+  return ("tensors have no method '%s'; %s"):format(name, advice)
+end)
+
+local tensors = {}
+
+---Adds every operation and maker to the module.
+---@param lumet table
+function tensors.export(lumet)
+  for name, method in pairs(methods) do
+    lumet[name] = method
+  end
+  for name, maker in pairs(makers) do
+    lumet[name] = core.public(name, maker)
+  end
+end
+
+return tensors

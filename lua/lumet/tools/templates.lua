@@ -1,0 +1,109 @@
+---`lumet new`: a working script to start from, and its spec.
+local core = require("lumet.core")
+local loader = require("lumet.runtime.scripts.loader")
+local naming = require("lumet.runtime.scripts.naming")
+
+local METRIC = [[
+-- The share of predictions that are within a tolerance of the truth.
+local lumet = require("lumet")
+
+local Metric = lumet.metric({ options = { tolerance = 0.5 }, better = "higher" })
+
+function Metric:reset()
+  self.close = lumet.Mean()
+end
+
+function Metric:update(y_true, y_pred, weight)
+  self.close:add((y_pred - y_true):abs():le(self.options.tolerance), weight)
+end
+
+function Metric:result()
+  return self.close:value()
+end
+
+return Metric
+]]
+
+local LOSS = [[
+-- Absolute error that costs more where the prediction is too low.
+local lumet = require("lumet")
+
+local Loss = lumet.loss({ options = { shortfall = 3 } })
+
+-- Return a value for each sample. The engine weights, averages and differentiates them.
+function Loss:update(y_true, y_pred)
+  local miss = y_pred - y_true
+  return lumet.where(miss:lt(0), -self.options.shortfall * miss, miss)
+end
+
+return Loss
+]]
+
+local SPEC = [[
+local lumet = require("lumet")
+
+local script = debug.getinfo(1, "S").source:match("^@(.*)_spec%.lua$") .. ".lua"
+
+describe($name, function()
+$example  it("obeys the laws of `lumet check`", function()
+    assert(lumet.check(script$options))
+  end)
+end)
+]]
+
+local EXAMPLES = {
+  [METRIC] = [[
+  it("counts rows, not batches", function()
+    local metric = lumet.new(script)
+    metric:update({ 1, 2, 3 }, { 1, 2, 9 })
+    metric:update({ 4 }, { 4 })
+    assert.are.equal(3 / 4, metric:result())
+  end)
+
+]],
+  [LOSS] = [[
+  it("has the right value and gradient", function()
+    local value, gradient = lumet.new(script):value_and_grad({ 1, 1 }, { 0, 2 })
+    assert.are.equal((3 + 1) / 2, value)
+    assert.are.same({ -3 / 2, 1 / 2 }, gradient:totable())
+  end)
+
+]],
+}
+
+local templates = {}
+
+---@param name string A path, with or without its ending.
+---@param kind "metric"|"loss"
+---@param stock string? A stock metric to copy, with any options that it needs.
+---@return string message
+function templates.write(name, kind, stock)
+  local path, named = name:gsub("%.lua$", ""), stock and naming.parse(stock)
+  local source = named and loader.stock(named.target).source or kind == "loss" and LOSS or METRIC
+  if not path:find("[^/]$") then
+    core.fail("give the script a name, as in: lumet new my_metric", "usage")
+  elseif
+    named
+    and not require("lumet.runtime.collection").new(stock or "").instances[1].definition.is_loss
+    and kind == "loss"
+  then
+    core.fail(named.target .. " is not a loss; leave out --loss", "usage")
+  end
+  local options = named and naming.write_options(named.options):match("%((.*)%)")
+  local spec = SPEC:gsub("%$(%a+)", {
+    name = ("%q"):format(path:match("[^/]+$")),
+    example = EXAMPLES[source] or "",
+    options = options and (", { options = { %s } }"):format(options) or "",
+  })
+  for _, file in ipairs({ path .. ".lua", path .. "_spec.lua" }) do
+    local existing = io.open(file)
+    if existing and existing:close() then
+      core.fail(file .. " is already there; choose another name, or remove it", "file")
+    end
+  end
+  core.write_file(path .. ".lua", source)
+  core.write_file(path .. "_spec.lua", spec)
+  return (("wrote $.lua and $_spec.lua; next: lumet check $.lua"):gsub("%$", { ["$"] = path }))
+end
+
+return templates
