@@ -30,6 +30,7 @@ class Contest:
     target: float  # how many times faster than the fastest peer, or than reading, lumet should be
     entries: dict[str, Entry] = field(default_factory=dict)
     against_reading: bool = False
+    tolerance: float = 1e-4
 
     def add(self, name, function, inputs=None, answer=None):
         self.entries[name] = Entry(partial(function, *(inputs or self.inputs)), answer)
@@ -63,9 +64,12 @@ def in_float64(inputs):
     return [x.astype(float) if x.dtype.kind == "f" else x for x in inputs]
 
 
-def is_right(answer, expected):
-    pairs = zip(jax.tree.leaves(answer), jax.tree.leaves(expected), strict=True)
-    return all(np.abs(np.asarray(a) - b).max() <= 1e-4 * np.abs(b).max() for a, b in pairs)
+def is_right(answer, expected, tolerance):
+    def doubles(tree):
+        return [np.asarray(x.double() if torch.is_tensor(x) else x) for x in jax.tree.leaves(tree)]
+
+    pairs = zip(doubles(answer), doubles(expected), strict=True)
+    return all(np.abs(a - b).max() <= tolerance * np.abs(b).max() for a, b in pairs)
 
 
 @numba.njit(parallel=True)
@@ -91,14 +95,16 @@ def least_seconds(calls, rounds=ROUNDS):
     return least
 
 
-def run(contest, only=None):
+def run(contest, only=None, final_rounds=FINAL_ROUNDS):
     """Seconds by contestant. One with a wrong answer is left out, unless it is lumet."""
     calls = {}
     for name, entry in contest.entries.items():
         if only and name not in only:
             continue
         answer = entry.call()
-        if is_right(entry.answer() if entry.answer else answer, contest.expected):
+        if is_right(
+            entry.answer() if entry.answer else answer, contest.expected, contest.tolerance
+        ):
             calls[name] = entry.call
         elif name == "lumet":
             raise SystemExit("lumet's answer is wrong")
@@ -110,6 +116,6 @@ def run(contest, only=None):
     seconds = least_seconds(calls)
     peers = sorted(calls.keys() - {"lumet", READING}, key=seconds.get)
     finalists = {name: calls[name] for name in calls if name not in peers[FINALISTS:]}
-    for name, least in least_seconds(finalists, FINAL_ROUNDS).items():
+    for name, least in least_seconds(finalists, final_rounds).items():
         seconds[name] = min(seconds[name], least)
     return seconds
