@@ -1,9 +1,10 @@
 /* The gradient of each operation. Those of the elementwise ones are columns of ops.def. */
 #include "autodiff/gradient.h"
-#include "exec/evaluate.h"
+#include "exec/eager/eager.h"
 #include "graph/build.h"
 #include "graph/read.h"
 
+#include <float.h>
 #include <math.h>
 
 #define N(...) LM_MAP(context, __VA_ARGS__)
@@ -142,15 +143,13 @@ static lm_tensor *without_idle_faults(lm_context *context, lm_tensor *x, lm_tens
     return N(select, x, K(0), N(logical_or, N(isfinite, x), used));
 }
 
-static bool is_finite(const lm_context *context, const lm_tensor *x) {
-    double sum = 0;
-    for (int64_t i = 0; i < x->count; i++)
-        sum += lm_read_real(context, x, i);
-    return isfinite(sum);
+static bool is_finite(lm_context *context, lm_tensor *x) {
+    return lm_is_seen_within(context, x, (lm_range){-FLT_MAX, FLT_MAX}, true);
 }
 
 static lm_tensor *rule_matmul(lm_context *context, lm_tensor *Y, lm_tensor *G, int input) {
     lm_tensor *a = A;
+    G = lm_cast(context, G, Y->recipe.reads_as[0]);
     if (Y->recipe.whole) { /* one matrix for all rows */
         const int64_t rows = a->count / B->dims[0];
         a = lm_reshape(context, a, 2, (int64_t[]){rows, B->dims[0]});
@@ -162,7 +161,7 @@ static lm_tensor *rule_matmul(lm_context *context, lm_tensor *Y, lm_tensor *G, i
     lm_tensor *columns = lm_swap_last_axes(context, B);
     /* Looking at G would tie every row to every other, for nothing if the matrix is a sound
      * constant. */
-    if (lm_flows_to(Y, 1) || !(lm_compute(context, B) && is_finite(context, B)))
+    if (lm_flows_to(Y, 1) || !is_finite(context, B))
         columns = without_idle_faults(context, columns, lm_swap_last_axes(context, G));
     return shaped_like(context, lm_matmul(context, G, columns), A);
 }
@@ -239,6 +238,12 @@ static lm_tensor *or_zeros(lm_context *context, lm_tensor *so_far, const lm_tens
 static lm_tensor *add_to_window(lm_context *context, lm_tensor *Y, lm_tensor *G,
                                 lm_tensor *so_far) {
     const lm_window *window = &Y->recipe.parameters.window;
+    if (lm_is_transposition(Y)) {
+        int back[LUMET_MAX_RANK];
+        for (int axis = 0; axis < Y->view.rank; axis++)
+            back[window->source[axis]] = axis;
+        return plus(context, so_far, lm_permute(context, G, back), A);
+    }
     unsigned repeated = 0;
     bool in_order = true;
     for (int axis = 0, last = -1; axis < Y->view.rank; axis++) {

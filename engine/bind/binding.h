@@ -17,6 +17,7 @@ typedef enum lm_class {
     LM_WRAPPED, /* it starts with a lumet_view */
     LM_ACCUMULATOR,
     LM_COUNTS,
+    LM_KEYS,
     LM_INSTANCE,
     LM_CLASS_COUNT
 } lm_class;
@@ -83,11 +84,16 @@ extern const lm_function lm_constructor_functions[], lm_inspecting_functions[],
     lm_accumulator_functions[], lm_accumulator_methods[], lm_counts_methods[], lm_check_functions[],
     lm_message_functions[], lm_file_functions[], lm_update_functions[], lm_gradient_functions[],
     lm_saving_functions[], lm_limit_functions[], lm_wrapping_functions[], lm_debugging_functions[],
-    lm_reading_functions[], lm_text_functions[], lm_scale_functions[];
+    lm_reading_functions[], lm_text_functions[], lm_scale_functions[], lm_key_functions[],
+    lm_random_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);
 lm_binding *lm_binding_of(lua_State *L);
+
+/* library.c. Like luaL_loadbuffer, for one of lm_library_sources. */
+struct lm_source;
+int lm_load_source(lua_State *L, const struct lm_source *source, const char *chunk_name);
 
 /* Starts a call from C, so that a host can use the helpers below. */
 static inline lm_call lm_begin_call(lua_State *L, lm_binding *binding, const char *name) {

@@ -53,7 +53,9 @@ static void look_in(lua_State *L, lua_Debug *frame) {
         return;
     }
     const bool stop = must_stop(binding);
-    lua_sethook(L, look_in, lua_gethookmask(L), stop ? 1 : INSTRUCTIONS_BETWEEN_LOOKS);
+    const int interval = stop ? 1 : INSTRUCTIONS_BETWEEN_LOOKS;
+    if (interval != lua_gethookcount(L)) /* setting it walks the whole stack */
+        lua_sethook(L, look_in, lua_gethookmask(L), interval);
     if (stop && lua_getinfo(L, "S", frame) && !lm_is_library(frame)) {
         lm_call call = lm_begin_call(L, binding, NULL);
         lm_raise_core_error(&call);
@@ -171,6 +173,8 @@ void lm_apply_limits(lm_call *call) {
         limits->collector = collector;
     }
     lm_heap *heap = &binding->context.heap;
+    if (heap->used > 0) /* Lua's last-ditch collection would not free old tensors */
+        collect(binding);
     heap->collect = collect;
     limits->collect_past = 0;
     heap->foreign = (size_t)lua_gc(L, LUA_GCCOUNT, 0) * 1024 + (size_t)lua_gc(L, LUA_GCCOUNTB, 0);

@@ -5,6 +5,7 @@
 #include "state/accumulator.h"
 #include "state/batch.h"
 #include "state/counts.h"
+#include "state/keys.h"
 #include "state/lifetime.h"
 
 #include <stdio.h>
@@ -18,6 +19,9 @@ void lm_end_call(lm_call *call) {
     lm_drain(call->context, call->mark);
     const lm_heap *heap = &call->context->heap;
     if (heap->used <= call->binding->collect_at)
+        return;
+    lua_gc(call->L, LUA_GCSTEP, 0); /* in generational mode, this looks only at what is new */
+    if (heap->used + LEAST_GARBAGE / 2 <= call->binding->collect_at)
         return;
     lua_gc(call->L, LUA_GCCOLLECT, 0);
     const int64_t lua_bytes = (int64_t)lua_gc(call->L, LUA_GCCOUNT, 0) * 1024;
@@ -86,6 +90,15 @@ static int collect_counts(lua_State *L) {
     return 0;
 }
 
+static int collect_keys(lua_State *L) {
+    lm_heap *heap = &((lm_context *)lua_touserdata(L, lua_upvalueindex(1)))->heap;
+    lm_keys *keys = take_pointer(L);
+    if (keys)
+        lm_keys_free(heap, keys);
+    lm_free(heap, keys, sizeof *keys);
+    return 0;
+}
+
 static int collect_binding(lua_State *L) {
     lm_binding *binding = lua_touserdata(L, 1);
     lm_close_limits(L, binding);
@@ -144,6 +157,8 @@ static void push_core(lua_State *L, lm_binding *binding) {
     const int core = lua_gettop(L);
     add_functions(L, binding, lm_constructor_functions);
     add_functions(L, binding, lm_accumulator_functions);
+    add_functions(L, binding, lm_key_functions);
+    add_functions(L, binding, lm_random_functions);
     add_functions(L, binding, lm_check_functions);
     add_functions(L, binding, lm_message_functions);
     add_functions(L, binding, lm_file_functions);
@@ -184,7 +199,8 @@ static void push_core(lua_State *L, lm_binding *binding) {
     lua_setfield(L, core, "counts_metatable");
 
     new_class(L, binding, LM_INSTANCE, "lumet.Instance", NULL);
-    lua_pop(L, 1);
+    new_class(L, binding, LM_KEYS, "lumet.Keys", collect_keys);
+    lua_pop(L, 2);
 
     lua_pushliteral(L, LUMET_VERSION);
     lua_setfield(L, core, "version");
@@ -195,7 +211,7 @@ static void push_core(lua_State *L, lm_binding *binding) {
 static int run_library_module(lua_State *L) {
     const lm_source *source = lua_touserdata(L, 1);
     const char *chunk_name = lua_pushfstring(L, LM_LIBRARY_PREFIX "%s", source->name);
-    if (luaL_loadbufferx(L, (const char *)source->text, source->length, chunk_name, "t") != 0)
+    if (lm_load_source(L, source, chunk_name) != 0)
         return lua_error(L);
     lua_call(L, 0, 1);
     return 1;

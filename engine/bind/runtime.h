@@ -11,6 +11,8 @@
 
 enum { LM_LUAJIT = false };
 
+#define lm_dump(L, writer, data) lua_dump(L, writer, data, false)
+
 static inline void lm_allow_compiling(lua_State *L, bool allowed) {
     (void)L, (void)allowed;
 }
@@ -87,6 +89,7 @@ static inline int lm_typed_field(lua_State *L, int index) {
 #define lua_rawgeti lm_raw_item
 #define lua_rawget lm_raw_field
 #define lua_rawseti(L, index, position) lua_rawseti(L, index, (int)(position))
+#define lm_dump lua_dump
 #define lua_rawlen lua_objlen
 #define lua_tointegerx lm_to_whole
 #define luaL_checkversion(L) ((void)(L))

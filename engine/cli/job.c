@@ -106,11 +106,19 @@ static int want_what_scripts_name(lm_job *job) {
     return 0;
 }
 
+static bool may_be_read(void *user, const char *name) {
+    const lm_job *job = user;
+    int reads = 1;
+    return !job->metric || job->arguments->debug ||
+           lumet_metric_reads(job->metric, name, &reads) != LUMET_OK || reads;
+}
+
 static int open_data(lm_job *job) {
     const lumet_description *about = NULL;
     int status = job->metric ? lm_check_status(job, lumet_metric_describe(job->metric, &about)) : 0;
     job->request = job->arguments->data;
-    job->request.others = !about || about->reads_extra || job->arguments->debug;
+    job->request.is_offered = may_be_read;
+    job->request.user = job;
     if (!status && about && about->reads_extra && job->request.file_count > 0)
         status = want_what_scripts_name(job);
     if (status)

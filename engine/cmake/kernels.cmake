@@ -1,12 +1,14 @@
 # Compiles the kernel sources once for each instruction set and lane type, into lumet_core.
 function(lumet_add_kernels isa lane)
   set(target lumet_kernels_${isa}_${lane})
-  set(names map reduce rank_count count search within)
+  set(names map reduce rank_count count search top within)
   if(lane MATCHES "^f")
-    list(APPEND names linear moments logsumexp fused_loop)
+    list(APPEND names linear matmul moments logsumexp fused_loop)
   endif()
   if(lane STREQUAL "f32") # conversions cover every type, so any one lane's build will do
     list(APPEND names convert)
+  elseif(lane STREQUAL "f64")
+    list(APPEND names eigh)
   elseif(lane STREQUAL "i64")
     list(APPEND names histogram integers)
   endif()

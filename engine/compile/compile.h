@@ -21,7 +21,8 @@ bool lm_rewrite_program(lm_context *context, lm_program *program);
 
 /* Those rewrites. Each may use `levels`, which has an int for every instruction. */
 typedef bool lm_program_rewrite(lm_heap *heap, lm_program *program, int *levels);
-lm_program_rewrite lm_follow_memory_order, lm_group_rank_counts, lm_group_fused_loops;
+lm_program_rewrite lm_follow_memory_order, lm_tile_by_columns, lm_group_rank_counts,
+    lm_group_fused_loops;
 
 /* Each line of text ends in a tab and the `line` of the node that it came from. */
 void lm_print_program(const lm_context *context, const lm_program *program,

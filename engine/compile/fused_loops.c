@@ -69,7 +69,7 @@ static void mark_held_values(lm_program *program) {
 
 bool lm_group_fused_loops(lm_heap *heap, lm_program *program, int *levels) {
     const int count = (int)program->instructions.count;
-    const int64_t tile_rows = lm_usual_tile_rows((lm_tiling){program->rows, program->widest});
+    const int64_t tile_rows = lm_usual_tile_rows(program);
     if (!assign_levels(program, tile_rows, levels))
         return true;
     bool ok = lm_reorder(heap, program, levels);

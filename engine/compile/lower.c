@@ -60,31 +60,59 @@ static int with_layout(lowering *state, int index, const lumet_view *view) {
     return layout ? index : FAILED;
 }
 
+static bool is_same(const lowering *state, const lm_instruction *a, const lm_instruction *b) {
+    if (a->opcode != b->opcode || a->operation.op != b->operation.op || a->dtype != b->dtype ||
+        memcmp(a->operands, b->operands, sizeof a->operands) != 0 || a->count != b->count ||
+        a->run != b->run || a->by_run != b->by_run || a->operation.slabs != b->operation.slabs ||
+        memcmp(a->operation.parameters.words, b->operation.parameters.words,
+               sizeof a->operation.parameters) != 0)
+        return false;
+    const lm_layout *layouts = state->program->layouts.items;
+    if ((a->opcode == LM_READ_STRIDED || lm_has_window(a->operation.op)) &&
+        !lm_same_layout(&layouts[a->layout], &layouts[b->layout]))
+        return false;
+    if (a->input < 0)
+        return true;
+    const lm_tensor *first = state->inputs->items[a->input],
+                    *second = state->inputs->items[b->input];
+    return first == second ||
+           (a->opcode != LM_READ_WHOLE && first->view.data == second->view.data &&
+            first->view.dtype == second->view.dtype);
+}
+
+/* Drops the newest instruction for an earlier one that does the same. Nodes can differ where their
+ * instructions do not: two views of an input, or a loss's value and its twin in the gradient. */
+static int shared(lowering *state, int index) {
+    enum { MOST_COMPARED = 128 };
+    if (index == FAILED || !LM_IS_ON(state->context, shared_expressions))
+        return index;
+    const lm_instruction *newest = at(state, index);
+    const int earliest = (int)lm_max(index - MOST_COMPARED, newest->operands[0] + 1);
+    for (int other = index - 1; other >= earliest; other--) {
+        if (!is_same(state, newest, at(state, other)))
+            continue;
+        state->program->instructions.count--, state->next_conversion.count--;
+        return other;
+    }
+    return index;
+}
+
 static int emit_read(lowering *state, lm_opcode opcode, lm_tensor *node, lumet_dtype dtype) {
     lm_tensor_list *inputs = state->inputs;
     const bool ok =
         lm_readable(state->context, node) && LM_LIST_ROOM(&state->context->heap, *inputs);
     const int index = ok ? emit(state, opcode, node, dtype, -1) : FAILED;
-    if (index != FAILED) {
-        at(state, index)->input = (int)inputs->count;
-        inputs->items[inputs->count++] = node;
-    }
-    return index;
+    if (index == FAILED)
+        return FAILED;
+    at(state, index)->input = (int)inputs->count;
+    inputs->items[inputs->count++] = node;
+    return shared(state,
+                  opcode == LM_READ_STRIDED ? with_layout(state, index, &node->view) : index);
 }
 
 static int read_value(lowering *state, lm_tensor *node) {
-    enum { MOST_COMPARED = 64 };
-    const lumet_view *view = &node->view;
-    if (node->count > 0 && !lm_is_dense(view))
-        return with_layout(state, emit_read(state, LM_READ_STRIDED, node, view->dtype), view);
-    for (int i = 0; i < (int)state->program->instructions.count && i < MOST_COMPARED; i++) {
-        const lm_instruction *other = at(state, i); /* views of one input are read once */
-        if (other->opcode == LM_READ_DENSE && other->dtype == view->dtype &&
-            other->count == node->count &&
-            state->inputs->items[other->input]->view.data == view->data)
-            return lm_readable(state->context, node) ? i : FAILED;
-    }
-    return emit_read(state, LM_READ_DENSE, node, view->dtype);
+    const bool is_dense = node->count == 0 || lm_is_dense(&node->view);
+    return emit_read(state, is_dense ? LM_READ_DENSE : LM_READ_STRIDED, node, node->view.dtype);
 }
 
 static int value_of(lowering *state, lm_tensor *node);
@@ -137,7 +165,7 @@ static int emit_repeat(lowering *state, const lm_tensor *node, lm_tensor *source
         operand == FAILED ? FAILED : emit(state, LM_REPEAT, node, lm_held_as(node), operand);
     if (index != FAILED)
         at(state, index)->run = run;
-    return index;
+    return shared(state, index);
 }
 
 /* Lowers a node's operands, and then the node. */
@@ -168,12 +196,13 @@ static int emit_operation(lowering *state, lm_opcode opcode, lm_tensor *node) {
     memcpy(made->operands, operands, sizeof operands);
     made->operation = lm_operation_of(node);
     made->uniform = uniform, made->by_run = by_run, made->run = run;
-    if (!lm_has_window(recipe->op))
-        return index;
-    lm_layout *layout = add_layout(state, index);
-    if (layout)
+    if (lm_has_window(recipe->op)) {
+        lm_layout *layout = add_layout(state, index);
+        if (!layout)
+            return FAILED;
         lm_window_layout(node, layout);
-    return layout ? index : FAILED;
+    }
+    return opcode == LM_REDUCE ? index : shared(state, index);
 }
 
 static int compute(lowering *state, lm_tensor *node) {
@@ -203,9 +232,19 @@ static int value_of(lowering *state, lm_tensor *node) {
 }
 
 static int write_sink(lowering *state, const lm_sink *sink) {
-    const lumet_view *target = sink->into ? sink->into : &sink->node->view;
     if (sink->kind == LM_SINK_STREAM)
         return emit_operation(state, LM_REDUCE, sink->node);
+    const lumet_view *target = sink->into ? sink->into : &sink->node->view;
+    int64_t given[LUMET_MAX_RANK], strides[LUMET_MAX_RANK];
+    const lumet_view turned = {target->data, target->dtype, target->rank, sink->node->dims,
+                               strides};
+    if (sink->transposition) {
+        lm_dense_strides(target->rank, target->shape, given);
+        for (int axis = 0; axis < target->rank; axis++)
+            strides[sink->transposition->source[axis]] =
+                (target->strides ? target->strides : given)[axis];
+        target = &turned;
+    }
     const int index = value_as(state, sink->node, target->dtype);
     if (index == FAILED || (lm_needs_register(at(state, index)) && lm_is_dense(target)))
         return index;

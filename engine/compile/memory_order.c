@@ -3,7 +3,6 @@
 #include "compile/compile.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* How many neighbours, of `count` elements in all, an instruction lets be shuffled. */
 static int64_t freedom_of(const lm_instruction *instruction, int64_t count) {
@@ -19,12 +18,6 @@ static int64_t freedom_of(const lm_instruction *instruction, int64_t count) {
     const bool elementwise = opcode == LM_READ_STRIDED || opcode == LM_CONVERT ||
                              (lm_is_elementwise(instruction) && !instruction->by_run);
     return elementwise && instruction->output < 0 && instruction->count == count ? count : 1;
-}
-
-static bool lie_alike(const lm_layout *a, const lm_layout *b) {
-    const size_t bytes = (size_t)a->rank * sizeof(int64_t);
-    return a->rank == b->rank && memcmp(a->sizes, b->sizes, bytes) == 0 &&
-           memcmp(a->strides, b->strides, bytes) == 0;
 }
 
 /* With the axes that lie within `freedom` elements sorted by their strides. */
@@ -55,9 +48,10 @@ bool lm_follow_memory_order(lm_heap *heap LM_UNUSED, lm_program *program, int *l
     const int64_t count = lm_product(layouts->sizes, 0, layouts->rank);
     int64_t freedom = count;
     for (const lm_instruction *each = code; freedom > 1 && each < end; each++)
-        freedom = each->opcode == LM_READ_STRIDED && !lie_alike(layouts, &layouts[each->layout])
-                      ? 1
-                      : lm_gcd(freedom, freedom_of(each, count));
+        freedom =
+            each->opcode == LM_READ_STRIDED && !lm_same_layout(layouts, &layouts[each->layout])
+                ? 1
+                : lm_gcd(freedom, freedom_of(each, count));
     if (freedom <= 1)
         return true;
     const lm_layout sorted = in_memory_order(layouts, freedom);

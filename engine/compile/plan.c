@@ -1,5 +1,7 @@
 #include "compile/plan.h"
 
+#include "graph/build.h"
+#include "graph/rewrites.h"
 #include "graph/views.h"
 
 /* A fused node is computed again by each pass that needs it. Once that has cost this many
@@ -10,7 +12,9 @@ typedef struct entry {
     lm_sink sink; /* what it would be as one */
     int cost;     /* of the fused expression that ends here, in operations */
     bool stored;
-    bool awaited; /* a later stage reads it from memory */
+    bool awaited;   /* a later stage reads it from memory */
+    bool is_read;   /* by another node */
+    bool is_spread; /* it is stretched again further on, as a softmax's sum is */
 } entry;
 
 typedef struct planner {
@@ -53,11 +57,20 @@ static lm_tiling own_tiling(const lm_tensor *node) {
     return tiling;
 }
 
-/* The longest row that is worth fusing the node's own operation for. */
-static int64_t longest_row(const lm_tensor *node) {
-    const bool stretches =
-        node->recipe.op == LM_OP_WINDOW && node->count > node->recipe.inputs[0]->count;
-    return can_stream(node) || stretches || node->recipe.slabs == 1 ? LM_NARROW_ROW : LM_WIDEST_ROW;
+static bool stretches(const lm_tensor *node) {
+    return node->recipe.op == LM_OP_WINDOW && node->count > node->recipe.inputs[0]->count;
+}
+
+/* The longest row that is worth fusing the node's own operation for. A long row's total streams
+ * through a smaller cache, unless the row is wanted again once the total is known. */
+static int64_t longest_row(const planner *plan, const lm_tensor *node) {
+    enum { LEAST_ROWS = 4 }; /* for threads to share */
+    const bool is_wanted_again = entry_of(plan, node)->is_spread &&
+                                 node->recipe.slabs >= LEAST_ROWS &&
+                                 LM_IS_ON(plan->context, long_rows);
+    return (can_stream(node) && !is_wanted_again) || stretches(node) || node->recipe.slabs == 1
+               ? LM_NARROW_ROW
+               : LM_WIDEST_ROW;
 }
 
 static entry decide(const planner *plan, lm_tensor *node) {
@@ -66,7 +79,7 @@ static entry decide(const planner *plan, lm_tensor *node) {
     entry *inputs[3] = {0};
     lm_tiling fused = own;
     int64_t allowed =
-        lm_row_width(own) <= longest_row(node) ? lm_max(LM_NARROW_ROW, lm_row_width(own)) : 0;
+        lm_row_width(own) <= longest_row(plan, node) ? lm_max(LM_NARROW_ROW, lm_row_width(own)) : 0;
     const bool too_long = allowed == 0;
     for (int i = 0; i < lm_ops[recipe->op].arity; i++) {
         inputs[i] = entry_of(plan, recipe->inputs[i]);
@@ -79,7 +92,8 @@ static entry decide(const planner *plan, lm_tensor *node) {
     }
     const bool fuses = lm_row_width(fused) <= allowed;
 
-    entry result = {.sink = {.node = node, .tiling = own}, .cost = 1};
+    entry result = {
+        .sink = {.node = node, .tiling = own}, .cost = 1, .is_read = entry_of(plan, node)->is_read};
     if (can_stream(node) && (!fuses || lm_is_summary(recipe->op))) {
         result.sink.kind = LM_SINK_STREAM;
         result.sink.tiling =
@@ -109,22 +123,43 @@ static bool visit(planner *plan, lm_tensor *node) {
             return false;
     node->mark = plan->mark;
     node->slot = (uint32_t)plan->entries.count;
-    return add_entry(plan, decide(plan, node));
+    return add_entry(plan, (entry){.sink.node = node});
 }
 
-static bool add_request(planner *plan, lm_request request) {
-    lm_tensor *node = request.tensor;
-    if (!visit(plan, node))
-        return false;
-    const bool pending = !node->view.data;
-    if (request.into && node->count > 0) {
-        entry copy = {.sink = {node, request.into, {node->count, node->count}}, .stored = true};
-        if (pending)
-            absorb(&copy, entry_of(plan, node));
+/* From the results back to the inputs. */
+static void note_uses(const planner *plan) {
+    for (size_t at = plan->entries.count; at-- > 0;) {
+        const entry *user = &plan->entries.items[at];
+        const lm_tensor *node = user->sink.node;
+        for (int i = 0; i < lm_ops[node->recipe.op].arity; i++) {
+            entry *input = entry_of(plan, node->recipe.inputs[i]);
+            if (!input)
+                continue;
+            input->is_read = true;
+            input->is_spread |= stretches(node) || (user->is_spread && !can_stream(node));
+        }
+    }
+}
+
+/* A transposition that goes to a host's memory is done by the writing. */
+static lm_tensor *source_of(const lm_request *request) {
+    return request->into ? lm_before_transposing(request->tensor) : request->tensor;
+}
+
+/* What reads a requested node may share its pass, and so finds it in cache. */
+static bool add_request(planner *plan, const lm_request *request) {
+    lm_tensor *node = source_of(request);
+    entry *own = entry_of(plan, node);
+    if (request->into && node->count > 0) {
+        entry copy = {.sink = {node, request->into, {node->count, node->count}}, .stored = true};
+        if (node != request->tensor)
+            copy.sink.transposition = &request->tensor->recipe.parameters.window;
+        if (own)
+            absorb(&copy, own);
         return add_entry(plan, copy);
     }
-    if (pending)
-        entry_of(plan, node)->stored = true;
+    if (own)
+        own->stored = true, own->awaited |= own->is_read;
     return true;
 }
 
@@ -177,7 +212,13 @@ bool lm_plan(lm_context *context, const lm_request *requests, size_t count, lm_s
     planner plan = {.context = context, .mark = ++context->serial};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = add_request(&plan, requests[i]);
+        ok = visit(&plan, source_of(&requests[i]));
+    if (ok)
+        note_uses(&plan);
+    for (size_t i = 0; ok && i < plan.entries.count; i++)
+        plan.entries.items[i] = decide(&plan, plan.entries.items[i].sink.node);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_request(&plan, &requests[i]);
     ok = ok && list_sinks(&plan, sinks);
     LM_LIST_FREE(&context->heap, plan.entries);
     return ok;

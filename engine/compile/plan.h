@@ -25,15 +25,6 @@ static inline lm_tiling lm_join_tilings(lm_tiling a, lm_tiling b) {
     return (lm_tiling){lm_gcd(a.rows, b.rows), lm_max(a.widest, b.widest)};
 }
 
-/* About 1,024 elements, so that a program's registers stay in the first cache. Wide rows get more,
- * or the instructions on one value for each row would take most of the time. */
-static inline int64_t lm_usual_tile_rows(lm_tiling tiling) {
-    enum { TILE = 1024, LEAST_ROWS = 16, LARGEST_TILE = 8192 };
-    const int64_t width = lm_max(1, lm_row_width(tiling)),
-                  rows = lm_max(lm_max(1, TILE / width), lm_min(LEAST_ROWS, LARGEST_TILE / width));
-    return lm_min(rows >= LEAST_ROWS ? rows / LEAST_ROWS * LEAST_ROWS : rows, tiling.rows);
-}
-
 typedef enum lm_sink_kind {
     LM_SINK_STORE,  /* tiles are written as they come */
     LM_SINK_STREAM, /* a reduction that spans tiles */
@@ -47,6 +38,7 @@ typedef struct lm_sink {
     lm_tiling tiling;
     int stage; /* it reads only from sinks of earlier stages */
     lm_sink_kind kind;
+    const lm_window *transposition; /* that gives the axes of `into`, or NULL */
 } lm_sink;
 
 typedef LM_LIST(lm_sink) lm_sink_list;

@@ -36,7 +36,8 @@ static int print_action(const lm_context *context, const lm_instruction *instruc
 
 void lm_print_program(const lm_context *context, const lm_program *program,
                       const lm_tensor_list *inputs, FILE *out) {
-    fprintf(out, "pass over %" PRId64 " values\t0\n", program->widest);
+    fprintf(out, "pass over %" PRId64 " values%s\t0\n", program->widest,
+            program->by_columns ? ", column by column" : "");
     for (size_t index = 0; index < program->instructions.count; index++) {
         const lm_instruction *instruction = &program->instructions.items[index];
         const bool computes = instruction->opcode == LM_COMPUTE || instruction->opcode == LM_REDUCE;

@@ -37,6 +37,30 @@ bool lm_reorder(lm_heap *heap, lm_program *program, int *levels) {
     return true;
 }
 
+bool lm_multiplies_matrices(const lm_program *program) {
+    for (size_t i = 0; i < program->instructions.count; i++) {
+        const lm_instruction *each = &program->instructions.items[i];
+        if (each->opcode == LM_COMPUTE && each->operation.op == LM_OP_MATMUL &&
+            each->operation.whole)
+            return true;
+    }
+    return false;
+}
+
+/* About 1,024 elements, so that a program's registers stay in the first cache. Wide rows get more,
+ * or the instructions on one value for each row would take most of the time. */
+int64_t lm_usual_tile_rows(const lm_program *program) {
+    enum { TILE = 1024, LEAST_ROWS = 16, LARGEST_TILE = 8192, LEAST_COLUMN = 128 };
+    const int64_t width = lm_max(1, program->widest / program->rows);
+    int64_t rows = lm_max(lm_max(1, TILE / width), lm_min(LEAST_ROWS, LARGEST_TILE / width));
+    enum { PRODUCT_ROWS = 96, LARGEST_PRODUCT = 1 << 19 };
+    if (lm_multiplies_matrices(program)) /* which copies the second for each tile */
+        rows = lm_max(rows, lm_min(PRODUCT_ROWS, LARGEST_PRODUCT / width));
+    if (program->by_columns)
+        rows = lm_max(LARGEST_TILE / width / LEAST_COLUMN, 1) * LEAST_COLUMN;
+    return lm_min(rows >= LEAST_ROWS ? rows / LEAST_ROWS * LEAST_ROWS : rows, program->rows);
+}
+
 bool lm_add_group(lm_heap *heap, lm_program *program, lm_group group) {
     if (!LM_LIST_ROOM(heap, program->groups))
         return false;

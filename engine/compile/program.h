@@ -49,6 +49,7 @@ typedef struct lm_group {
 
 typedef struct lm_program {
     int64_t rows, widest; /* see lm_tiling */
+    bool by_columns;      /* whether a tile's values lie column by column, and not row by row */
     LM_LIST(lm_instruction) instructions;
     LM_LIST(lm_layout) layouts;
     LM_LIST(lm_group) groups;
@@ -57,6 +58,11 @@ typedef struct lm_program {
 /* Puts the instructions in order of their levels, and otherwise as they stand. `levels` gets each
  * one's level at its new position. */
 bool lm_reorder(lm_heap *heap, lm_program *program, int *levels);
+
+bool lm_multiplies_matrices(const lm_program *program);
+
+/* How many rows suit a tile, before its registers are known. */
+int64_t lm_usual_tile_rows(const lm_program *program);
 
 bool lm_add_group(lm_heap *heap, lm_program *program, lm_group group);
 
@@ -69,6 +75,20 @@ static inline bool lm_is_elementwise(const lm_instruction *instruction) {
 static inline bool lm_is_in(const lm_program *program, const lm_instruction *instruction,
                             lm_group_kind kind) {
     return instruction->group >= 0 && program->groups.items[instruction->group].kind == kind;
+}
+
+static inline bool lm_is_dense_output(const lm_instruction *instruction) {
+    return instruction->output >= 0 && instruction->opcode < LM_WRITE_STRIDED;
+}
+
+/* Whether the instruction and its operands have one value for each row, or for all. */
+static inline bool lm_has_one_column(const lm_program *program, const lm_instruction *instruction) {
+    bool has_one = instruction->width == 1;
+    for (int i = 0; i < 3 && instruction->operands[i] >= 0; i++) {
+        const lm_instruction *operand = &program->instructions.items[instruction->operands[i]];
+        has_one &= operand->width == 1 || operand->opcode <= LM_READ_SCALAR;
+    }
+    return has_one;
 }
 
 static inline bool lm_needs_register(const lm_instruction *instruction) {

@@ -27,6 +27,7 @@ bool lm_rewrite_program(lm_context *context, lm_program *program) {
         lm_program_rewrite *apply;
     } stage[] = {
         {LM_REWRITE_memory_order, lm_follow_memory_order},
+        {LM_REWRITE_column_tiles, lm_tile_by_columns},
         {LM_REWRITE_adding_in_place, add_in_place},
         {LM_REWRITE_rank_counts, lm_group_rank_counts},
         {LM_REWRITE_fused_loops, lm_group_fused_loops},

@@ -56,7 +56,8 @@ static bool find_room(lm_context *context, lm_tensor *node, bool in_place, int64
 
 bool lm_compute_at_once(lm_context *context, lm_tensor *node, bool in_place) {
     const size_t mark = context->temporaries.count;
-    static const lm_work blank = {.threads = 1}; /* copying this is quicker than clearing */
+    static lm_workers alone = {.threads = 1};
+    static const lm_work blank = {.workers = &alone}; /* copying this is quicker than clearing */
     lm_work work;
     memcpy(&work, &blank, sizeof work);
     work.slabs = node->recipe.slabs;

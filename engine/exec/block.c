@@ -1,7 +1,6 @@
 #include "exec/block.h"
 
 #include "exec/fold.h"
-#include "kernels/plain/eigh.h"
 #include "kernels/plain/index.h"
 #include "kernels/plain/order.h"
 #include "kernels/plain/scan.h"
@@ -16,7 +15,7 @@ size_t lm_block_scratch(const lm_operation *operation) {
                         lm_min(operation->parameters.along.inner, 2));
     case LM_OP_ARGSORT:
     case LM_OP_RANK: return lm_sort_scratch(extent);
-    case LM_OP_EIGH: return lm_eigh_scratch(extent);
+    case LM_OP_EIGH: return (size_t)(extent * (extent + 2)) * sizeof(double);
     default: return 0;
     }
 }
@@ -47,21 +46,36 @@ static void move_window(lm_transfer transfer, const lm_operation *operation, con
 
 static void count_along(lm_block block, int64_t first, int64_t *out) {
     int64_t repeated = first % block.inner, position = first / block.inner % block.extent;
-    for (int64_t i = 0; i < block.slabs; i++) {
-        out[i] = position;
-        if (++repeated == block.inner) {
-            repeated = 0;
-            position = position + 1 == block.extent ? 0 : position + 1;
-        }
+    const int64_t step = block.inner == 1;
+    for (int64_t left = block.slabs, run; left > 0; left -= run, out += run, repeated = 0) {
+        run = lm_min(left, step ? block.extent - position : block.inner - repeated);
+        for (int64_t i = 0; i < run; i++)
+            out[i] = position + i * step;
+        position = step || position + 1 == block.extent ? 0 : position + 1;
     }
 }
 
-static void multiply(const lm_linear_kernels *kernels, lm_block block, bool one_matrix,
-                     const double *a, const double *b, double *out) {
-    const int64_t rows = one_matrix ? block.slabs : block.length;
-    for (int64_t slab = 0; slab < (one_matrix ? 1 : block.slabs); slab++)
-        kernels->matmul(rows, block.extent, block.inner, a + slab * rows * block.extent,
-                        b + slab * block.extent * block.inner, out + slab * rows * block.inner);
+static void multiply(lm_matmul_kernel *matmul, const lm_operation *operation, lm_block block,
+                     lm_work *work) {
+    enum { LEAST_SLOW = 1 << 16 };
+    const int64_t rows = operation->whole ? block.slabs : block.length,
+                  line = block.extent * lm_dtype_size(operation->reads_as[0]);
+    for (int64_t slab = 0; slab < (operation->whole ? 1 : block.slabs); slab++) {
+        if (block.extent * block.inner >= LEAST_SLOW && lm_must_stop(work->workers))
+            return;
+        matmul(rows, block.extent, block.inner, (const char *)work->in[0] + slab * rows * line,
+               (const char *)work->in[1] + slab * block.inner * line,
+               (double *)work->out + slab * rows * block.inner);
+    }
+}
+
+static void argsort(const lm_lane_kernels *vector, lumet_dtype lane, lm_block block,
+                    bool descending, lm_work *work) {
+    const int64_t done = vector->top(block, descending, work->in[0], work->out);
+    block.slabs -= done;
+    lm_argsort_block(block, lane, descending,
+                     (const char *)work->in[0] + done * block.extent * lm_dtype_size(lane),
+                     (int64_t *)work->out + done * block.length, work->scratch, work->workers);
 }
 
 void lm_run_block(const lm_kernels *kernels, const lm_operation *operation, lm_work *work) {
@@ -107,11 +121,9 @@ void lm_run_block(const lm_kernels *kernels, const lm_operation *operation, lm_w
     case LM_OP_LOGCUMSUMEXP: lm_logcumsumexp_block(block, a, out); break;
     case LM_OP_ARGCUMMAX: lm_argcummax_block(block, lane, a, out); break;
     case LM_OP_RECUR: lm_recur_block(block, flag, a, b, out); break;
-    case LM_OP_SORT: lm_sort_block(block, lane, a, out, work->scratch, work->threads); break;
-    case LM_OP_ARGSORT:
-        lm_argsort_block(block, lane, flag, a, out, work->scratch, work->threads);
-        break;
-    case LM_OP_RANK: lm_rank_block(block, lane, a, out, work->scratch, work->threads); break;
+    case LM_OP_SORT: lm_sort_block(block, lane, a, out, work->scratch, work->workers); break;
+    case LM_OP_ARGSORT: argsort(vector, lane, block, flag, work); break;
+    case LM_OP_RANK: lm_rank_block(block, lane, a, out, work->scratch, work->workers); break;
     case LM_OP_SEARCH: search(vector, lane, block, flag, a, b, out); break;
     case LM_OP_TAKE:
         if (operation->whole == 1) /* each position is a slab */
@@ -125,12 +137,12 @@ void lm_run_block(const lm_kernels *kernels, const lm_operation *operation, lm_w
         break;
     case LM_OP_DIFFERENCE:
     case LM_OP_REMAINDER: kernels->integers(op, operation->reads_as, work->slabs, a, b, out); break;
-    case LM_OP_MATMUL: multiply(vector->linear, block, operation->whole != 0, a, b, out); break;
+    case LM_OP_MATMUL: multiply(vector->matmul, operation, block, work); break;
     case LM_OP_CORRELATE: vector->linear->correlate(block, a, b, out); break;
     case LM_OP_EIGH:
         for (int64_t slab = 0, n = block.extent; slab < block.slabs; slab++)
-            lm_eigh_block(n, (const double *)a + slab * n * n, (double *)out + slab * n * (n + 1),
-                          work->scratch);
+            kernels->eigh(n, block.length > 1, (const double *)a + slab * n * n,
+                          (double *)out + slab * n * block.length, work->scratch, work->workers);
         break;
     default: break;
     }

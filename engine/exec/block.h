@@ -2,6 +2,7 @@
 #ifndef LM_BLOCK_H
 #define LM_BLOCK_H
 
+#include "base/threads.h"
 #include "graph/operation.h"
 #include "kernels/kernels.h"
 
@@ -13,7 +14,7 @@ typedef struct lm_work {
     const lm_layout *window; /* if the operation has one */
     void *out, *scratch;
     lm_ahead ahead;
-    int threads; /* that one long sort may use */
+    lm_workers *workers; /* for long operations */
 } lm_work;
 
 size_t lm_block_scratch(const lm_operation *operation);

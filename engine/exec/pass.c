@@ -7,7 +7,6 @@
 #include "graph/read.h"
 #include "graph/rewrites.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 enum { TILES_BETWEEN_LOOKS = 64, TILES_BETWEEN_TIMINGS = 16 };
@@ -65,17 +64,8 @@ typedef struct running {
     const lm_pass *pass;
     char *workspaces; /* one for each thread */
     size_t workspace_bytes;
-    atomic_bool stopped;
     double *seconds; /* when profiling: by instruction, of some tiles on the caller's thread */
 } running;
-
-/* Only the caller's own thread asks the host. */
-static bool is_stopped(running *run, int worker) {
-    const lm_context *context = run->pass->context;
-    if (worker == 0 && context->must_stop && context->must_stop(context->heap.owner))
-        run->stopped = true;
-    return run->stopped;
-}
 
 static void run_chunk(void *job, int64_t chunk, int worker) {
     running *run = job;
@@ -83,7 +73,8 @@ static void run_chunk(void *job, int64_t chunk, int worker) {
     const int64_t past = lm_min((chunk + 1) * schedule->chunk_rows, run->pass->program.rows);
     for (int64_t row = chunk * schedule->chunk_rows, tiles = 0; row < past;
          row += schedule->tile_rows) {
-        if (tiles++ % TILES_BETWEEN_LOOKS == 0 && is_stopped(run, worker))
+        lm_workers *workers = run->pass->workers;
+        if (tiles++ % TILES_BETWEEN_LOOKS == 0 ? lm_must_stop(workers) : workers->stopped)
             return;
         lm_run_tile(run->pass, chunk, row, lm_min(schedule->tile_rows, past - row),
                     run->workspaces + (size_t)worker * run->workspace_bytes,
@@ -142,12 +133,13 @@ static bool run_chunks(const lm_pass *pass, lm_sink *const *sinks) {
     else
         lm_parallel_for(threads, pass->schedule.chunks, run_chunk, &run);
     lm_free(&context->heap, run.workspaces, (size_t)threads * run.workspace_bytes);
-    for (size_t index = 0; !run.stopped && index < pass->program.instructions.count; index++) {
+    for (size_t index = 0; !pass->workers->stopped && index < pass->program.instructions.count;
+         index++) {
         const lm_instruction *instruction = &pass->program.instructions.items[index];
         if (instruction->opcode == LM_REDUCE)
             combine_chunks(pass, (int)index, &sinks[instruction->output]->node->view);
     }
-    return !run.stopped;
+    return !pass->workers->stopped;
 }
 
 static bool bind_and_run(lm_pass *pass, const lm_tensor_list *inputs, lm_sink *const *sinks) {
@@ -172,7 +164,9 @@ static bool bind_and_run(lm_pass *pass, const lm_tensor_list *inputs, lm_sink *c
 
 bool lm_run_pass(lm_context *context, lm_sink *const *sinks, size_t count, lm_tiling tiling) {
     const size_t mark = context->temporaries.count;
-    lm_pass pass = {context, {tiling.rows, tiling.widest}};
+    lm_workers workers = {context->threads, context->must_stop, context->heap.owner,
+                          pthread_self()};
+    lm_pass pass = {context, &workers, {tiling.rows, tiling.widest}};
     lm_tensor_list inputs = {0};
     bool ok = lm_lower(context, sinks, count, &pass.program, &inputs) &&
               lm_rewrite_program(context, &pass.program);

@@ -41,6 +41,7 @@ typedef struct lm_schedule {
 
 typedef struct lm_pass {
     lm_context *context;
+    lm_workers *workers;
     lm_program program;
     lm_bound *bindings; /* by instruction */
     lm_schedule schedule;
@@ -61,6 +62,10 @@ void lm_spread_prefetching(lm_pass *pass);
 size_t lm_workspace_bytes(const lm_pass *pass);
 void lm_run_tile(const lm_pass *pass, int64_t chunk, int64_t row, int64_t rows, char *workspace,
                  double *seconds);
+
+/* columns.c. Runs an instruction of a program whose tiles lie column by column. False if it runs as
+ * in any other. */
+bool lm_run_by_columns(const lm_pass *pass, int index, int64_t row, int64_t rows, lm_work *work);
 
 /* rank_counts.c. `outputs` has each instruction's counts for the tile, or a reduction's total. */
 void lm_run_rank_count(const lm_pass *pass, const lm_group *group, int64_t rows,

@@ -22,7 +22,7 @@ enum { TRANSPOSED_RUNS = 16, LARGEST_TRANSPOSED = 1 << 15 };
  * share, they grow longer before they grow in number. */
 void lm_cut_into_chunks(lm_pass *pass) {
     const lm_program *program = &pass->program;
-    const int64_t tile_rows = lm_usual_tile_rows((lm_tiling){program->rows, program->widest}),
+    const int64_t tile_rows = lm_usual_tile_rows(program),
                   most = lm_max(AMPLE_CHUNKS, lm_min(program->widest / LONG_CHUNK, MOST_CHUNKS));
     int64_t chunks = lm_min(program->widest / LEAST_CHUNK, most);
     for (size_t i = 0; i < program->instructions.count; i++) {
@@ -136,7 +136,7 @@ static int64_t rows_for_transposing(const lm_program *program) {
 /* Half a tile must still be long beside the cost of starting its instructions. */
 static bool can_halve(const lm_pass *pass, int64_t least_rows) {
     const int64_t half = pass->schedule.tile_rows / 2;
-    if (pass->schedule.tile_rows % 2 || half < least_rows)
+    if (pass->schedule.tile_rows % 2 || half < least_rows || lm_multiplies_matrices(&pass->program))
         return false;
     return (half >= LEAST_NARROW_TILE && half % 16 == 0) ||
            (least_rows == 0 && half >= LEAST_WIDE_ROWS &&
@@ -153,7 +153,8 @@ static int64_t largest_grouped_tile(const lm_program *program, int64_t elements)
 static void size_tiles(lm_pass *pass) {
     const lm_program *program = &pass->program;
     lm_schedule *schedule = &pass->schedule;
-    const int64_t least_rows = rows_for_transposing(program);
+    const int64_t least_rows =
+        program->by_columns ? schedule->tile_rows : rows_for_transposing(program);
     schedule->tile_rows = lm_max(schedule->tile_rows, least_rows);
     assign_registers(pass);
     int64_t widest = 0;

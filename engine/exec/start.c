@@ -39,6 +39,15 @@ static int64_t most_computed_at_once(const lm_context *context, lm_op op) {
     return lm_ops[op].kind == LM_KIND_TEST || lm_ops[op].kind == LM_KIND_LOGIC ? TINY_MASK : TINY;
 }
 
+/* Fused, the steps of a recurrence would each be planned, and run again for the gradient. */
+static bool is_step_sized(const lm_tensor *node) {
+    enum { LARGEST_STEP = 1 << 15 };
+    bool fits = node->count <= LARGEST_STEP;
+    for (int i = 0; i < lm_ops[node->recipe.op].arity; i++)
+        fits &= node->recipe.inputs[i]->count <= LARGEST_STEP;
+    return fits;
+}
+
 bool lm_start_node(lm_context *context, lm_tensor *node) {
     const lm_recipe *recipe = &node->recipe;
     if (node->count == 0) {
@@ -56,6 +65,12 @@ bool lm_start_node(lm_context *context, lm_tensor *node) {
             depth = (int)lm_max(depth, recipe->inputs[i]->depth);
     }
     node->depth = (uint8_t)(depth + 1);
+    if (context->is_stepping && is_step_sized(node) && LM_IS_ON(context, small_at_once)) {
+        for (int i = 0; i < lm_ops[recipe->op].arity; i++)
+            if (!lm_compute(context, recipe->inputs[i]))
+                return false;
+        tiny = true, depth = 0;
+    }
     if (depth > 0)
         return depth < MAX_DEPTH || lm_compute(context, node);
     const bool in_place = lm_can_work_in_place(context, node, 2);

@@ -141,7 +141,7 @@ void lm_run_tile(const lm_pass *pass, int64_t chunk, int64_t row, int64_t rows, 
     double since = seconds ? lm_now() : 0;
     lm_work work;
     work.scratch = registers + pass->schedule.register_bytes;
-    work.threads = pass->context->threads;
+    work.workers = pass->workers;
     for (int index = 0; index < (int)program->instructions.count; index++) {
         const lm_instruction *instruction = &code[index];
         const lm_bound *bound = &pass->bindings[index];
@@ -150,12 +150,16 @@ void lm_run_tile(const lm_pass *pass, int64_t chunk, int64_t row, int64_t rows, 
         const int64_t start = row * instruction->width, count = rows * instruction->width,
                       size = lm_dtype_size(instruction->dtype);
         void *out = values[index] =
-            instruction->output >= 0 && instruction->opcode < LM_WRITE_STRIDED
-                ? bound->out + start * size
-                : registers + slot->offset;
+            lm_is_dense_output(instruction) ? bound->out + start * size : registers + slot->offset;
         if (instruction->group >= 0) {
             join_group(pass, index, chunk, row, rows, values, &work);
             continue;
+        }
+        if (program->by_columns) {
+            set_operands(&work, pass, index, values, row);
+            work.out = out;
+            if (lm_run_by_columns(pass, index, row, rows, &work))
+                continue;
         }
         switch (instruction->opcode) {
         case LM_READ_WHOLE: values[index] = bound->in; break;
@@ -186,6 +190,8 @@ void lm_run_tile(const lm_pass *pass, int64_t chunk, int64_t row, int64_t rows, 
                                   ? &program->layouts.items[instruction->layout]
                                   : NULL;
                 lm_run_block(kernels, &instruction->operation, &work);
+                if (pass->workers->stopped)
+                    return;
             }
             break;
         case LM_WRITE_STRIDED:

@@ -46,6 +46,10 @@ lm_tensor *lm_first_along(lm_context *context, lm_tensor *x, int first);
 lm_tensor *lm_select(lm_context *context, lm_tensor *x, int axis, int64_t position);
 lm_tensor *lm_flip(lm_context *context, lm_tensor *x, int axis);
 lm_tensor *lm_permute(lm_context *context, lm_tensor *x, const int *sources);
+/* What `x` only transposes, if it is such a node and has no value yet; otherwise `x`. */
+lm_tensor *lm_before_transposing(lm_tensor *x);
+/* Whether it is a window that only puts the axes in another order. */
+bool lm_is_transposition(const lm_tensor *x);
 lm_tensor *lm_swap_last_axes(lm_context *context, lm_tensor *x);
 lm_tensor *lm_window_of(lm_context *context, lm_tensor *x, lm_window window, int rank,
                         const int64_t *shape);
@@ -98,7 +102,8 @@ lm_tensor *lm_pick(lm_context *context, lm_tensor *x, lm_tensor *labels, int axi
 /* linear.c */
 lm_tensor *lm_matmul(lm_context *context, lm_tensor *a, lm_tensor *b);
 lm_tensor *lm_correlate(lm_context *context, lm_tensor *x, lm_tensor *taps, int axis);
-/* (..., n + 1, n): the eigenvalues, then the eigenvectors as rows. */
-lm_tensor *lm_eigh(lm_context *context, lm_tensor *x);
+/* A row of eigenvalues, then the eigenvectors as rows; without `with_vectors`, perhaps not those.
+ */
+lm_tensor *lm_eigh(lm_context *context, lm_tensor *x, bool with_vectors);
 
 #endif

@@ -54,6 +54,7 @@ typedef struct lm_context {
     bool (*simplify)(struct lm_context *context, const lm_recipe *recipe, const lumet_view *result,
                      lm_tensor **simpler);
     bool (*start)(struct lm_context *context, lm_tensor *node);
+    bool is_stepping; /* whether a recurrence is running, whose small nodes are computed at once */
     uint64_t rewrites_off; /* a bit for each lm_rewrite */
 
     uint64_t serial; /* the source of ids and marks */

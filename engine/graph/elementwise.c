@@ -3,6 +3,7 @@
 
 #include "graph/make.h"
 #include "graph/read.h"
+#include "graph/rewrites.h"
 
 #include <float.h>
 #include <math.h>
@@ -183,6 +184,34 @@ bool lm_is_ordinary_constant(const lm_context *context, const lm_tensor *x) {
     return value != 0 && isfinite(value);
 }
 
+/* The greatest value of a mask, or of a sum or product of masks; or infinity. */
+static double greatest_count(const lm_context *context, const lm_tensor *x) {
+    if (x->weak) {
+        const double value = lm_read_real(context, x, 0);
+        return value >= 0 && value == trunc(value) ? value : INFINITY;
+    }
+    if (lm_lane(lm_held_as(x)) != LUMET_FLOAT32)
+        return INFINITY;
+    return x->view.dtype == LUMET_BOOL ? 1 : x->classes ? (double)x->classes - 1 : INFINITY;
+}
+
+/* Arithmetic on masks has dtype float64, but float32 is exact for it, and twice as quick. Gives
+ * the result's greatest size, or infinity. */
+static double size_if_counting(const lm_context *context, lm_op op, const lm_tensor *a,
+                               const lm_tensor *b) {
+    const bool multiplies = op == LM_OP_multiply || op == LM_OP_times;
+    if ((!multiplies && op != LM_OP_add && op != LM_OP_subtract) || (a->weak && b->weak) ||
+        !LM_IS_ON(context, narrow_lanes))
+        return INFINITY;
+    const double first = greatest_count(context, a), second = greatest_count(context, b);
+    return multiplies ? fmax(first, 1) * fmax(second, 1) : first + second;
+}
+
+/* A choice tests its mask against 0, so one whose values its lanes hold is used as it is. */
+static lm_tensor *as_mask(lm_context *context, lm_tensor *x, lumet_dtype lane) {
+    return x && !x->weak && x->view.dtype == lane ? x : lm_cast(context, x, LUMET_BOOL);
+}
+
 lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_tensor *c) {
     const lm_op_info *info = &lm_ops[op];
     if (info->kind == LM_KIND_LOGIC) {
@@ -190,7 +219,9 @@ lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_
         b = lm_cast(context, b, LUMET_BOOL);
     }
     b = info->arity > 1 ? b : a; /* so that no operand is absent */
-    c = info->arity < 3 ? a : op == LM_OP_select ? lm_cast(context, c, LUMET_BOOL) : c;
+    c = info->arity > 2 ? c : a;
+    if (a && b && op == LM_OP_select)
+        c = as_mask(context, c, chosen_dtype(context, a, b));
     if (!a || !b || !c)
         return NULL;
     lm_tensor *const operands[] = {a, b, c};
@@ -210,7 +241,12 @@ lm_tensor *lm_map(lm_context *context, lm_op op, lm_tensor *a, lm_tensor *b, lm_
             dtype = LUMET_FLOAT64;
         break;
     }
-    return make_map(context, op, operands, lm_lane(dtype), dtype);
+    const double size = dtype == LUMET_FLOAT64 ? size_if_counting(context, op, a, b) : INFINITY;
+    lm_tensor *result =
+        make_map(context, op, operands, size < 0x1p24 ? LUMET_FLOAT32 : lm_lane(dtype), dtype);
+    if (result && size < 0x1p24 && op != LM_OP_subtract)
+        result->classes = (uint32_t)size + 1;
+    return result;
 }
 
 lm_tensor *lm_cast(lm_context *context, lm_tensor *x, lumet_dtype dtype) {
@@ -218,11 +254,15 @@ lm_tensor *lm_cast(lm_context *context, lm_tensor *x, lumet_dtype dtype) {
         return x;
     if (!lm_is_float(dtype) && lm_is_tracked(context, x) && !(x = lm_detach(context, x)))
         return NULL;
-    const lm_recipe recipe = {.inputs = {x},
-                              .op = LM_OP_CAST,
-                              .slabs = x->count,
-                              .computed_as = (uint8_t)dtype,
-                              .reads_as = {(uint8_t)dtype}};
+    enum { LEAST_NARROW = 1024 }; /* fewer are likely to be stored at once */
+    const bool stays_narrow =
+        x->count >= LEAST_NARROW && lm_is_float(x->view.dtype) && LM_IS_ON(context, narrow_lanes);
+    if (stays_narrow && dtype == LUMET_BOOL)
+        return LM_MAP(context, ne, x, lm_integer(context, 0));
+    const uint8_t as =
+        (uint8_t)(stays_narrow && dtype == LUMET_FLOAT64 ? lm_lane(x->view.dtype) : dtype);
+    const lm_recipe recipe = {
+        .inputs = {x}, .op = LM_OP_CAST, .slabs = x->count, .computed_as = as, .reads_as = {as}};
     return lm_make(context, &recipe, dtype, x->view.rank, x->dims);
 }
 

@@ -13,8 +13,11 @@ static lm_tensor *multiply_matrices(lm_context *context, lm_tensor *a, lm_tensor
     lm_shape shape = lm_shape_of(&a->view);
     shape.sizes[last] = b->dims[b->view.rank - 1];
     const bool one_matrix = b->view.rank == 2;
-    lm_recipe recipe = lm_recipe_along(LM_OP_MATMUL, a, one_matrix ? last : last - 1, LUMET_FLOAT64,
-                                       LUMET_FLOAT64);
+    const lumet_dtype lane = lm_is_float(a->view.dtype) && lm_is_float(b->view.dtype)
+                                 ? lm_arithmetic_dtype(context, a, b)
+                                 : LUMET_FLOAT64;
+    lm_recipe recipe =
+        lm_recipe_along(LM_OP_MATMUL, a, one_matrix ? last : last - 1, lane, LUMET_FLOAT64);
     recipe.inputs[1] = b;
     recipe.whole = one_matrix ? 2 : 0;
     recipe.parameters.along.length = one_matrix ? 1 : a->dims[last - 1]; /* rows in a slab */
@@ -84,7 +87,7 @@ lm_tensor *lm_correlate(lm_context *context, lm_tensor *x, lm_tensor *taps, int 
     return lm_make_along(context, &recipe, dtype);
 }
 
-lm_tensor *lm_eigh(lm_context *context, lm_tensor *x) {
+lm_tensor *lm_eigh(lm_context *context, lm_tensor *x, bool with_vectors) {
     if (!x)
         return NULL;
     const int last = x->view.rank - 1;
@@ -92,6 +95,7 @@ lm_tensor *lm_eigh(lm_context *context, lm_tensor *x) {
         return LM_REFUSE(context, LUMET_ESHAPE, "a square matrix is needed, not shape %s",
                          LM_SHAPE_TEXT(x->view));
     lm_recipe recipe = lm_recipe_along(LM_OP_EIGH, x, last - 1, LUMET_FLOAT64, LUMET_FLOAT64);
-    recipe.parameters.along.length++;
+    with_vectors |= lm_is_tracked(context, x); /* the gradient needs them */
+    recipe.parameters.along.length = 1 + with_vectors * x->dims[last];
     return lm_make_along(context, &recipe, LUMET_FLOAT64);
 }

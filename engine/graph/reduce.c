@@ -105,7 +105,8 @@ static lm_tensor *exp_shifted(lm_context *context, lm_tensor *x, lm_tensor *shif
 static bool suits_one_kernel(const lm_context *context, const lm_tensor *x, unsigned axes) {
     const int last = x->view.rank - 1;
     return last >= 0 && axes == 1U << last && x->dims[last] > 0 && x->dims[last] <= LM_WIDEST_ROW &&
-           lm_is_float(x->view.dtype) && LM_IS_ON(context, row_logsumexp) &&
+           (!x->view.data || x->view.strides[last] == 1) && lm_is_float(x->view.dtype) &&
+           LM_IS_ON(context, row_logsumexp) &&
            (!lm_is_tracked(context, x) || context->batches[context->depth].values_only);
 }
 

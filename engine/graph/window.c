@@ -251,6 +251,21 @@ lm_tensor *lm_permute(lm_context *context, lm_tensor *x, const int *sources) {
     return moved ? lm_window_of(context, x, window, x->view.rank, shape) : x;
 }
 
+bool lm_is_transposition(const lm_tensor *x) {
+    const lm_tensor *whole = x->recipe.op == LM_OP_WINDOW ? x->recipe.inputs[0] : NULL;
+    if (!whole || whole->count != x->count || whole->view.rank != x->view.rank)
+        return false;
+    unsigned sources = 0;
+    for (int axis = 0; axis < x->view.rank; axis++)
+        if (x->recipe.parameters.window.step[axis] == 1)
+            sources |= 1U << x->recipe.parameters.window.source[axis];
+    return sources == lm_all_axes(x);
+}
+
+lm_tensor *lm_before_transposing(lm_tensor *x) {
+    return !x->view.data && lm_is_transposition(x) ? x->recipe.inputs[0] : x;
+}
+
 lm_tensor *lm_swap_last_axes(lm_context *context, lm_tensor *x) {
     if (!x)
         return NULL;

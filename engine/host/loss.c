@@ -18,7 +18,7 @@ typedef struct request {
     const lumet_derivative *wanted;
     const char *const *names;
     size_t count; /* of either */
-    bool summed;
+    bool summed, wants_value;
     double value;
     lumet_pullback *pullback;
 } request;
@@ -58,17 +58,20 @@ static void run_derive(lm_call *call, void *argument) {
     lua_State *L = call->L;
     lm_push_host_function(task->loss->engine, "derive");
     lua_pushboolean(L, task->summed);
+    lua_pushboolean(L, task->wants_value);
     lua_rawgeti(L, LUA_REGISTRYINDEX, task->loss->collection);
     lm_push_batch(call, &task->batch);
     push_buffers(call, task, task->batch.borrowed);
     lua_insert(L, 2);
-    lua_call(L, 7, 1);
+    lua_call(L, 8, 1);
     task->value = lua_tonumber(L, -1);
 }
 
 static lumet_status derive(request task, double *value) {
+    task.wants_value = value != NULL;
     const lumet_status status = lm_with_batch(task.loss->engine, &task.batch, run_derive, &task);
-    *value = task.value;
+    if (value)
+        *value = task.value;
     return status;
 }
 

@@ -93,8 +93,13 @@ lumet_status lumet_metric_copy(lumet_metric *metric, lumet_metric **copy) {
 }
 
 void lumet_metric_free(lumet_metric *metric) {
-    if (metric)
-        lm_let_go(metric->engine, (int[]){metric->result, metric->collection, metric->anchor});
+    enum { WORTH_COLLECTING = 8 << 20 }; /* in bytes of tensors, which Lua cannot see */
+    if (!metric)
+        return;
+    const lumet_engine *engine = metric->engine;
+    lm_let_go(engine, (int[]){metric->result, metric->collection, metric->anchor});
+    if (!lm_is_torn(engine) && engine->binding->context.heap.used >= WORTH_COLLECTING)
+        lua_gc(engine->L, LUA_GCCOLLECT, 0);
 }
 
 typedef struct request {

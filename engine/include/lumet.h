@@ -265,7 +265,8 @@ typedef struct lumet_derivative {
 /* Like lumet_metric_update, and also gives the batch's loss and its derivatives. The state changes
  * once, however many are wanted, and that may be none. A batch with no weight gives zeros. Fails
  * with LUMET_EUSAGE for a metric that is not a loss, and LUMET_ESCRIPT if the loss has no gradient.
- * After a failure the buffers hold nothing of use. */
+ * After a failure the buffers hold nothing of use. If `value` is NULL, the loss itself is not
+ * worked out, and its running mean leaves the batch out. */
 LUMET_API lumet_status lumet_loss_derive(lumet_metric *loss, const lumet_input *inputs,
                                          size_t count, const lumet_derivative *wanted,
                                          size_t wanted_count, double *value);

@@ -10,6 +10,8 @@
     extern lm_rank_count_kernel lm_rank_count_##isa##_##lane;                                      \
     extern lm_search_kernel lm_search_##isa##_##lane;                                              \
     extern lm_within_kernel lm_within_##isa##_##lane;                                              \
+    extern lm_top_kernel lm_top_##isa##_##lane;                                                    \
+    extern lm_matmul_kernel lm_matmul_##isa##_##lane;                                              \
     extern const lm_linear_kernels lm_linear_##isa##_##lane;                                       \
     extern const lm_loop_kernels lm_loop_##isa##_##lane;                                           \
     extern lm_logsumexp_kernel lm_logsumexp_##isa##_##lane;                                        \
@@ -17,11 +19,12 @@
 
 #define FOR_ANY_LANE(isa, lane)                                                                    \
     lm_map_##isa##_##lane, &lm_reduce_##isa##_##lane, lm_count_##isa##_##lane,                     \
-        lm_rank_count_##isa##_##lane, lm_search_##isa##_##lane, lm_within_##isa##_##lane
+        lm_rank_count_##isa##_##lane, lm_search_##isa##_##lane, lm_within_##isa##_##lane,          \
+        lm_top_##isa##_##lane
 
 #define FOR_REAL_LANE(isa, lane)                                                                   \
-    FOR_ANY_LANE(isa, lane), &lm_linear_##isa##_##lane, lm_add_moments_##isa##_##lane,             \
-        lm_logsumexp_##isa##_##lane, &lm_loop_##isa##_##lane
+    FOR_ANY_LANE(isa, lane), lm_matmul_##isa##_##lane, &lm_linear_##isa##_##lane,                  \
+        lm_add_moments_##isa##_##lane, lm_logsumexp_##isa##_##lane, &lm_loop_##isa##_##lane
 
 #define DEFINE_TABLE(isa, title)                                                                   \
     DECLARE_LANE(isa, f32)                                                                         \
@@ -31,10 +34,12 @@
     extern lm_convert_kernel *const lm_convert_##isa[LM_DTYPE_COUNT][LM_DTYPE_COUNT];              \
     extern lm_histogram_kernel lm_add_to_histogram_##isa##_i64;                                    \
     extern lm_integer_kernel lm_integers_##isa##_i64;                                              \
+    extern lm_eigh_kernel lm_eigh_##isa##_f64;                                                     \
     static const lm_kernels isa = {title,                                                          \
                                    lm_convert_##isa,                                               \
                                    lm_add_to_histogram_##isa##_i64,                                \
                                    lm_integers_##isa##_i64,                                        \
+                                   lm_eigh_##isa##_f64,                                            \
                                    {                                                               \
                                        [LUMET_FLOAT32] = {FOR_REAL_LANE(isa, f32)},                \
                                        [LUMET_FLOAT64] = {FOR_REAL_LANE(isa, f64)},                \

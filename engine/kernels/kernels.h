@@ -3,6 +3,7 @@
 #ifndef LM_KERNELS_H
 #define LM_KERNELS_H
 
+#include "base/threads.h"
 #include "kernels/fused_loop.h"
 #include "kernels/plain/histogram.h"
 #include "tensor/dtype.h"
@@ -65,10 +66,20 @@ typedef bool lm_within_kernel(int64_t count, const void *in, lm_range range);
 typedef int64_t lm_search_kernel(bool right, const void *sorted, int64_t extent, const void *values,
                                  int64_t count, int64_t *out);
 
+/* Does what lm_argsort_block does, for as many of the first slabs as suit it. Gives how many. */
+typedef int64_t lm_top_kernel(lm_block block, bool descending, const void *in, int64_t *out);
+
+/* (rows, depth) by (depth, columns) */
+typedef void lm_matmul_kernel(int64_t rows, int64_t depth, int64_t columns, const void *a,
+                              const void *b, double *out);
+
+/* Reads the lower triangle of the n by n `matrix`. `out` gets the eigenvalues in ascending order,
+ * and then, if they are wanted, their vectors as rows. All are NaN if the matrix is not finite.
+ * `scratch` has room for n + 2 rows. */
+typedef void lm_eigh_kernel(int64_t n, bool with_vectors, const double *matrix, double *out,
+                            double *scratch, lm_workers *workers);
+
 typedef struct lm_linear_kernels {
-    /* (rows, depth) by (depth, columns) */
-    void (*matmul)(int64_t rows, int64_t depth, int64_t columns, const void *a, const void *b,
-                   void *out);
     /* There are extent - length + 1 taps. */
     void (*correlate)(lm_block block, const void *in, const void *taps, void *out);
     lm_transposer *transpose;
@@ -101,6 +112,8 @@ typedef struct lm_lane_kernels {
     lm_rank_count_kernel *rank_count;
     lm_search_kernel *search;
     lm_within_kernel *within;
+    lm_top_kernel *top;
+    lm_matmul_kernel *matmul;
     const lm_linear_kernels *linear;
     lm_moments_kernel *add_moments;
     lm_logsumexp_kernel *logsumexp;
@@ -112,6 +125,7 @@ typedef struct lm_kernels {
     lm_convert_kernel *const (*convert)[LM_DTYPE_COUNT]; /* [from][to] */
     lm_histogram_kernel *histogram;
     lm_integer_kernel *integers;
+    lm_eigh_kernel *eigh;
     lm_lane_kernels lanes[LM_DTYPE_COUNT];
 } lm_kernels;
 

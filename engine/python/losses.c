@@ -10,21 +10,22 @@ static void list_derivatives(const lm_inputs *outputs, lumet_derivative *wanted)
     }
 }
 
-/* _derive(inputs, outputs, summed) */
+/* _derive(inputs, outputs, summed, wants_value) */
 PyObject *lm_derive(lm_runner *self, PyObject *arguments) {
     PyObject *given, *filled, *result = NULL;
-    int summed;
+    int summed, wants_value = true;
     lm_inputs batch, outputs;
     batch.count = outputs.count = 0, batch.elements = outputs.elements = 0;
-    if (PyArg_ParseTuple(arguments, "O!O!p", &PyDict_Type, &given, &PyDict_Type, &filled,
-                         &summed) &&
+    if (PyArg_ParseTuple(arguments, "O!O!p|p", &PyDict_Type, &given, &PyDict_Type, &filled, &summed,
+                         &wants_value) &&
         lm_add_inputs(&batch, given) && lm_add_inputs(&outputs, filled) &&
         lm_enter(self, batch.elements > LM_LENGTHY_ELEMENTS)) {
         lumet_derivative wanted[LM_MOST_INPUTS];
         list_derivatives(&outputs, wanted);
-        double value;
+        double value = NAN;
         const lumet_status status = (summed ? lumet_loss_derive_sum : lumet_loss_derive)(
-            self->metric, batch.inputs, batch.count, wanted, outputs.count, &value);
+            self->metric, batch.inputs, batch.count, wanted, outputs.count,
+            wants_value ? &value : NULL);
         result = lm_leave(self, lm_succeeded(self, status) ? PyFloat_FromDouble(value) : NULL);
     }
     lm_release_inputs(&batch);
@@ -87,9 +88,9 @@ PyObject *lm_pull_back(lm_runner *self, PyObject *arguments) {
 
 PyObject *lm_free_pullback(lm_runner *self, PyObject *handle) {
     lumet_pullback *pullback = PyCapsule_GetPointer(handle, "lumet_pullback");
-    if (!pullback || !lm_enter(self, false))
+    if (!pullback)
         return NULL;
-    lumet_pullback_free(pullback);
+    lm_drop(self->engine, NULL, pullback);
     PyCapsule_SetName(handle, "freed");
-    return lm_leave(self, Py_NewRef(Py_None));
+    Py_RETURN_NONE;
 }

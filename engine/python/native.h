@@ -12,7 +12,7 @@
 
 /* What the extension uses of Python's. It is set once, on import. */
 typedef struct lm_imports {
-    PyObject *ndarray, *to_input, *from_bytes, *error_for, *input_error, *warning;
+    PyObject *ndarray, *to_input, *from_bytes, *error_for, *input_error, *warning, *engine;
 } lm_imports;
 extern lm_imports lm_python;
 
@@ -44,20 +44,36 @@ bool lm_add_inputs(lm_inputs *batch, PyObject *by_name);
 void lm_release_inputs(lm_inputs *batch);
 PyObject *lm_to_python(const lumet_value *value);
 
-/* An engine with one metric or collection in it. */
-typedef struct lm_runner {
-    PyObject_HEAD lumet_engine *engine;
+/* A metric or pullback that was dropped while its engine was in use. */
+typedef struct lm_dropped {
+    struct lm_dropped *next;
     lumet_metric *metric;
+    lumet_pullback *pullback;
+} lm_dropped;
+
+/* The class _native.Engine. The GIL guards all but `native`. */
+typedef struct lm_engine {
+    PyObject_HEAD lumet_engine *native;
     PyThread_type_lock lock;
     _Atomic unsigned long user; /* the thread that has the lock */
     PyThreadState *released;    /* not NULL while that thread goes without the GIL */
     PyObject *warnings;         /* a list, of those still to be issued */
     int callers;                /* threads that have the lock or wait for it */
     unsigned generation;        /* that of the process, when the latest of them came */
+    long runners;
+    lm_dropped *dropped;
+} lm_engine;
+
+/* One metric or collection in an engine. */
+typedef struct lm_runner {
+    PyObject_HEAD lm_engine *engine;
+    lumet_metric *metric;
 } lm_runner;
 
 /* In session.c. Each use of an engine lies between lm_enter and lm_leave. */
-bool lm_open_engine(lm_runner *self, lumet_config config);
+extern PyType_Spec lm_engine_class;
+/* Frees them now, or when the engine is next idle. Either may be NULL. */
+void lm_drop(lm_engine *engine, lumet_metric *metric, lumet_pullback *pullback);
 bool lm_enter(lm_runner *self, bool lengthy); /* a lengthy call goes without the GIL */
 bool lm_succeeded(lm_runner *self, lumet_status status);
 PyObject *lm_leave(lm_runner *self, PyObject *result); /* gives `result`, which may be NULL */

@@ -11,8 +11,9 @@ static PyObject *finish(lm_runner *self, lumet_status status) {
 static bool load_member(lm_runner *self, PyObject *script, lumet_metric **member) {
     const char *name, *source;
     return PyArg_ParseTuple(script, "sz", &name, &source) &&
-           lm_succeeded(self, source ? lumet_metric_load_source(self->engine, name, source, member)
-                                     : lumet_metric_load(self->engine, name, member));
+           lm_succeeded(
+               self, source ? lumet_metric_load_source(self->engine->native, name, source, member)
+                            : lumet_metric_load(self->engine->native, name, member));
 }
 
 static PyObject *list_of_texts(const char *const *texts, size_t count) {
@@ -37,18 +38,9 @@ static PyObject *describe_metric(lm_runner *self, lumet_metric *metric) {
                          PyBool_FromLong(about->classes_are_numbers));
 }
 
-/* _open(scripts, as_collection, threads, trusted, time_limit, memory_limit): each one described. */
-static PyObject *open_scripts(lm_runner *self, PyObject *arguments) {
-    PyObject *scripts;
-    int as_collection;
-    lumet_config config = {0};
-    if (!PyArg_ParseTuple(arguments, "O!pipdd", &PyTuple_Type, &scripts, &as_collection,
-                          &config.threads, &config.trusted, &config.time_limit,
-                          &config.memory_limit) ||
-        !lm_open_engine(self, config) || !lm_enter(self, false))
-        return NULL;
+static PyObject *load_members(lm_runner *self, PyObject *scripts, bool as_collection) {
     const Py_ssize_t count = PyTuple_Size(scripts);
-    lumet_metric **members = PyMem_New(lumet_metric *, (size_t)count);
+    lumet_metric **members = (lumet_metric **)PyMem_Calloc((size_t)count + 1, sizeof(void *));
     PyObject *described = members ? PyList_New(count) : PyErr_NoMemory();
     for (Py_ssize_t i = 0; described && i < count; i++) {
         PyObject *about = load_member(self, PyTuple_GetItem(scripts, i), &members[i])
@@ -58,24 +50,46 @@ static PyObject *open_scripts(lm_runner *self, PyObject *arguments) {
             Py_CLEAR(described);
     }
     if (described && count == 1 && !as_collection)
-        self->metric = members[0];
-    else if (described && !lm_succeeded(self, lumet_metric_collect(self->engine, members,
+        self->metric = members[0], members[0] = NULL;
+    else if (described && !lm_succeeded(self, lumet_metric_collect(self->engine->native, members,
                                                                    (size_t)count, &self->metric)))
         Py_CLEAR(described);
+    for (Py_ssize_t i = 0; members && i < count; i++)
+        lumet_metric_free(members[i]);
     PyMem_Free((void *)members);
-    if (!described) {
-        lumet_close(self->engine);
-        self->engine = NULL;
+    return described;
+}
+
+static void leave_engine(lm_runner *self) {
+    if (self->engine) {
+        self->engine->runners--;
+        lm_drop(self->engine, self->metric, NULL);
     }
-    return lm_leave(self, described);
+    self->metric = NULL;
+    Py_CLEAR(self->engine);
+}
+
+/* _open(engine, scripts, as_collection): each one described. */
+static PyObject *open_scripts(lm_runner *self, PyObject *arguments) {
+    PyObject *engine, *scripts;
+    int as_collection;
+    if (!PyArg_ParseTuple(arguments, "O!O!p", lm_python.engine, &engine, &PyTuple_Type, &scripts,
+                          &as_collection))
+        return NULL;
+    if (self->engine)
+        return PyErr_Format(PyExc_RuntimeError, "this metric has already been made");
+    self->engine = (lm_engine *)Py_NewRef(engine);
+    self->engine->runners++;
+    PyObject *described =
+        lm_enter(self, false) ? lm_leave(self, load_members(self, scripts, as_collection)) : NULL;
+    if (!described)
+        leave_engine(self);
+    return described;
 }
 
 static void deallocate(lm_runner *self) {
     PyTypeObject *type = Py_TYPE((PyObject *)self);
-    lumet_close(self->engine);
-    if (self->lock)
-        PyThread_free_lock(self->lock);
-    Py_XDECREF(self->warnings);
+    leave_engine(self);
     ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
     Py_DECREF(type);
 }
@@ -226,7 +240,10 @@ static PyObject *evaluate(lm_runner *self, PyObject *arguments) {
     plan.resamples = resamples, plan.seed = seed;
     lumet_metric *evaluation;
     const lumet_status status = lumet_metric_evaluate(self->metric, &plan, &evaluation);
-    self->metric = evaluation ? evaluation : self->metric;
+    if (evaluation) {
+        lumet_metric_free(self->metric);
+        self->metric = evaluation;
+    }
     return finish(self, status);
 }
 
@@ -313,7 +330,9 @@ PyObject *PyInit__native(void) {
     lm_python.warning = import_from("lumet._errors", "ScriptWarning");
     PyObject *module = PyErr_Occurred() || !lm_import_numpy() ? NULL : PyModule_Create(&definition),
              *type = module ? PyType_FromSpec(&runner) : NULL;
-    if (!type || PyModule_AddObjectRef(module, "Runner", type) < 0 ||
+    lm_python.engine = type ? PyType_FromSpec(&lm_engine_class) : NULL;
+    if (!lm_python.engine || PyModule_AddObjectRef(module, "Runner", type) < 0 ||
+        PyModule_AddObjectRef(module, "Engine", lm_python.engine) < 0 ||
         PyModule_AddStringConstant(module, "version", lumet_version()) < 0)
         Py_CLEAR(module);
     Py_XDECREF(type);

@@ -2,6 +2,7 @@
 #include "python/native.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <time.h>
 
 /* A fork waits for other threads' calls to end, so that the child gets whole metrics. It gives up
@@ -62,19 +63,19 @@ static bool watch_forks(void) {
     return is_watching;
 }
 
-static void take_gil(lm_runner *self) {
+static void take_gil(lm_engine *self) {
     if (self->released)
         PyEval_RestoreThread(self->released);
     self->released = NULL;
 }
 
-static void drop_gil(lm_runner *self) {
+static void drop_gil(lm_engine *self) {
     self->released = PyEval_SaveThread();
 }
 
 /* Warnings wait for the end of the call, since a filter may turn them into exceptions. */
 static void on_message(void *user, int is_warning, const char *text) {
-    lm_runner *self = user;
+    lm_engine *self = user;
     take_gil(self);
     if (PyErr_Occurred())
         return;
@@ -95,20 +96,64 @@ static int should_stop(void *user) {
     return stop;
 }
 
-bool lm_open_engine(lm_runner *self, lumet_config config) {
-    if (self->lock)
-        return PyErr_Format(PyExc_RuntimeError, "this metric has already been made");
-    if (!watch_forks())
-        return false;
-    config.size = sizeof config;
-    config.on_message = on_message;
-    config.should_stop = should_stop;
-    config.user = self;
-    if (!(self->warnings = PyList_New(0)) || !(self->lock = PyThread_allocate_lock()))
-        return PyErr_NoMemory();
-    return (self->engine = lumet_open(&config)) ||
-           PyErr_Format(PyExc_ValueError, "lumet cannot start: %s", lumet_last_error(NULL));
+/* Engine(threads, trusted, time_limit, memory_limit) */
+static PyObject *open_engine(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(named)) {
+    lumet_config config = {
+        .size = sizeof config, .on_message = on_message, .should_stop = should_stop};
+    if (!PyArg_ParseTuple(arguments, "ipdd", &config.threads, &config.trusted, &config.time_limit,
+                          &config.memory_limit) ||
+        !watch_forks())
+        return NULL;
+    lm_engine *self = config.user = PyType_GenericAlloc(type, 0);
+    if (self && (!(self->warnings = PyList_New(0)) || !(self->lock = PyThread_allocate_lock())))
+        PyErr_NoMemory();
+    else if (self && !(self->native = lumet_open(&config)))
+        PyErr_Format(PyExc_ValueError, "lumet cannot start: %s", lumet_last_error(NULL));
+    if (self && !self->native)
+        Py_CLEAR(self);
+    return (PyObject *)self;
 }
+
+static void free_dropped(lm_engine *self) {
+    for (lm_dropped *first; (first = self->dropped); free(first)) {
+        self->dropped = first->next;
+        lumet_metric_free(first->metric);
+        lumet_pullback_free(first->pullback);
+    }
+}
+
+void lm_drop(lm_engine *engine, lumet_metric *metric, lumet_pullback *pullback) {
+    lm_dropped *dropped = malloc(sizeof *dropped); /* failing that, it goes with the engine */
+    if (dropped) {
+        *dropped = (lm_dropped){engine->dropped, metric, pullback};
+        engine->dropped = dropped;
+    }
+    if (engine->callers == 0)
+        free_dropped(engine);
+}
+
+static void close_engine(lm_engine *self) {
+    PyTypeObject *type = Py_TYPE((PyObject *)self);
+    free_dropped(self);
+    lumet_close(self->native);
+    if (self->lock)
+        PyThread_free_lock(self->lock);
+    Py_XDECREF(self->warnings);
+    PyObject_Free(self);
+    Py_DECREF(type);
+}
+
+static PyObject *count_users(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return PyLong_FromLong(((lm_engine *)self)->runners);
+}
+
+static PyMethodDef engine_methods[] = {{"users", count_users, METH_NOARGS, NULL}, {NULL}};
+static PyType_Slot engine_slots[] = {{Py_tp_new, (void *)open_engine},
+                                     {Py_tp_dealloc, (void *)close_engine},
+                                     {Py_tp_methods, engine_methods},
+                                     {0}};
+PyType_Spec lm_engine_class = {"lumet._native.Engine", sizeof(lm_engine), 0, Py_TPFLAGS_DEFAULT,
+                               engine_slots};
 
 static bool raise_error(lumet_status status, const char *message) {
     PyObject *error = PyObject_CallFunction(lm_python.error_for, "iy", (int)status, message);
@@ -118,7 +163,10 @@ static bool raise_error(lumet_status status, const char *message) {
     return false;
 }
 
-bool lm_enter(lm_runner *self, bool lengthy) {
+bool lm_enter(lm_runner *runner, bool lengthy) {
+    lm_engine *self = runner->engine;
+    if (!self)
+        return PyErr_Format(PyExc_RuntimeError, "this metric has not been made");
     for (int i = 0; process.forks && i < MOST_FORK_MILLISECONDS && !own_forks && !own_calls; i++)
         let_others_run();
     if (self->callers && self->generation != process.generation)
@@ -126,10 +174,8 @@ bool lm_enter(lm_runner *self, bool lengthy) {
                            "another thread was using this metric when the process forked, so the "
                            "child cannot; fork while it is idle, or make a new one in the child");
     const unsigned long thread = PyThread_get_thread_ident();
-    if (!self->engine || self->user == thread)
-        return PyErr_Format(PyExc_RuntimeError, self->engine
-                                                    ? "this thread is already using this metric"
-                                                    : "this metric has not been made");
+    if (self->user == thread)
+        return PyErr_Format(PyExc_RuntimeError, "this thread is already using this metric");
     self->generation = process.generation;
     self->callers++, process.calls++, own_calls++;
     if (!PyThread_acquire_lock(self->lock, NOWAIT_LOCK)) {
@@ -143,14 +189,16 @@ bool lm_enter(lm_runner *self, bool lengthy) {
     return true;
 }
 
-bool lm_succeeded(lm_runner *self, lumet_status status) {
-    take_gil(self);
+bool lm_succeeded(lm_runner *runner, lumet_status status) {
+    take_gil(runner->engine);
     if (PyErr_Occurred()) /* from a signal's handler */
         return false;
-    return status == LUMET_OK || raise_error(status, lumet_last_error(self->engine));
+    return status == LUMET_OK || raise_error(status, lumet_last_error(runner->engine->native));
 }
 
-PyObject *lm_leave(lm_runner *self, PyObject *result) {
+PyObject *lm_leave(lm_runner *runner, PyObject *result) {
+    lm_engine *self = runner->engine;
+    free_dropped(self);
     const Py_ssize_t count = PyList_Size(self->warnings);
     PyObject *heard = count && result ? PyList_GetSlice(self->warnings, 0, count) : NULL;
     if (count)

@@ -6,6 +6,7 @@
 #include "state/batch.h"
 #include "state/running_sum.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -51,73 +52,16 @@ void lm_accumulator_release(lm_context *context, lm_accumulator *accumulator) {
     lm_free(&context->heap, accumulator, sizeof *accumulator);
 }
 
-/* The weight of each column, given the factor that stretches over `values`. */
-static lm_tensor *total_weight(lm_context *context, lm_tensor *factor, const lm_tensor *values,
-                               unsigned axes) {
-    double repeats = 1;
-    for (int axis = 0; axis < values->view.rank; axis++)
-        if (axes >> axis & 1 &&
-            (!factor || factor->view.rank == 0 || factor->dims[axis] != values->dims[axis]))
-            repeats *= (double)values->dims[axis];
-    if (!factor)
-        return lm_number(context, repeats);
-    lm_tensor *sum = lm_reduce(context, LM_OP_SUM, factor, axes & lm_all_axes(factor), false);
-    return repeats == 1 ? sum : LM_MAP(context, multiply, sum, lm_number(context, repeats));
-}
-
-static lm_tensor *weighted_sum(lm_context *context, lm_tensor *values, lm_tensor *factor,
-                               unsigned axes) {
-    if (factor) { /* axes along which the factor is constant are summed first, with no multiplying
-                   */
-        unsigned constant = 0;
-        for (int axis = values->view.rank - 1;
-             axis >= 0 && (factor->view.rank == 0 || factor->dims[axis] == 1); axis--)
-            constant |= axes & 1U << axis;
-        values = LM_MAP(context, times, factor,
-                        constant ? lm_reduce(context, LM_OP_SUM, values, constant, true) : values);
-    }
-    return lm_reduce(context, LM_OP_SUM, values, axes, false);
-}
-
-static lm_tensor *extreme(lm_context *context, lm_statistic statistic, lm_tensor *values,
-                          lm_tensor *present, unsigned axes) {
-    if (values->count == 0)
-        return lm_reduce(context, LM_OP_SUM, values, axes, false); /* only its shape counts */
-    if (present)
-        values = LM_MAP(context, select, values,
-                        lm_number(context, statistic == LM_MIN ? INFINITY : -INFINITY), present);
-    return lm_reduce(context, statistic == LM_MIN ? LM_OP_MIN : LM_OP_MAX, values, axes, false);
-}
-
 lm_contribution lm_contribution_of(lm_context *context, const lm_accumulator *accumulator,
                                    lm_tensor *values, lm_tensor *weight, lm_tensor *mask) {
-    const lm_contribution failed = {0};
-    if (!values || (weight && !(weight = lm_line_up(context, weight, values, "weights"))) ||
-        (mask && !(mask = lm_line_up(context, mask, values, "a mask"))))
-        return failed;
-    if (accumulator->by_column && values->view.rank == 0) {
+    if (values && accumulator->by_column && values->view.rank == 0) {
         lm_set_error(&context->error, LUMET_ESHAPE,
                      "with axis = 0, the values need a row for each sample, not one number");
-        return failed;
+        return (lm_contribution){0};
     }
-    const bool weighted = weight || mask, sums = accumulator->statistic <= LM_MEAN;
-    lm_tensor *factor = weight && mask ? LM_MAP(context, times, weight, mask)
-                        : weight       ? weight
-                                       : mask;
-    if (!sums)
-        factor = lm_cast(context, factor, LUMET_BOOL);
-    if (weighted && !factor)
-        return failed;
-    const unsigned axes = accumulator->by_column ? 1 : lm_all_axes(values);
-    lm_contribution contribution = {
-        sums ? weighted_sum(context, values, factor, axes)
-             : extreme(context, accumulator->statistic, values, factor, axes),
-        total_weight(context, factor, values, axes)};
-    lm_insist_on_history(contribution.total);
-    if (contribution.total && contribution.weight && contribution.weight->count != 1)
-        contribution.weight = lm_broadcast(context, contribution.weight,
-                                           contribution.total->view.rank, contribution.total->dims);
-    return contribution.weight ? contribution : failed;
+    return lm_contribution_along(context, accumulator->statistic,
+                                 accumulator->by_column ? 1 : lm_all_axes(values), values, weight,
+                                 mask);
 }
 
 static void finish_undo(lm_context *context, lm_undo *undo, bool restore) {
@@ -168,6 +112,42 @@ static bool open_columns(lm_context *context, lm_accumulator *accumulator, const
     return true;
 }
 
+/* `rows` has one for each id. Room for groups doubles, so that growing takes linear time. */
+static bool open_groups(lm_context *context, lm_accumulator *accumulator, lm_groups groups,
+                        const lumet_view *rows) {
+    columns *old = accumulator->state;
+    lm_shape shape = lm_shape_of(rows);
+    if (shape.rank == 0 || shape.sizes[0] != groups.ids->count)
+        return LM_FAIL(&context->error, LUMET_ESHAPE,
+                       "there are %" PRId64 " keys, but the values have shape %s; give a key for "
+                       "each row",
+                       groups.ids->count, LM_SHAPE_TEXT(*rows));
+    const lumet_view all = {.rank = shape.rank, .shape = shape.sizes};
+    shape.sizes[0] = old ? old->shape.sizes[0] : groups.count;
+    if (!open_columns(context, accumulator, &all))
+        return false;
+    if (shape.sizes[0] >= groups.count)
+        return true;
+    shape.sizes[0] = lm_max(groups.count, 2 * shape.sizes[0]);
+    accumulator->state = NULL;
+    if (!open_columns(context, accumulator, &all)) {
+        accumulator->state = old;
+        return false;
+    }
+    memcpy(accumulator->state->items, old->items, (size_t)old->count * sizeof(column));
+    free_columns(context, old);
+    return true;
+}
+
+/* Where element `i` of some rows goes. */
+LM_INLINE column *column_for(const lm_accumulator *accumulator, const lm_tensor *ids, int64_t width,
+                             int64_t i) {
+    const int64_t *groups = ids ? ids->view.data : NULL;
+    return &accumulator->state->items[!ids         ? i
+                                      : width == 1 ? groups[i]
+                                                   : groups[i / width] * width + i % width];
+}
+
 static void keep_extreme(lm_statistic statistic, column *into, double value, double weight) {
     const bool beats = statistic == LM_MIN ? value < into->total.sum : value > into->total.sum;
     if (weight != 0 && (into->weight.sum == 0 || beats || isnan(value)))
@@ -181,19 +161,53 @@ static bool would_show(lm_range_risk risk, lm_running_sum so_far, double weight)
     return so_far.exponent < 0 || fabs(so_far.sum) < 0x1p50 * LM_FAINT * (1 + fabs(weight));
 }
 
+enum { BLOCK = 256 };
+
+/* Some elements of a deferred contribution. */
+typedef struct block {
+    int64_t first, count, width;
+    double totals[BLOCK], weights[BLOCK];
+} block;
+
+/* Moves on from `first`, which starts at 0 with `count`. False at the end. */
+LM_INLINE bool read_block(const lm_context *context, const lm_deferred *deferred, block *into) {
+    const lm_tensor *totals = deferred->needs[0], *weights = deferred->needs[1],
+                    *ids = deferred->holds[2];
+    into->first += into->count;
+    into->count = lm_min(totals->count - into->first, BLOCK);
+    if (into->count == 0)
+        return false;
+    into->width = ids ? totals->count / ids->count : 1;
+    if (totals->count == 1)
+        into->totals[0] = lm_read_real(context, totals, 0);
+    else
+        lm_read(context->kernels, &totals->view, into->first, into->count, LUMET_FLOAT64,
+                into->totals);
+    if (weights->count > 1)
+        lm_read(context->kernels, &weights->view, into->first, into->count, LUMET_FLOAT64,
+                into->weights);
+    for (int64_t i = 0; weights->count == 1 && into->first == 0 && i < into->count; i++)
+        into->weights[i] = i > 0 ? into->weights[0] : lm_read_real(context, weights, 0);
+    return true;
+}
+
 /* Puts the totals and weights in `holds`, in extended range, if they need it. */
 static bool check_range(lm_context *context, lm_deferred *deferred) {
-    const column *so_far = ((const lm_accumulator *)deferred->subject)->state->items;
-    const lm_tensor *totals = deferred->needs[0], *weights = deferred->needs[1];
     lm_range_risk risks[] = {LM_IN_RANGE, LM_IN_RANGE};
-    for (int64_t i = 0; i < totals->count; i++) {
-        const double weight = lm_read_real(context, weights, weights->count > 1 ? i : 0);
-        const lm_range_risk of_total = lm_range_risk_of(lm_read_real(context, totals, i), weight),
-                            of_weight = lm_range_risk_of(weight, 0);
-        if (of_total > risks[0] && would_show(of_total, so_far[i].total, weight))
-            risks[0] = of_total;
-        if (of_weight > risks[1] && would_show(of_weight, so_far[i].weight, 0))
-            risks[1] = of_weight;
+    block some;
+    for (some.first = some.count = 0; read_block(context, deferred, &some);) {
+        for (int64_t i = 0; i < some.count; i++) {
+            const lm_range_risk of_total = lm_range_risk_of(some.totals[i], some.weights[i]),
+                                of_weight = lm_range_risk_of(some.weights[i], 0);
+            if (of_total <= risks[0] && of_weight <= risks[1])
+                continue;
+            const column *so_far =
+                column_for(deferred->subject, deferred->holds[2], some.width, some.first + i);
+            if (of_total > risks[0] && would_show(of_total, so_far->total, some.weights[i]))
+                risks[0] = of_total;
+            if (of_weight > risks[1] && would_show(of_weight, so_far->weight, 0))
+                risks[1] = of_weight;
+        }
     }
     for (int k = 0; k < 2; k++) {
         lm_tensor *elements;
@@ -211,66 +225,98 @@ static bool prepare_contribution(lm_context *context, lm_deferred *deferred) {
     return check_range(context, deferred) && save_for_undo(context, deferred->subject);
 }
 
-/* Gives whether the term was finite. */
-static bool add_need(const lm_context *context, const lm_deferred *deferred, int k, int64_t i,
-                     lm_running_sum *into) {
-    const lm_tensor *need = deferred->needs[k];
+/* Adds `term`, or its form in extended range if there is one. Gives whether that was finite. */
+LM_INLINE bool add_term(const lm_context *context, const lm_deferred *deferred, int k, int64_t i,
+                        double term, lm_running_sum *into) {
     if (deferred->holds[k]) {
-        const lm_extended term = lm_extended_in(context, need, deferred->holds[k], i);
-        lm_add_extended(into, term);
-        return isfinite(term);
+        const lm_extended whole =
+            lm_extended_in(context, deferred->needs[k], deferred->holds[k], i);
+        lm_add_extended(into, whole);
+        return isfinite(whole);
     }
-    const double term = lm_read_real(context, need, need->count > 1 ? i : 0);
     lm_add_to_sum(into, term);
     return isfinite(term);
 }
 
+/* The usual case for groups. Their totals are fetched together, and not one after another. */
+static bool add_to_groups(column *items, const int64_t *ids, const block *some) {
+    bool all_finite = true;
+    for (int64_t i = 0; i < some->count; i++)
+        lm_prefetch((uintptr_t)&items[ids[i]]);
+    for (int64_t i = 0; i < some->count; i++) {
+        lm_add_to_sum(&items[ids[i]].total, some->totals[i]);
+        lm_add_to_sum(&items[ids[i]].weight, some->weights[i]);
+        all_finite &= isfinite(some->totals[i]);
+    }
+    return all_finite;
+}
+
 static void commit_contribution(lm_context *context, lm_deferred *deferred) {
     const lm_accumulator *accumulator = deferred->subject;
-    lm_tensor *totals = deferred->needs[0], *weights = deferred->needs[1];
-    for (int64_t i = 0; i < totals->count; i++) {
-        column *into = &accumulator->state->items[i];
-        bool finite;
-        if (accumulator->statistic <= LM_MEAN) {
-            finite = add_need(context, deferred, 0, i, &into->total);
-        } else {
-            const double value = (double)lm_extended_in(context, totals, deferred->holds[0], i);
-            keep_extreme(accumulator->statistic, into, value,
-                         (double)lm_extended_in(context, weights, NULL, i));
-            finite = isfinite(value);
-        }
-        add_need(context, deferred, 1, i, &into->weight);
-        if (finite || lm_extended_in(context, weights, NULL, i) == 0)
+    const lm_tensor *ids = deferred->holds[2];
+    const bool is_plain =
+        accumulator->statistic <= LM_MEAN && !deferred->holds[0] && !deferred->holds[1];
+    bool all_finite = true;
+    block some;
+    for (some.first = some.count = 0; read_block(context, deferred, &some);) {
+        if (ids && some.width == 1 && is_plain) {
+            all_finite &= add_to_groups(accumulator->state->items,
+                                        (const int64_t *)ids->view.data + some.first, &some);
             continue;
-        context->batches[context->depth].finite = false;
-        if (context->site && !context->suspect)
-            context->suspect = lm_retain(totals);
+        }
+        for (int64_t i = 0, at = some.first; i < some.count; i++, at++) {
+            column *into = column_for(accumulator, ids, some.width, at);
+            bool finite;
+            if (accumulator->statistic <= LM_MEAN) {
+                finite = add_term(context, deferred, 0, at, some.totals[i], &into->total);
+            } else {
+                const double value =
+                    (double)lm_extended_in(context, deferred->needs[0], deferred->holds[0], at);
+                keep_extreme(accumulator->statistic, into, value, some.weights[i]);
+                finite = isfinite(value);
+            }
+            add_term(context, deferred, 1, at, some.weights[i], &into->weight);
+            all_finite &= finite || some.weights[i] == 0;
+        }
     }
+    context->batches[context->depth].finite &= all_finite;
+    if (!all_finite && context->site && !context->suspect)
+        context->suspect = lm_retain(deferred->needs[0]);
 }
 
 static void drop_contribution(lm_context *context, lm_deferred *deferred) {
     lm_accumulator_release(context, deferred->subject);
 }
 
-bool lm_accumulator_add(lm_context *context, lm_accumulator *accumulator,
-                        lm_contribution contribution) {
+static bool defer(lm_context *context, lm_accumulator *accumulator, lm_groups groups,
+                  lm_contribution contribution) {
     static const lm_deferred_type adding = {prepare_contribution, commit_contribution,
                                             drop_contribution};
     if (!contribution.total || (!accumulator->state && !save_for_undo(context, accumulator)) ||
-        !open_columns(context, accumulator, &contribution.total->view))
+        !(groups.ids ? open_groups(context, accumulator, groups, &contribution.total->view)
+                     : open_columns(context, accumulator, &contribution.total->view)))
         return false;
     accumulator->references++;
     return lm_batch_defer(context,
                           (lm_deferred){&adding, .needs = {contribution.total, contribution.weight},
-                                        .subject = accumulator});
+                                        .holds = {NULL, NULL, groups.ids}, .subject = accumulator});
 }
 
-bool lm_accumulator_feed(lm_context *context, lm_accumulator *accumulator, lm_tensor *values,
-                         lm_tensor *weight, lm_tensor *mask) {
+bool lm_accumulator_add(lm_context *context, lm_accumulator *accumulator,
+                        lm_contribution contribution) {
+    return defer(context, accumulator, (lm_groups){0}, contribution);
+}
+
+bool lm_accumulator_feed(lm_context *context, lm_accumulator *accumulator, lm_groups groups,
+                         lm_tensor *values, lm_tensor *weight, lm_tensor *mask) {
     const bool kept_history = context->keeps_history;
     lm_keep_history(context, true);
-    const bool ok = lm_accumulator_add(
-        context, accumulator, lm_contribution_of(context, accumulator, values, weight, mask));
+    const unsigned within_rows = accumulator->by_column ? 0 : lm_all_axes(values) & ~1U;
+    const bool ok =
+        defer(context, accumulator, groups,
+              groups.ids ? lm_contribution_along(context, accumulator->statistic, within_rows,
+                                                 values, weight, mask)
+                         : lm_contribution_of(context, accumulator, values, weight, mask));
     lm_keep_history(context, kept_history);
     return ok;
 }
@@ -295,7 +341,7 @@ static int64_t count_of(lm_divisor divisor) {
 }
 
 lm_tensor *lm_accumulator_quotient(lm_context *context, const lm_accumulator *accumulator,
-                                   const lm_divisor *divisors, int count, bool root) {
+                                   lm_divisor *divisors, int count, bool root) {
     if (!lm_batch_flush(context))
         return NULL;
     const columns *state = accumulator->state;
@@ -303,7 +349,8 @@ lm_tensor *lm_accumulator_quotient(lm_context *context, const lm_accumulator *ac
                            ? lm_empty(context, LUMET_FLOAT64, state->shape.rank, state->shape.sizes)
                            : lm_empty(context, LUMET_FLOAT64, 0, NULL);
     for (int k = 0; value && k < count; k++) {
-        if (divisors[k].tensor && !lm_compute(context, divisors[k].tensor))
+        if (divisors[k].tensor &&
+            !(divisors[k].tensor = lm_dense(context, divisors[k].tensor, LUMET_FLOAT64)))
             return NULL;
         if (count_of(divisors[k]) != 1 && count_of(divisors[k]) != value->count)
             return LM_REFUSE(context, LUMET_ESHAPE,
@@ -313,8 +360,10 @@ lm_tensor *lm_accumulator_quotient(lm_context *context, const lm_accumulator *ac
     for (int64_t i = 0; value && i < value->count; i++) {
         lm_extended result = value_of(accumulator, i);
         for (const lm_divisor *by = divisors; by < divisors + count; by++)
-            result = lm_divide(result, by->tensor ? lm_extended_in(context, by->tensor, NULL, i)
-                                                  : value_of(by->accumulator, i));
+            result = lm_divide(
+                result, by->tensor
+                            ? ((const double *)by->tensor->view.data)[by->tensor->count > 1 ? i : 0]
+                            : value_of(by->accumulator, i));
         ((double *)value->view.data)[i] = !root                      ? (double)result
                                           : (double)result == result ? sqrt((double)result)
                                                                      : (double)sqrtl(result);
@@ -359,23 +408,26 @@ static int exponent_in(const double *numbers, int64_t width, int at) {
     return at < width ? (int)fmax(-GREATEST_EXPONENT, fmin(numbers[at], GREATEST_EXPONENT)) : 0;
 }
 
-bool lm_accumulator_absorb(lm_context *context, lm_accumulator *accumulator, lm_tensor *totals) {
+bool lm_accumulator_absorb(lm_context *context, lm_accumulator *accumulator, lm_groups groups,
+                           lm_tensor *totals) {
     totals = lm_batch_flush(context) ? lm_dense(context, totals, LUMET_FLOAT64) : NULL;
     if (!totals)
         return false;
     const int rank = totals->view.rank - 1;
     const int64_t width = rank < 0 ? 0 : totals->dims[rank];
     if ((width != PACKED_WIDTH && width != WIDTH_WITH_EXPONENTS) ||
-        (rank > 0 && !accumulator->by_column))
+        (rank > (groups.ids != NULL) && !accumulator->by_column))
         return LM_FAIL(&context->error, LUMET_ESHAPE,
                        "shape %s is not that of this accumulator's totals",
                        LM_SHAPE_TEXT(totals->view));
+    const lumet_view rows = {.rank = rank, .shape = totals->dims};
     if (!save_for_undo(context, accumulator) ||
-        !open_columns(context, accumulator, &(lumet_view){.rank = rank, .shape = totals->dims}))
+        !(groups.ids ? open_groups(context, accumulator, groups, &rows)
+                     : open_columns(context, accumulator, &rows)))
         return false;
-    for (int64_t i = 0; i < accumulator->state->count; i++) {
+    for (int64_t i = 0; i < totals->count / width; i++) {
         const double *from = (const double *)totals->view.data + i * width;
-        column *into = &accumulator->state->items[i];
+        column *into = column_for(accumulator, groups.ids, lm_product(rows.shape, 1, rank), i);
         if (accumulator->statistic <= LM_MEAN)
             lm_merge_sums(&into->total,
                           (lm_running_sum){from[0], from[1], exponent_in(from, width, 4)});

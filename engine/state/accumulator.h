@@ -2,23 +2,14 @@
 #ifndef LM_ACCUMULATOR_H
 #define LM_ACCUMULATOR_H
 
-#include "graph/tensor.h"
-
-typedef enum lm_statistic { LM_SUM, LM_MEAN, LM_MIN, LM_MAX } lm_statistic;
+#include "state/contribution.h"
 
 typedef struct lm_accumulator lm_accumulator;
 
 lm_accumulator *lm_accumulator_new(lm_context *context, lm_statistic statistic, bool by_column);
 void lm_accumulator_release(lm_context *context, lm_accumulator *accumulator);
 
-/* What one batch adds: sum(weight * values) and sum(weight), or for an extreme, that of the values
- * whose weight is not 0 and how many those are. */
-typedef struct lm_contribution {
-    lm_tensor *total, *weight;
-} lm_contribution;
-
-/* `weight` and `mask` may be NULL; they line up with the leading axes of `values` and multiply.
- * Where they are 0 the value is left out, even NaN. On failure `total` is NULL. */
+/* Along the axes that the accumulator adds up. */
 lm_contribution lm_contribution_of(lm_context *context, const lm_accumulator *accumulator,
                                    lm_tensor *values, lm_tensor *weight, lm_tensor *mask);
 
@@ -26,9 +17,16 @@ lm_contribution lm_contribution_of(lm_context *context, const lm_accumulator *ac
 bool lm_accumulator_add(lm_context *context, lm_accumulator *accumulator,
                         lm_contribution contribution);
 
-/* Finds the contribution and adds it, in a batch or outside one. */
-bool lm_accumulator_feed(lm_context *context, lm_accumulator *accumulator, lm_tensor *values,
-                         lm_tensor *weight, lm_tensor *mask);
+/* Some ids below `count`, dense and int64. An accumulator that is given these has a first axis with
+ * a place for each id, and perhaps spare ones. */
+typedef struct lm_groups {
+    lm_tensor *ids; /* NULL for none */
+    int64_t count;
+} lm_groups;
+
+/* Finds the contribution and adds it, in a batch or outside one: each row to its own group's. */
+bool lm_accumulator_feed(lm_context *context, lm_accumulator *accumulator, lm_groups groups,
+                         lm_tensor *values, lm_tensor *weight, lm_tensor *mask);
 
 /* Before any values, one number: 0 for a sum, and otherwise NaN. */
 lm_tensor *lm_accumulator_value(lm_context *context, const lm_accumulator *accumulator);
@@ -41,7 +39,7 @@ typedef struct lm_divisor {
 
 /* The value over each divisor, or the square root of that. Only the result need fit in float64. */
 lm_tensor *lm_accumulator_quotient(lm_context *context, const lm_accumulator *accumulator,
-                                   const lm_divisor *divisors, int count, bool root);
+                                   lm_divisor *divisors, int count, bool root);
 
 /* All that an accumulator is. `totals` is NULL before any values; its last axis holds the total and
  * the weight, each followed by what rounding has taken from it; and then, if any lies beyond the
@@ -55,6 +53,7 @@ typedef struct lm_packed {
 bool lm_accumulator_pack(lm_context *context, const lm_accumulator *accumulator, lm_packed *packed);
 
 /* Merges in the packed totals of another of the same kind. An empty one takes them exactly. */
-bool lm_accumulator_absorb(lm_context *context, lm_accumulator *accumulator, lm_tensor *totals);
+bool lm_accumulator_absorb(lm_context *context, lm_accumulator *accumulator, lm_groups groups,
+                           lm_tensor *totals);
 
 #endif

@@ -149,10 +149,20 @@ static bool is_known_to_hold(const lm_context *context, const lm_deferred *defer
     return holds;
 }
 
+/* Most conditions hold everywhere, so what counts is asked only of one that does not. */
 static bool check_expectation(lm_context *context, lm_deferred *deferred) {
     if (is_known_to_hold(context, deferred))
         return true;
     lm_tensor *condition = deferred->holds[0], *shown = deferred->holds[1];
+    if (deferred->holds[2]) {
+        condition = LM_MAP(context, logical_or, condition,
+                           LM_MAP(context, logical_not, deferred->holds[2]));
+        lm_tensor *passes = lm_reduce(context, LM_OP_SUM, condition, lm_all_axes(condition), false);
+        if (!lm_compute(context, passes))
+            return false;
+        if (lm_read_real(context, passes, 0) == (double)condition->count)
+            return true;
+    }
     lm_tensor *first = lm_find_extreme(
         context, LM_OP_ARGMIN, lm_reshape(context, condition, 1, &condition->count), 0, false);
     if (!lm_compute(context, first) || (shown && !lm_compute(context, shown)))
@@ -206,8 +216,8 @@ static void tell_first_fault(lm_context *context, lm_deferred *failed) {
     check_expectation(context, failed);
 }
 
-bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, lm_placer place,
-               const char *message) {
+bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, lm_tensor *counted,
+               lm_placer place, const char *message) {
     static const lm_deferred_type expecting = {.prepare = check_expectation, .drop = free_message};
     if (!condition || condition->count == 0)
         return condition != NULL;
@@ -216,7 +226,9 @@ bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, lm_p
                        "the condition has shape %s, but the values to show have shape %s",
                        LM_SHAPE_TEXT(condition->view), LM_SHAPE_TEXT(shown->view));
     condition = lm_cast(context, condition, LUMET_BOOL);
-    lm_deferred deferred = {&expecting, .holds = {condition, shown}};
+    if (counted && !(counted = lm_line_up(context, counted, condition, "weights")))
+        return false;
+    lm_deferred deferred = {&expecting, .holds = {condition, shown, counted}};
     if (!condition || !count_parts(context, condition, &deferred))
         return false;
     if (is_known_to_hold(context, &deferred))
@@ -225,7 +237,7 @@ bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, lm_p
     if (!(deferred.subject = lm_allocate(&context->heap, strlen(start) + strlen(message) + 1)))
         return false;
     stpcpy(stpcpy(deferred.subject, start), message);
-    if (!deferred.needs[0]->view.data || deferred.needs[1])
+    if (!deferred.needs[0]->view.data || deferred.needs[1] || counted)
         return lm_batch_defer(context, deferred);
     tell_first_fault(context, &deferred);
     free_message(context, &deferred);

@@ -61,9 +61,10 @@ typedef struct lm_placer {
     void *owner;
 } lm_placer;
 
-/* Fails the batch unless `condition` holds everywhere. The message
- * gets the row, and "%s" in it the offending element of `shown`: NULL, or as many elements. */
-bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, lm_placer place,
-               const char *message);
+/* Fails the batch unless `condition` holds everywhere, or where `counted` is not 0 if that is
+ * given. The message gets the row, and "%s" in it the offending element of `shown`: NULL, or as
+ * many elements. */
+bool lm_expect(lm_context *context, lm_tensor *condition, lm_tensor *shown, lm_tensor *counted,
+               lm_placer place, const char *message);
 
 #endif

@@ -197,13 +197,17 @@ static bool heed(lm_context *context, addition *task, key_scan found) {
     return false;
 }
 
+static int64_t guess_at(const lm_tensor *keys) {
+    return keys->classes ? keys->classes : FIRST_GUESS;
+}
+
 /* A node that counts the batch into a guess at the cells, in the pass that computes the keys. Gives
  * true with no node if there would be too many cells for that. */
 static bool plan_histogram(lm_context *context, const grid *state, lm_tensor *const *inputs,
                            lm_tensor **node) {
     const lm_tensor *keys = inputs[KEYS];
-    int64_t rows = lm_max(state->used[0], FIRST_GUESS),
-            columns = inputs[PARTNERS] ? lm_max(state->used[1], FIRST_GUESS) : 1;
+    int64_t rows = lm_max(state->used[0], guess_at(keys)),
+            columns = inputs[PARTNERS] ? lm_max(state->used[1], guess_at(inputs[PARTNERS])) : 1;
     if (rows * columns > lm_min(keys->count / 16, MOST_COUNTED_CELLS))
         rows = state->used[0], columns = state->used[1];
     if (rows * columns == 0 || rows * columns > lm_min(2 * keys->count, MOST_COUNTED_CELLS) ||

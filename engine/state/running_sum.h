@@ -35,8 +35,8 @@ static inline void lm_add_to_sum(lm_running_sum *running, double term) {
         lm_add_extended(running, term);
         return;
     }
-    running->lost += fabs(running->sum) >= fabs(term) ? (running->sum - sum) + term
-                                                      : (term - sum) + running->sum;
+    const double of_term = sum - running->sum; /* Knuth's way needs no branch */
+    running->lost += (running->sum - (sum - of_term)) + (term - of_term);
     running->sum = sum;
 }
 

@@ -26,6 +26,12 @@ void lm_layout_init(lm_layout *layout, int rank, const int64_t *sizes, const int
     layout->rank = kept;
 }
 
+bool lm_same_layout(const lm_layout *a, const lm_layout *b) {
+    const size_t bytes = (size_t)a->rank * sizeof(int64_t);
+    return a->rank == b->rank && memcmp(a->sizes, b->sizes, bytes) == 0 &&
+           memcmp(a->strides, b->strides, bytes) == 0;
+}
+
 bool lm_is_dense(const lumet_view *view) {
     int64_t stride = 1;
     for (int axis = view->rank - 1; view->strides && axis >= 0; axis--) {

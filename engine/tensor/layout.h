@@ -13,6 +13,8 @@ typedef struct lm_layout {
 
 void lm_layout_init(lm_layout *layout, int rank, const int64_t *sizes, const int64_t *strides);
 
+bool lm_same_layout(const lm_layout *a, const lm_layout *b);
+
 /* Whether the elements lie one after another in C order. */
 bool lm_is_dense(const lumet_view *view);
 

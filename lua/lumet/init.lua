@@ -39,6 +39,7 @@ local lumet = {
   Moments = accumulators.Moments,
   Comoments = accumulators.Comoments,
   Sketch = accumulators.Sketch,
+  By = accumulators.By,
   expect = core.expect,
   expect_choice = options.expect_choice,
   is_given = options.is_given,

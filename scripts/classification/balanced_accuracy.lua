@@ -37,7 +37,7 @@ end
 
 ---@return number
 function BalancedAccuracy:result()
-  local counts = outcomes.counts(self)
+  local counts = outcomes.counts(self, true)
   if not counts then
     return lumet.undefined(classification.NOTHING_COUNTED)
   end

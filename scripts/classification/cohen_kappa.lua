@@ -50,7 +50,7 @@ end
 ---@return number observed
 ---@return number expected
 function CohenKappa:plain_disagreement()
-  local counts = outcomes.counts(self)
+  local counts = outcomes.counts(self, true)
   if not counts then
     return 0, 0
   end

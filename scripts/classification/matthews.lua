@@ -43,7 +43,7 @@ end
 
 ---@return number
 function Matthews:result()
-  local counts = outcomes.counts(self)
+  local counts = outcomes.counts(self, true)
   if not counts then
     return lumet.undefined(classification.NOTHING_COUNTED)
   end

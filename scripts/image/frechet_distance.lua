@@ -8,6 +8,8 @@
 ---Differences: it takes the features, and runs no network.
 local lumet = require("lumet")
 
+local PANEL = 96
+
 ---@class lumet.FrechetDistance: lumet.Metric
 local Frechet = lumet.metric({
   inputs = { y_true = "numbers", y_pred = "numbers" },
@@ -40,19 +42,38 @@ end
 ---@param covariance lumet.Tensor
 ---@return lumet.Tensor
 local function root(covariance)
-  local rows, unexplained = lumet.zeros({ 1, #covariance }), covariance:diagonal()
+  local none, unexplained = lumet.zeros({ 1, #covariance }), covariance:diagonal()
   local rounding = unexplained * #covariance * 2 ^ -50
+  local rows, latest = none, none
   for _ = 1, #covariance do
     unexplained = lumet.where(unexplained:gt(rounding), unexplained, 0)
     local pivot = unexplained:argmax()
     if unexplained[pivot] == 0 then
       break
+    elseif #latest > PANEL then -- one product takes all of those out
+      covariance, latest = covariance - latest:transpose():matmul(latest), none
     end
-    local row = (covariance[pivot] - rows:take(pivot, 1):matmul(rows))
+    local row = (covariance[pivot] - latest:take(pivot, 1):matmul(latest))
       / math.sqrt(unexplained[pivot])
-    rows, unexplained = lumet.concat({ rows, row:expand_dims(0) }), unexplained - row ^ 2
+    latest, unexplained = lumet.concat({ latest, row:expand_dims(0) }), unexplained - row ^ 2
+    rows = lumet.concat({ rows, latest:slice(0, -1) })
   end
-  return rows
+  return #rows > 1 and rows:slice(0, 1) or rows
+end
+
+---Each eigenvalue of M' M is good to the last place of the greatest, so a tiny one's root is not.
+---Where that would show, the singular values are taken as lengths, which keeps their digits.
+---@param matrix lumet.Tensor
+---@return number
+local function sum_of_singular_values(matrix)
+  matrix = #matrix < matrix:size(1) and matrix:transpose() or matrix
+  local squares = matrix:transpose():matmul(matrix)
+  local eigenvalues = squares:eigvalsh():maximum(0)
+  local roots = eigenvalues:sqrt()
+  if ((eigenvalues + eigenvalues[-1] * 2 ^ -52):sqrt() - roots):sum() <= 1e-11 * roots:sum() then
+    return roots:sum()
+  end
+  return matrix:matmul((select(2, squares:eigh()))):norm(0):sum()
 end
 
 ---@return number
@@ -70,11 +91,8 @@ function Frechet:result()
   if lumet.isfinite(traces) == 0 then
     return lumet.undefined("a feature is NaN or infinite")
   end
-  -- The trace of sqrt(C1 C2) is the sum of the singular values of R1 R2'. Taken as lengths, not as
-  -- roots of eigenvalues, the small ones keep their digits.
-  local product = root(a_spread):matmul(root(b_spread):transpose())
-  local _, directions = product:transpose():matmul(product):eigh()
-  local shared = product:matmul(directions):norm(0):sum()
+  -- The trace of sqrt(C1 C2) is the sum of the singular values of R1 R2'.
+  local shared = sum_of_singular_values(root(a_spread):matmul(root(b_spread):transpose()))
   local apart = (((a.mean - b.mean) * unit) ^ 2):sum()
   return math.max(0, apart + (traces - 2 * shared) * unit * unit)
 end

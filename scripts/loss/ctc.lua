@@ -81,15 +81,22 @@ function Ctc:update(y_true, y_pred, weight, extra)
 
   local logits = y_pred:moveaxis(1, 0) -- so that each step of the loop reads one block
   local emissions = logits:take_along_axis(states:expand_dims(0), 2) - logits:logsumexp(2, true)
+  local places = lumet.arange(states:size(1))
+  local previous, skipped = (places - 1):relu():astype("int64"), (places - 2):relu():astype("int64")
+  local step_toll = shifted(lumet.zeros({ states:shape() }), 1, NEVER)
   local skip_toll = lumet.where(states:ne(shifted(states, 2, -1)), 0, NEVER) -- a repeat needs its blank
-  local reach = shifted(lumet.full({ states:shape() }, NEVER), 1, 0) -- log P(being in each state)
-  for frame = 0, frames - 1 do
-    local ways = { reach, shifted(reach, 1, NEVER), shifted(reach, 2, NEVER) + skip_toll }
-    local onward = lumet.stack(ways):logsumexp(0) + emissions[frame]
-    reach = lengths and lumet.where(lengths:gt(frame), onward, reach) or onward
+    + shifted(step_toll, 1, NEVER)
+  ---The logarithm of the probability of being in each state.
+  local function advance(before, emitted, frame)
+    local moved = (before:take(previous, 1) + step_toll):logaddexp(
+      before:take(skipped, 1) + skip_toll
+    )
+    local onward = before:logaddexp(moved) + emitted
+    return lengths and lumet.where(lengths:gt(frame), onward, before) or onward
   end
+  local reach = emissions:scan(shifted(lumet.full({ states:shape() }, NEVER), 1, 0), advance)
 
-  local from_end = 2 * labels - lumet.arange(states:size(1)):expand_dims(0)
+  local from_end = 2 * labels - places:expand_dims(0)
   local values = -lumet.where(from_end:eq(0):logical_or(from_end:eq(1)), reach, NEVER):logsumexp(1)
   values = self.options.zero_infinity and lumet.where(lumet.eq(values, math.huge), 0, values)
     or values

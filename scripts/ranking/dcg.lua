@@ -26,6 +26,7 @@ local Dcg = lumet.metric({
 
 ---@type lumet.QueryScore
 local function dcg(items, options)
+  items = items:top(options.k)
   local gains = options.gain == "linear" and items.relevance or 2 ^ items.relevance - 1
   local total = items:discounted_sum(items:tie_sum(gains) / items.tied, options.k)
   return total * lumet.log2(options.log_base), 1

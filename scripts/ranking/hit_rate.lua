@@ -24,8 +24,10 @@ local HitRate = lumet.metric({
 
 ---@type lumet.QueryScore
 local function hit_rate(items, options)
-  local hits = items:sum(items:first_relevant() * items.position:lt(options.k))
-  return hits, items:sum(items.relevant):gt(0)
+  local hits = items:at_first_relevant(function(position)
+    return position:lt(options.k)
+  end)
+  return hits, items:count_relevant():gt(0)
 end
 
 function HitRate:reset()

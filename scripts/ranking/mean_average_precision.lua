@@ -27,10 +27,10 @@ local MeanAveragePrecision = lumet.metric({
 
 ---@type lumet.QueryScore
 local function mean_average_precision(items, options)
-  local k, relevant = options.k or math.huge, items.relevant
-  local precision = (items:count_ahead(relevant) + items:tie_sum(relevant))
-    / (items.ahead + items.tied)
-  return items:sum(relevant * precision * items:in_top(k)), items:sum(relevant):minimum(k)
+  local k, top = options.k or math.huge, items:top(options.k)
+  local precision = (top:count_ahead(top.relevant) + top:tie_sum(top.relevant))
+    / (top.ahead + top.tied)
+  return top:sum(top.relevant * precision * top:in_top(k)), items:count_relevant():minimum(k)
 end
 
 function MeanAveragePrecision:reset()

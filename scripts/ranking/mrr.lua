@@ -24,8 +24,10 @@ local Mrr = lumet.metric({
 
 ---@type lumet.QueryScore
 local function mrr(items, options)
-  local reciprocal = items.position:lt(options.k or math.huge) / (items.position + 1)
-  return items:sum(items:first_relevant() * reciprocal), items:sum(items.relevant):gt(0)
+  local reciprocals = items:at_first_relevant(function(position)
+    return position:lt(options.k or math.huge) / (position + 1)
+  end)
+  return reciprocals, items:count_relevant():gt(0)
 end
 
 function Mrr:reset()

@@ -26,9 +26,12 @@ local Ndcg = lumet.metric({
 
 ---@type lumet.QueryScore
 local function ndcg(items, options)
-  local gains = options.gain == "linear" and items.relevance or 2 ^ items.relevance - 1
-  return items:discounted_sum(items:tie_sum(gains) / items.tied, options.k),
-    items:discounted_sum(items:best_first(gains), options.k)
+  local function gain(relevance)
+    return options.gain == "linear" and relevance or 2 ^ relevance - 1
+  end
+  local top = items:top(options.k)
+  return top:discounted_sum(top:tie_sum(gain(top.relevance)) / top.tied, options.k),
+    items:ideal_sum(gain, options.k)
 end
 
 function Ndcg:reset()

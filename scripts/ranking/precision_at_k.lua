@@ -24,8 +24,8 @@ local PrecisionAtK = lumet.metric({
 
 ---@type lumet.QueryScore
 local function precision_at_k(items, options)
-  local hits = items:sum(items.relevant * items:in_top(options.k))
-  return hits / options.k, items:sum(items.relevant):gt(0)
+  local top = items:top(options.k)
+  return top:sum(top.relevant * top:in_top(options.k)) / options.k, items:count_relevant():gt(0)
 end
 
 function PrecisionAtK:reset()

@@ -24,7 +24,8 @@ local RecallAtK = lumet.metric({
 
 ---@type lumet.QueryScore
 local function recall_at_k(items, options)
-  return items:sum(items.relevant * items:in_top(options.k)), items:sum(items.relevant)
+  local top = items:top(options.k)
+  return top:sum(top.relevant * top:in_top(options.k)), items:count_relevant()
 end
 
 function RecallAtK:reset()

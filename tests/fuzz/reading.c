@@ -11,6 +11,10 @@
 enum { MOST_BATCHES = 100 };
 
 /* Touches all that a field claims to hold. */
+static bool offer_all(void *user LM_UNUSED, const char *name LM_UNUSED) {
+    return true;
+}
+
 static size_t sum_of(const lm_field *field) {
     const int64_t count = lm_product(field->view.shape, 0, field->view.rank);
     size_t sum = 0;
@@ -52,7 +56,7 @@ void read_as_data(const void *bytes, size_t size, unsigned choices) {
                                      on_its_own ? 0 : 1 + (choices >> 2 & 1),
                                      wanted,
                                      on_its_own ? 1 : 3,
-                                     .others = true,
+                                     .is_offered = offer_all,
                                      .classes = choices & 8 ? "a,b,2" : NULL,
                                      .skip_missing = choices & 16};
     lm_error error = {0};

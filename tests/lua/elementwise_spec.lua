@@ -37,6 +37,7 @@ for _, group in ipairs({
   { BINARY, last_digit_of_integers, "subtract" },
   { BINARY, EXACT, "maximum minimum eq ne lt le gt ge logical_and logical_or" },
   { BINARY, within(4), "power atan2 xlogy" },
+  { BINARY, within(4, 4), "logaddexp" },
 }) do
   for name in group[3]:gmatch("%S+") do
     group[1][name] = group[2]
@@ -151,7 +152,7 @@ end)
 
 -- Operations whose references or expected values are in a test of their own.
 local TESTED_APART = [[
-  where clip astype eigh count_dominated edit_distance
+  where clip astype eigh eigvalsh scan linear_scan count_dominated edit_distance
   shape size ndim dtype item totable rows tostring
 ]]
 

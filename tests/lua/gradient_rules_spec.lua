@@ -115,6 +115,14 @@ end
 function CALLS.correlate(x, y)
   return x:correlate(y[0][0]:slice(0, 1)), x:correlate({ 1, -2 }, 1)
 end
+function CALLS.eigvalsh(x)
+  return (x:slice(2, 0, 3) + lumet.eye(3):cumsum():expand_dims(0)):eigvalsh()
+end
+function CALLS.scan(x, y)
+  return x:scan(y[0], function(state, row)
+    return (state * row):tanh() + row, state
+  end)
+end
 function CALLS.eigh(x)
   local values, vectors = (x:slice(2, 0, 3) + lumet.eye(3):cumsum():expand_dims(0)):eigh()
   return values, vectors ^ 2 -- a vector's sign is arbitrary

@@ -58,6 +58,8 @@ describe("a metric is unchanged and usable after", function()
     ["one inside pcall"] = "while true do pcall(function() while true do end end) end",
     ["one in an error handler"] = "xpcall(error, function() while true do end end)",
     ["one in a coroutine"] = "pcall(coroutine.wrap(function() while true do end end))",
+    ["one long product"] = "local x = lumet.ones({ 2e4, 2e4 }, 'float32'):slice(1, 0, 500) x:matmul(x:transpose()):sum()",
+    ["one of eigenvectors"] = "lumet.random({ 3000, 3000 }):eigh():sum()",
     ["one of tensor operations"] = "while true do lumet.arange(1e6):sin():sum() end",
   }) do
     it(name .. " hits the time limit", function()

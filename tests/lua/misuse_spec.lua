@@ -136,7 +136,7 @@ describe("a tensor function", function()
       for _ = 1, 1000 do
         local arguments = { oddity(), oddity(), oddity(), oddity() }
         local ok, result = pcall(lumet[name], table.unpack(arguments, 1, math.random(0, 4)))
-        if ok and type(result) == "userdata" and result:size() < 1e6 then
+        if ok and getmetatable(result) == "lumet.Tensor" and result:size() < 1e6 then
           assert(#result:flatten():totable() == result:size())
         elseif not ok then
           assert(result:find("in '" .. name .. "'", 1, true), name .. " said: " .. result)

@@ -120,3 +120,25 @@ describe("concordance_index", function()
     )
   end)
 end)
+
+describe("a row for each query", function()
+  local relevance = (lumet.random({ 60, 9 }, 1) * 4 - 1.5):floor():maximum(-1) -- -1 is padding
+  local scores = lumet.random({ 60, 9 }, 2)
+  scores = lumet.where(lumet.arange(60):expand_dims(1):lt(20), (scores * 5):floor(), scores)
+  local query = (lumet.arange(540) / 9):floor()
+  for name in
+    ([[ndcg() ndcg(k=3) dcg(k=3,gain=exponential) mrr() mrr(k=2) hit_rate(k=2) precision_at_k(k=3)
+    recall_at_k(k=30) mean_average_precision(k=4) r_precision() query_auc() coverage_error()
+    label_ranking_loss()]]):gmatch("%S+")
+  do
+    it("scores as its items do one by one, with ties and padding or without: " .. name, function()
+      for spec, y_true in pairs({
+        [name] = relevance:relu(),
+        [name .. "(ignore_index=-1)"] = relevance,
+      }) do
+        local by_item = updated(spec, y_true:flatten(), scores:flatten(), nil, { query = query })
+        support.assert_close(by_item:result(), updated(spec, y_true, scores):result(), 1e-10)
+      end
+    end)
+  end
+end)

@@ -316,3 +316,31 @@ def test_a_tensor_put_in_state_that_had_none_outlasts_its_batch():
         metric.update(values, [keeps, keeps])
     values[:] = 5
     assert metric.result()["kept"].tolist() == [1, 1]
+
+
+def test_metrics_that_share_an_engine_keep_apart():
+    metrics = [lumet.Metric("mae") for _ in range(40)]
+    for size, metric in enumerate(metrics):
+        metric.update([0], [size])
+    del metrics[::2]
+    assert [metric.result() for metric in metrics] == list(range(1, 40, 2))
+    assert lumet.Metric("mae").rows == 0
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+def test_a_large_array_as_an_option_is_a_list_and_is_saved(dtype):
+    source = """
+      local Cost = require("lumet").metric({ options = { costs = {} } })
+      function Cost:update(y_true) return y_true * self.options.costs[100][2] end
+      return Cost
+    """
+    costs = np.arange(-5000, 5000).reshape(100, 100).astype(dtype)
+    metric = lumet.Metric(source=source, costs=costs)
+    metric.update([2])
+    assert pickle.loads(pickle.dumps(metric)).result() == 2 * costs[99, 1]
+
+
+def test_derivatives_without_the_value():
+    found = lumet.Loss("mse").derive([0, 0], [1, 3], hessian=True, value=False)
+    assert np.isnan(found.loss)
+    assert (found.gradient.tolist(), found.hessian.tolist()) == ([1, 3], [1, 1])

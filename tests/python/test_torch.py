@@ -609,3 +609,12 @@ def test_the_first_batches_are_recorded(tmp_path):
     for batch in DataLoader(ROWS, 10):
         metric.update(*batch)
     assert np.load(tmp_path / "first.npz")["y_pred"].tolist() == SCORES[:40].tolist()
+
+
+@pytest.mark.parametrize("scale", [1, 3])
+def test_a_large_gradient_is_right_however_often_it_is_taken(scale):
+    y_pred = torch.ones(1 << 16, requires_grad=True)
+    value = scale * lumet.torch.Loss("mse", reduction="sum")(y_pred, torch.zeros(1 << 16))
+    for count, retained in enumerate([True, True, False], 1):
+        value.backward(retain_graph=retained)
+        assert (y_pred.grad == 2 * scale * count).all()

@@ -44,6 +44,7 @@ for part in ("outcomes curves queries"):gmatch("%S+") do
   add_fields("lua lumet.classification.", { [part] = lumet.classification[part] })
 end
 add_fields("lua metric:", getmetatable(lumet.new("mse")))
+add_fields("lua By:", getmetatable(lumet.By(lumet.Sum)))
 for kind in ("Sum Counts List Moments Sketch"):gmatch("%S+") do
   add_fields(("lua %s:"):format(kind), debug.getmetatable(lumet[kind]()).__index)
 end

@@ -23,13 +23,25 @@ static int new_accumulator(lm_call *call) {
     return 1;
 }
 
+/* The ids at `index` come from core.number_keys, and so does their count, which follows. */
+static lm_groups groups_argument(lm_call *call, int index) {
+    lm_tensor *ids = lm_optional_tensor(call, index);
+    lm_check(call, !ids || (ids = lm_dense(call->context, ids, LUMET_INT64)));
+    return (lm_groups){ids, lua_tointeger(call->L, index + 1)};
+}
+
+enum { TOGETHER, BY_GROUP };
+
+/* accumulator:add(values, weight, mask); core.add_by then takes groups. */
 static int add(lm_call *call) {
     lm_accumulator *accumulator = self_argument(call, LM_ACCUMULATOR);
     lm_tensor *given[] = {lm_tensor_argument(call, 2), lm_optional_tensor(call, 3),
                           lm_optional_tensor(call, 4)};
     for (int i = 0; call->binding->hears_reading && i < 3; i++)
         given[i] = lm_as_stored(call, given[i]);
-    lm_check(call, lm_accumulator_feed(call->context, accumulator, given[0], given[1], given[2]));
+    const lm_groups groups = call->variant == BY_GROUP ? groups_argument(call, 5) : (lm_groups){0};
+    lm_check(call,
+             lm_accumulator_feed(call->context, accumulator, groups, given[0], given[1], given[2]));
     return 0;
 }
 
@@ -99,11 +111,12 @@ static int pack_totals(lm_call *call) {
     return 2 + (packed.totals ? lm_push_tensor(call, packed.totals) : 0);
 }
 
-/* core.absorb_totals(accumulator, totals) */
+/* core.absorb_totals(accumulator, totals), and perhaps groups. */
 static int absorb_totals(lm_call *call) {
     call->name = "merge";
     lm_accumulator *accumulator = self_argument(call, LM_ACCUMULATOR);
-    lm_check(call, lm_accumulator_absorb(call->context, accumulator, lm_tensor_argument(call, 2)));
+    lm_check(call, lm_accumulator_absorb(call->context, accumulator, groups_argument(call, 3),
+                                         lm_tensor_argument(call, 2)));
     return 0;
 }
 
@@ -144,13 +157,10 @@ static int counts_value(lm_call *call) {
 }
 
 const lm_function lm_accumulator_functions[] = {
-    {"accumulator", new_accumulator},
-    {"contribution", contribution},
-    {"pack_totals", pack_totals},
-    {"absorb_totals", absorb_totals},
-    {"counts", new_counts},
-    {"centred_sums", centred_sums},
-    {NULL},
+    {"accumulator", new_accumulator}, {"contribution", contribution},
+    {"add_by", add, BY_GROUP},        {"pack_totals", pack_totals},
+    {"absorb_totals", absorb_totals}, {"counts", new_counts},
+    {"centred_sums", centred_sums},   {NULL},
 };
 
 const lm_function lm_accumulator_methods[] = {

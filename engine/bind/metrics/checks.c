@@ -7,7 +7,9 @@
 
 #include <math.h>
 
-/* core.expect(condition, message, shown) */
+enum { EVERYWHERE, WHERE_COUNTED };
+
+/* core.expect(condition, message, shown), and core.expect_where, which then takes `counted`. */
 static int expect(lm_call *call) {
     const char *message = lm_string_argument(call, 2, "the message");
     lm_tensor *shown = lm_optional_tensor(call, 3);
@@ -19,7 +21,9 @@ static int expect(lm_call *call) {
         shown = shown && shown->count == 1 ? shown : NULL;
     }
     lm_tensor *condition = lm_tensor_argument(call, 1);
-    lm_check(call, lm_expect(call->context, condition, shown, lm_placer_for(call), message));
+    lm_tensor *counted = call->variant == WHERE_COUNTED ? lm_optional_tensor(call, 4) : NULL;
+    lm_check(call,
+             lm_expect(call->context, condition, shown, counted, lm_placer_for(call), message));
     return 0;
 }
 
@@ -71,6 +75,22 @@ static int own(lm_call *call) {
     return 0;
 }
 
+/* core.computed(x): x, which now has its value. */
+static int computed(lm_call *call) {
+    lm_tensor *x = lm_tensor_argument(call, 1);
+    lm_check(call, lm_compute(call->context, x));
+    return lm_push_tensor(call, x);
+}
+
+/* core.stepping(fn): calls it as the steps of a recurrence. */
+static int stepping(lm_call *call) {
+    const bool was_stepping = call->context->is_stepping;
+    call->context->is_stepping = true;
+    const int status = lua_pcall(call->L, 0, 0, 0);
+    call->context->is_stepping = was_stepping;
+    return status == LUA_OK ? 0 : lua_error(call->L);
+}
+
 static int batch_rows(lm_call *call) {
     lua_pushinteger(call->L, call->context->batches[call->context->depth].rows);
     return 1;
@@ -84,9 +104,12 @@ static int line_up(lm_call *call) {
 }
 
 const lm_function lm_check_functions[] = {
-    {"expect", expect},
+    {"expect", expect, EVERYWHERE},
+    {"expect_where", expect, WHERE_COUNTED},
     {"expect_same_shape", expect_same_shape},
     {"own", own},
+    {"stepping", stepping},
+    {"computed", computed},
     {"batch_rows", batch_rows},
     {"line_up", line_up},
     {"within", within},

@@ -62,7 +62,7 @@ static bool expect_sound_weights(lm_context *context, lm_tensor *weight) {
     lm_tensor *sound =
         LM_MAP(context, logical_and, LM_MAP(context, ge, weight, lm_number(context, 0)),
                LM_MAP(context, isfinite, weight));
-    return lm_expect(context, sound, weight, (lm_placer){0},
+    return lm_expect(context, sound, weight, NULL, (lm_placer){0},
                      "the sample weight is %s, but weights must be finite and not negative");
 }
 

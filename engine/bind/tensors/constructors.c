@@ -47,29 +47,6 @@ static int iota(lm_call *call) {
     return lm_push_tensor(call, lm_iota(call->context, shape.rank, shape.sizes, (int)axis));
 }
 
-/* The SplitMix64 generator. */
-static uint64_t next_random(uint64_t *state) {
-    uint64_t bits = *state += UINT64_C(0x9e3779b97f4a7c15);
-    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-    return bits ^ bits >> 31;
-}
-
-static int uniform_random(lm_call *call) {
-    const lm_shape shape = lua_isnoneornil(call->L, 1)
-                               ? (lm_shape){0}
-                               : lm_list_argument(call, 1, false, "each length");
-    uint64_t seeded, *state = &call->binding->random_state;
-    if (!lua_isnoneornil(call->L, 2)) {
-        seeded = next_random(&(uint64_t){(uint64_t)lm_integer_argument(call, 2, "the seed")});
-        state = &seeded;
-    }
-    lm_tensor *x = lm_empty(call->context, LUMET_FLOAT64, shape.rank, shape.sizes);
-    for (int64_t i = 0; x && i < x->count; i++)
-        ((double *)x->view.data)[i] = (double)(next_random(state) >> 11) * 0x1p-53;
-    return lm_push_result(call, x);
-}
-
 /* core.buffer(n), or a buffer with the elements of a tensor or list */
 static int buffer(lm_call *call) {
     lm_tensor *source = lua_type(call->L, 1) == LUA_TNUMBER ? NULL : lm_tensor_argument(call, 1);
@@ -91,6 +68,19 @@ static int buffer(lm_call *call) {
     return 1;
 }
 
+/* core.from_hex(digits, dtype): a tensor with those bytes. */
+static int from_hex(lm_call *call) {
+    const char *digits = lm_string_argument(call, 1, "the digits");
+    const lumet_dtype dtype = lm_dtype_argument(call, 2);
+    const int64_t size = lm_dtype_size(dtype),
+                  count = (int64_t)strspn(digits, "0123456789abcdef") / 2 / size;
+    lm_tensor *x = lm_empty(call->context, dtype, 1, &count);
+    for (int64_t i = 0; x && i < count * size; i++, digits += 2)
+        ((uint8_t *)x->view.data)[i] = (uint8_t)((digits[0] % 16 + digits[0] / 64 * 9) * 16 +
+                                                 digits[1] % 16 + digits[1] / 64 * 9);
+    return lm_push_tensor(call, x);
+}
+
 /* core.describe(x, position): one element as text. It does not count as reading a number. */
 static int describe(lm_call *call) {
     lm_tensor *x = lm_tensor_argument(call, 1);
@@ -110,6 +100,6 @@ static int memory(lm_call *call) {
 }
 
 const lm_function lm_constructor_functions[] = {
-    {"tensor", tensor}, {"full", full},         {"iota", iota},     {"random", uniform_random},
-    {"buffer", buffer}, {"describe", describe}, {"memory", memory}, {NULL},
+    {"tensor", tensor},     {"full", full},     {"iota", iota},         {"buffer", buffer},
+    {"describe", describe}, {"memory", memory}, {"from_hex", from_hex}, {NULL},
 };

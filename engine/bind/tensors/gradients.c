@@ -103,7 +103,8 @@ static int deliver(lm_call *call) {
         lm_raise(call, LUMET_EUSAGE, "the buffer for a derivative has shape %s, but its input %s",
                  LM_SHAPE_TEXT(*into), LM_SHAPE_TEXT(x->view));
     lm_tensor *finite =
-        lm_reduce(context, LM_OP_SUM, LM_MAP(context, isfinite, x), lm_all_axes(x), false);
+        lm_reduce(context, LM_OP_SUM, LM_MAP(context, isfinite, lm_before_transposing(x)),
+                  lm_all_axes(x), false);
     lm_check(call, finite && lm_batch_defer(context, (lm_deferred){&writing, {x, finite}, into}) &&
                        (into || lm_keep(context, x)));
     lm_push_tensor(call, x);

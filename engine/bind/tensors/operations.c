@@ -114,6 +114,19 @@ static int find_extreme(lm_call *call) {
     }
 EACH_ALONG(DEFINE_ALONG)
 
+/* terms:linear_scan(factors, axis) */
+static int linear_scan(lm_call *call) {
+    lm_tensor *terms = lm_tensor_argument(call, 1), *factors = lm_tensor_argument(call, 2);
+    const int axis = lm_axis_argument(call, 3, terms, -1);
+    /* This checks the shapes, and stretches the factors. */
+    factors = LM_MAP(call->context, multiply, factors,
+                     lm_full(call->context, LUMET_FLOAT64, terms->view.rank, terms->dims, 1));
+    if (factors && !lm_same_shape(&factors->view, &terms->view))
+        lm_raise(call, LUMET_ESHAPE, "factors of shape %s do not fit terms of shape %s",
+                 LM_SHAPE_TEXT(factors->view), LM_SHAPE_TEXT(terms->view));
+    return lm_push_tensor(call, lm_recur(call->context, factors, terms, axis, false));
+}
+
 static int topk(lm_call *call) {
     lm_tensor *x = lm_tensor_argument(call, 1);
     const int64_t k = lm_integer_argument(call, 2, "k");
@@ -225,9 +238,11 @@ static int one_hot(lm_call *call) {
         shape[axis] = axis < last ? labels->dims[axis] : 1;
     labels = lm_reshape(context, lm_check_positions(context, labels, classes, LM_CLASS_IDS),
                         last + 1, shape);
-    shape[last] = classes;
-    return lm_push_tensor(
-        call, labels ? LM_MAP(context, eq, labels, lm_iota(context, last + 1, shape, last)) : NULL);
+    for (int axis = 0; axis <= last; axis++)
+        shape[axis] = axis < last ? 1 : classes;
+    const lumet_dtype lane = classes <= 1 << 24 ? LUMET_FLOAT32 : LUMET_INT64;
+    lm_tensor *ids = lm_cast(context, lm_iota(context, last + 1, shape, last), lane);
+    return lm_push_tensor(call, LM_MAP(context, eq, lm_cast(context, labels, lane), ids));
 }
 
 static int segment_sum(lm_call *call) {
@@ -278,10 +293,12 @@ static int correlate(lm_call *call) {
 
 static int eigh(lm_call *call) {
     lm_context *context = call->context;
-    lm_tensor *packed = lm_eigh(context, lm_tensor_argument(call, 1));
+    lm_tensor *packed = lm_eigh(context, lm_tensor_argument(call, 1), call->variant);
     lm_check(call, packed);
     const int rows = packed->view.rank - 2;
     lm_push_tensor(call, lm_select(context, packed, rows, 0));
+    if (!call->variant)
+        return 1;
     return 1 + lm_push_tensor(call, lm_swap_last_axes(context, lm_slice(context, packed, rows, 1,
                                                                         packed->dims[rows] - 1)));
 }
@@ -309,14 +326,14 @@ const lm_function lm_tensor_operations[] = {
     {"max", reduce, LM_OP_MAX}, {"mean", reduce, MEAN}, {"logsumexp", reduce, LOGSUMEXP},
     {"any", reduce, ANY}, {"all", reduce, ALL},
     {"argmin", find_extreme, LM_OP_ARGMIN}, {"argmax", find_extreme, LM_OP_ARGMAX},
-    EACH_ALONG(OFFER_ALONG) {"topk", topk},
+    EACH_ALONG(OFFER_ALONG) {"topk", topk}, {"linear_scan", linear_scan},
     {"reshape", reshape}, {"transpose", transpose}, {"slice", slice},
     {"concat", join, false}, {"stack", join, true},
     {"take", take}, {"take_along_axis", take_along_axis}, {"pick", pick}, {"one_hot", one_hot},
     {"filter", of_two_tensors, LM_OP_TAKE}, {"segment_sum", segment_sum},
     {"count_dominated", count_dominated}, {"edit_distance", edit_distance},
     {"searchsorted", searchsorted}, {"matmul", of_two_tensors, LM_OP_MATMUL},
-    {"correlate", correlate}, {"eigh", eigh},
+    {"correlate", correlate}, {"eigh", eigh, true}, {"eigvalsh", eigh, false},
     {NULL},
 };
 

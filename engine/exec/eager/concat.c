@@ -48,11 +48,19 @@ static lm_tensor *copy_parts(lm_context *context, lm_tensor *const *parts, size_
                               looks_like_appending ? (size_t)(whole->count * size) : 0))
             return NULL;
     }
-    lumet_view place = whole->view;
-    for (size_t i = 0; i < count && whole->count > 0; i++) {
+    enum { AT_ONCE = 16 }; /* so that they share passes */
+    lumet_view places[AT_ONCE], place = whole->view;
+    lm_request requests[AT_ONCE];
+    for (size_t i = 0, waiting = 0; i < count && whole->count > 0; i++) {
         place.shape = parts[i]->dims;
-        if (!(i == 0 && extends) && !lm_evaluate(context, &(lm_request){parts[i], &place}, 1))
-            return NULL;
+        places[waiting] = place;
+        requests[waiting] = (lm_request){parts[i], &places[waiting]};
+        waiting += !(i == 0 && extends);
+        if (waiting == AT_ONCE || i + 1 == count) {
+            if (!lm_evaluate(context, requests, waiting))
+                return NULL;
+            waiting = 0;
+        }
         place.data = (char *)place.data + place.shape[axis] * place.strides[axis] * size;
     }
     return whole;

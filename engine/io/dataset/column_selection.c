@@ -78,6 +78,7 @@ static bool want_columns(lm_dataset *data, const lm_wanted *wanted) {
         return LM_BAD_FILE(without,
                            "there is no '%s', as there is in %s; all need the same columns",
                            wanted->columns, with->path);
+    data->lacks_spare |= !with && input->is_spare;
     if (!with)
         drop_last_input(data);
     return true;
@@ -111,11 +112,13 @@ static bool want_other(lm_dataset *data, const char *name) {
 }
 
 static bool want_others(lm_dataset *data) {
+    const lm_data_request *request = data->request;
     const lm_reader *first = data->lists->readers;
     for (size_t i = 0; data->lists->count > 0 && i < first->count; i++) {
         const lm_column *column = &first->columns[i];
         if (column->use == LM_UNUSED_COLUMN && column->name[0] &&
-            !lm_is_wanted(data->request, column->name) && !want_other(data, column->name))
+            !lm_is_wanted(request, column->name) &&
+            (data->lacks_spare || request->is_offered(request->user, column->name)) && !want_other(data, column->name))
             return false;
     }
     return true;
@@ -170,5 +173,5 @@ bool lm_choose_columns(lm_dataset *data) {
                 return false;
         }
     }
-    return !request->others || want_others(data);
+    return !request->is_offered || want_others(data);
 }

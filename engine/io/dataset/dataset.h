@@ -19,7 +19,9 @@ typedef struct lm_data_request {
     size_t file_count;
     const lm_wanted *wanted;
     size_t wanted_count;
-    bool others;          /* whether the remaining columns are inputs too */
+    /* Says whether a remaining column is an input too. If NULL, none is. */
+    bool (*is_offered)(void *user, const char *name);
+    void *user;
     const char *classes;  /* the text labels in order, or NULL to sort them */
     const char *encoding; /* of text files; NULL for UTF-8 */
     lm_header header;

@@ -41,6 +41,7 @@ struct lm_dataset {
     lm_input *inputs;
     lm_field *fields;
     size_t input_count;
+    bool lacks_spare; /* whether a script names a column that is not there; its error lists the rest */
     int64_t rows;     /* not counting the gaps */
     lm_row_list gaps; /* the rows that are dropped from every input */
 };

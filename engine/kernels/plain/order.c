@@ -51,7 +51,7 @@ static void load_positions(lm_block block, int64_t line, lumet_dtype lane, bool 
 }
 
 void lm_sort_block(lm_block block, lumet_dtype lane, const void *in, void *out, void *scratch,
-                   int threads) {
+                   lm_workers *workers) {
     const int64_t size = lm_dtype_size(lane), bytes = block.extent * size;
     char *const line = (char *)scratch + bytes;
     lm_layout layout;
@@ -60,11 +60,11 @@ void lm_sort_block(lm_block block, lumet_dtype lane, const void *in, void *out, 
         const int64_t start = line_start(block, index, block.extent) * size;
         if (block.inner == 1) {
             lm_sort_values(lane, block.extent, (const char *)in + start, (char *)out + start,
-                           scratch, threads);
+                           scratch, workers);
             continue;
         }
         lm_move(LM_GATHER, &layout, size, (char *)in + start, 0, block.extent, line);
-        lm_sort_values(lane, block.extent, line, line, scratch, threads);
+        lm_sort_values(lane, block.extent, line, line, scratch, workers);
         lm_move(LM_SCATTER, &layout, size, (char *)out + start, 0, block.extent, line);
     }
 }
@@ -83,14 +83,14 @@ static void keep_least(lm_keyed *items, int64_t count, int64_t wanted) {
 }
 
 void lm_argsort_block(lm_block block, lumet_dtype lane, bool descending, const void *in,
-                      int64_t *out, void *scratch, int threads) {
+                      int64_t *out, void *scratch, lm_workers *workers) {
     lm_keyed *items = scratch;
     for (int64_t line = 0; line < block.slabs * block.inner; line++) {
         load_positions(block, line, lane, descending, in, items);
         if (block.length <= FEW)
             keep_least(items, block.extent, block.length);
         else
-            lm_sort_keyed(block.extent, items, items + block.extent, threads);
+            lm_sort_keyed(block.extent, items, items + block.extent, workers);
         const int64_t start = line_start(block, line, block.length);
         for (int64_t k = 0; k < block.length; k++)
             out[start + k * block.inner] = (int64_t)items[k].position;
@@ -98,12 +98,14 @@ void lm_argsort_block(lm_block block, lumet_dtype lane, bool descending, const v
 }
 
 void lm_rank_block(lm_block block, lumet_dtype lane, const void *in, double *out, void *scratch,
-                   int threads) {
+                   lm_workers *workers) {
     lm_keyed *items = scratch;
     const uint64_t nan = UINT64_MAX >> (lane == LUMET_FLOAT32 ? UNUSED_BITS : 0);
     for (int64_t line = 0; line < block.slabs * block.inner; line++) {
         load_positions(block, line, lane, false, in, items);
-        lm_sort_keyed(block.extent, items, items + block.extent, threads);
+        lm_sort_keyed(block.extent, items, items + block.extent, workers);
+        if (workers->stopped)
+            return;
         double *ranks = out + line_start(block, line, block.extent);
         for (int64_t first = 0, past = 0; first < block.extent; first = past) {
             while (past < block.extent && items[past].order == items[first].order)

@@ -3,6 +3,7 @@
 #ifndef LM_ORDER_H
 #define LM_ORDER_H
 
+#include "base/threads.h"
 #include "lumet_types.h"
 #include "ops/ops.h"
 
@@ -11,15 +12,15 @@ size_t lm_sort_scratch(int64_t extent);
 
 /* This needs room for a line of values, or for two if `inner` is above 1. */
 void lm_sort_block(lm_block block, lumet_dtype lane, const void *in, void *out, void *scratch,
-                   int threads);
+                   lm_workers *workers);
 
 /* The positions of the first `length` values in order. Ties keep their order, both ways. */
 void lm_argsort_block(lm_block block, lumet_dtype lane, bool descending, const void *in,
-                      int64_t *out, void *scratch, int threads);
+                      int64_t *out, void *scratch, lm_workers *workers);
 
 /* Ranks from 1, with ties averaged. The rank of NaN is NaN. */
 void lm_rank_block(lm_block block, lumet_dtype lane, const void *in, double *out, void *scratch,
-                   int threads);
+                   lm_workers *workers);
 
 /* For each of `count` values, how many of the sorted are less (or, from the right, not greater). */
 void lm_search_block(lumet_dtype lane, const void *sorted, int64_t extent, bool right,

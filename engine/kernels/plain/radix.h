@@ -143,6 +143,8 @@ static void NAME(move_part)(void *job, int64_t part, int worker LM_UNUSED) {
 
 static void NAME(finish_bucket)(void *job, int64_t bucket, int worker LM_UNUSED) {
     const sorting *task = job;
+    if (lm_must_stop(task->workers))
+        return;
     const int64_t *ends = task->places[task->parts - 1], start = bucket ? ends[bucket - 1] : 0;
     item *home = (item *)task->out + start;
     NAME(sort)
@@ -151,9 +153,19 @@ static void NAME(finish_bucket)(void *job, int64_t bucket, int worker LM_UNUSED)
     NAME(decode)(task->lane, home, ends[bucket] - start);
 }
 
-static void NAME(sort_values)(sorting *task, int threads) {
+static void NAME(sort_values)(sorting *task) {
+    const int threads = task->workers->threads;
     lm_parallel_for(threads, task->parts, NAME(encode_part), task);
     const int bits = find_range(task);
+    const item *items = task->spare;
+    int64_t in_order = 1;
+    while (in_order < task->count && KEY(items[in_order - 1]) <= KEY(items[in_order]))
+        in_order++;
+    if (in_order == task->count) {
+        NAME(decode)
+        (task->lane, memcpy(task->out, items, (size_t)task->count * sizeof *items), task->count);
+        return;
+    }
     if (task->count < LEAST_FOR_BUCKETS) {
         NAME(sort)(task->spare, task->out, task->out, task->count, (key)task->least[0], bits);
         NAME(decode)(task->lane, task->out, task->count);
@@ -161,6 +173,8 @@ static void NAME(sort_values)(sorting *task, int threads) {
     }
     task->shift = (int)lm_max(0, bits - DIGIT_BITS);
     lm_parallel_for(threads, task->parts, NAME(count_part), task);
+    if (lm_must_stop(task->workers))
+        return;
     find_places(task);
     lm_parallel_for(threads, task->parts, NAME(move_part), task);
     lm_parallel_for(threads, 1 << DIGIT_BITS, NAME(finish_bucket), task);

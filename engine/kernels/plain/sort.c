@@ -3,7 +3,6 @@
 #include "kernels/plain/sort.h"
 
 #include "base/heap.h"
-#include "base/threads.h"
 
 #include <string.h>
 
@@ -14,6 +13,7 @@ typedef struct sorting {
     int64_t count, parts;
     const void *in;
     void *out, *spare;
+    lm_workers *workers;
     int shift;
     uint64_t least[MOST_PARTS], greatest[MOST_PARTS];
     int64_t places[MOST_PARTS][1 << DIGIT_BITS]; /* where a part's next key of each bucket goes */
@@ -84,20 +84,21 @@ typedef uint64_t __attribute__((may_alias)) wide_key;
 #define NAME(name) name##_keyed
 #include "kernels/plain/radix.h"
 
-static void run(void (*sort)(sorting *, int), lumet_dtype lane, int64_t count, const void *in,
-                void *out, void *spare, int threads) {
+static void run(void (*sort)(sorting *), lumet_dtype lane, int64_t count, const void *in, void *out,
+                void *spare, lm_workers *workers) {
     sorting task; /* not zeroed, since a short row needs little of it */
     task.lane = lane, task.count = count, task.in = in, task.out = out, task.spare = spare;
-    task.parts = count < LEAST_FOR_BUCKETS ? 1 : lm_min(threads, MOST_PARTS);
-    sort(&task, threads);
+    task.workers = workers;
+    task.parts = count < LEAST_FOR_BUCKETS ? 1 : lm_min(workers->threads, MOST_PARTS);
+    sort(&task);
 }
 
 void lm_sort_values(lumet_dtype lane, int64_t count, const void *in, void *out, void *spare,
-                    int threads) {
+                    lm_workers *workers) {
     run(lane == LUMET_FLOAT32 ? sort_values_narrow : sort_values_wide, lane, count, in, out, spare,
-        threads);
+        workers);
 }
 
-void lm_sort_keyed(int64_t count, lm_keyed *items, lm_keyed *spare, int threads) {
-    run(sort_values_keyed, LUMET_UINT64, count, items, items, spare, threads);
+void lm_sort_keyed(int64_t count, lm_keyed *items, lm_keyed *spare, lm_workers *workers) {
+    run(sort_values_keyed, LUMET_UINT64, count, items, items, spare, workers);
 }

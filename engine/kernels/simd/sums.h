@@ -18,5 +18,17 @@ LM_INLINE double total_of_sums(const wide *sums) {
     return total;
 }
 
+LM_INLINE double dot_product(int64_t count, const lane *a, const lane *b) {
+    wide sums[RUNNING_SUMS] = {{0}};
+    int64_t i = 0;
+    for (; i + (int64_t)RUNNING_SUMS * WIDE_LANES <= count;)
+        for (int k = 0; k < RUNNING_SUMS; k++, i += WIDE_LANES)
+            sums[k] = v_multiply_add_wide(v_load_wide(a + i), v_load_wide(b + i), sums[k]);
+    double total = total_of_sums(sums);
+    for (; i < count; i++)
+        total += (double)a[i] * b[i];
+    return total;
+}
+
 #endif
 #endif

@@ -64,8 +64,12 @@ static inline vec sleef_log1p(vec v) {
     return v_bits(huge) ? v_select(huge, libm_log1p(v), result) : result;
 }
 
-#if defined(LM_LANE_f32) && defined(FUSES_MULTIPLY_ADD)
-#include "kernels/simd/exp_log.h"
+#ifdef FUSES_MULTIPLY_ADD
+#ifdef LM_LANE_f32
+#include "kernels/simd/exp_log_f32.h"
+#else
+#include "kernels/simd/exp_log_f64.h"
+#endif
 
 /* The `common` lanes are extremes that real data is full of, and all have one answer. */
 LM_INLINE vec except(mask extreme, mask common, lane answer, vec (*slow)(vec), vec x, vec quick,
@@ -86,7 +90,7 @@ LM_INLINE vec except(mask extreme, mask common, lane answer, vec (*slow)(vec), v
 #endif
 
 LM_INLINE vec v_exp(vec v, slow_path_flags *flags LM_UNUSED) {
-    return QUICKLY(exp, v, v < -104, 0); /* masked logits */
+    return QUICKLY(exp, v, v < BY_SIZE(-104, -746), 0); /* masked logits */
 }
 LM_INLINE vec v_log(vec v, slow_path_flags *flags LM_UNUSED) {
     return QUICKLY(log, v, v == 0, -INFINITY); /* certain predictions */
@@ -119,6 +123,13 @@ LM_INLINE vec v_sigmoid(vec v, slow_path_flags *flags) {
 LM_INLINE vec v_softplus(vec v, slow_path_flags *flags) {
     return v_maximum(v, ZERO) + v_log1p(v_exp(-v_abs(v), flags), flags);
 }
+
+/* The same infinity twice has no difference. */
+LM_INLINE vec v_logaddexp(vec a, vec b, slow_path_flags *flags) {
+    const vec gap = v_unless(a == b, v_abs(a - b));
+    return v_maximum(a, b) + v_log1p(v_exp(-gap, flags), flags);
+}
+
 LM_INLINE vec v_xlogy(vec a, vec b, slow_path_flags *flags) {
     return v_unless((a == 0) & ~v_isnan(b), a * v_log(b, flags));
 }

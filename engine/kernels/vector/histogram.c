@@ -120,6 +120,28 @@ LM_INLINE bool count_bits(lm_histogram cells, lm_keyed_block piece, lm_ahead *ah
     return true;
 }
 
+/* The same with weights: a sum for each cell. Additions to one cell would wait for each other. */
+LM_INLINE bool weigh_bits(lm_histogram cells, lm_keyed_block piece) {
+    if (cells.rows < 2 || cells.columns < 2 || piece.count % LANES != 0 ||
+        (uint64_t)(piece.rows[0] | piece.columns[0]) > 1)
+        return false;
+    wide sums[4] = {{0}};
+    mask misfits = {0};
+    for (int64_t i = 0; i < piece.count; i += LANES) {
+        const vec row = v_load(piece.rows + i), column = v_load(piece.columns + i),
+                  weight = v_load((const lane *)piece.weights + i);
+        misfits |= (((row | column) & ~1) != 0) | ~((wide)weight >= 0);
+        for (int cell = 0; cell < 4; cell++)
+            sums[cell] += (wide)(weight & ((row & 1) * 2 + (column & 1) == cell));
+    }
+    if (v_bits(misfits))
+        return false;
+    for (int cell = 0; cell < 4; cell++)
+        for (int k = 0; k < LANES; k++)
+            cells.counts[cell / 2 * cells.columns + cell % 2] += sums[cell][k];
+    return true;
+}
+
 void PER_BUILD(lm_add_to_histogram)(lm_histogram cells, lm_keyed_block block, unsigned reals,
                                     const lm_ahead *given) {
     int64_t keys[2][PIECE];
@@ -136,6 +158,8 @@ void PER_BUILD(lm_add_to_histogram)(lm_histogram cells, lm_keyed_block block, un
             lm_keys_of_reals(piece.count, (const double *)piece.columns, keys[1]);
             piece.columns = keys[1];
         }
+        if (piece.weights && piece.columns && weigh_bits(cells, piece))
+            continue;
         if (piece.weights && piece.columns)
             histogram(cells, piece, true, true, &ahead);
         else if (piece.weights)

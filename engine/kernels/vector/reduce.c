@@ -230,6 +230,23 @@ LM_INLINE int64_t find_in_short_rows(bool greatest, lm_block block, const lane *
     return slab;
 }
 
+/* Along a middle axis, where neighbouring lines are neighbouring lanes. Gives how many it did. */
+LM_INLINE int64_t find_across(bool greatest, lm_block block, const lane *in, int64_t *out) {
+    int64_t i = 0;
+    for (; i + LANES <= block.inner && block.extent <= INT32_MAX; i += LANES) {
+        leaders lead = {v_load(in + i), v_load(in + i)};
+        for (int64_t k = 1; k < block.extent; k++) {
+            const vec next = v_load(in + k * block.inner + i);
+            challenge(&lead, greatest, &next, 1, k);
+        }
+        if (v_bits(v_isnan(lead.sum)))
+            break;
+        for (int line = 0; line < LANES; line++)
+            out[i + line] = lead.found[line];
+    }
+    return i;
+}
+
 LM_INLINE void find_extremes(bool greatest, lm_block block, const lane *in, int64_t *out) {
     int64_t slab = block.slabs / LANES * LANES;
     /* NOLINTBEGIN(bugprone-branch-clone): a copy that knows the rows' length loses its loops */
@@ -245,12 +262,12 @@ LM_INLINE void find_extremes(bool greatest, lm_block block, const lane *in, int6
         slab = find_in_short_rows(greatest, block, in, out);
     /* NOLINTEND(bugprone-branch-clone) */
     in += slab * block.extent, out += slab;
-    for (; slab < block.slabs; slab++, in += block.extent * block.inner) {
+    for (; slab < block.slabs; slab++, in += block.extent * block.inner, out += block.inner) {
         if (block.inner == 1 && block.extent >= LANES)
-            *out++ = find_extreme(greatest, in, block.extent);
+            *out = find_extreme(greatest, in, block.extent);
         else
-            for (int64_t i = 0; i < block.inner; i++)
-                *out++ = scan_for_extreme(greatest, in + i, block.extent, block.inner);
+            for (int64_t i = find_across(greatest, block, in, out); i < block.inner; i++)
+                out[i] = scan_for_extreme(greatest, in + i, block.extent, block.inner);
     }
 }
 
@@ -330,6 +347,18 @@ LM_INLINE void add_tiny_rows(int count, int64_t rows, const lane *restrict in,
     }
 }
 
+/* Along a middle axis. Four lines at a time save three readings and writings of the totals. */
+LM_INLINE void add_across(lm_block block, const lane *restrict in, double *restrict totals) {
+    const int64_t n = block.inner;
+    int64_t k = 0;
+    for (; k + 4 <= block.extent; k += 4, in += 4 * n)
+        for (int64_t i = 0; i < n; i++)
+            totals[i] = totals[i] + in[i] + in[n + i] + in[2 * n + i] + in[3 * n + i];
+    for (; k < block.extent; k++, in += n)
+        for (int64_t i = 0; i < n; i++)
+            totals[i] += in[i];
+}
+
 LM_INLINE void add_terms(lm_block block, const void *values, void *sums, lm_ahead *restrict ahead) {
     const lane *restrict in = values;
     double *restrict totals = sums;
@@ -352,9 +381,7 @@ LM_INLINE void add_terms(lm_block block, const void *values, void *sums, lm_ahea
         return;
     }
     for (int64_t slab = 0; slab < block.slabs; slab++, totals += block.inner)
-        for (int64_t k = 0; k < block.extent; k++, in += block.inner)
-            for (int64_t i = 0; i < block.inner; i++)
-                totals[i] += in[i];
+        add_across(block, in + slab * block.extent * block.inner, totals);
 }
 
 LM_INLINE void add_factors(lm_block block, const void *values, void *products,

@@ -1,4 +1,4 @@
-/* Searching sorted values for others that ascend too, as when two sorted lists meet. */
+/* Searching a few sorted values; or many, for others that ascend too, as when two lists meet. */
 #include "kernels/simd/comparison.h"
 
 enum {
@@ -62,8 +62,28 @@ LM_INLINE int64_t place_all(bool right, const lane *sorted, int64_t extent, cons
     return done;
 }
 
+/* Among a few edges, every value is tried against all. NaN is before none. */
+LM_INLINE int64_t place_among_few(bool right, const lane *sorted, int64_t extent,
+                                  const lane *values, int64_t count, int64_t *out) {
+    int64_t done = 0;
+    for (; done + LANES <= count; done += LANES) {
+        const vec some = v_load(values + done);
+        mask before = {0};
+        for (int64_t k = 0; k < extent; k++)
+            before = v_count_up(before, right ? v_lt(some, v_splat(sorted[k]))
+                                              : v_le(some, v_splat(sorted[k])));
+        for (int i = 0; i < LANES; i++)
+            out[done + i] = extent - before[i];
+    }
+    return done;
+}
+
 int64_t PER_BUILD(lm_search)(bool right, const void *sorted, int64_t extent, const void *values,
                              int64_t count, int64_t *out) {
+    if (extent > 0 && extent <= 16 * (int64_t)LANES &&
+        !v_bits(v_isnan(v_splat(((const lane *)sorted)[extent - 1]))))
+        return right ? place_among_few(true, sorted, extent, values, count, out)
+                     : place_among_few(false, sorted, extent, values, count, out);
     return right ? place_all(true, sorted, extent, values, count, out)
                  : place_all(false, sorted, extent, values, count, out);
 }

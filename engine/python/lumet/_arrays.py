@@ -108,6 +108,8 @@ def _ordered_categories(value: Any) -> list[Any]:
 
 def to_input(value: Any, name: str) -> tuple[NDArray[Any] | list[str], bool, list[str], bool]:
     """What `to_array` gives; the order of its labels or its columns' names; whether it is spare."""
+    if type(value) is getattr(sys.modules.get("torch"), "Tensor", None):
+        return *_from_torch(value, name), [], False
     is_spare = isinstance(value, Spare)
     value = value.value if is_spare else value
     array, is_bfloat16 = to_array(value, name)

@@ -171,7 +171,7 @@ class Objective(_Callback):
         self._record(y_true, y_pred, weight, **extra)
         exact = self.hessian is None
         with _advising():
-            found = self._loss_for(second).derive(*batch, hessian=exact, sum=True)
+            found = self._loss_for(second).derive(*batch, hessian=exact, sum=True, value=False)
         ones = np.ones_like(found.gradient)
         counts = ones if weight is None else (ones.T * weight).T
         if found.hessian is not None and (found.hessian > 0).any():

@@ -35,8 +35,8 @@ def _layouts(inputs: dict[str, Any], names: Sequence[str]) -> _Layouts:
         if inputs.get(name) is None:
             raise InputError(f"a gradient for {name} needs that input")
         value = inputs[name]
-        is_host_tensor = getattr(value, "is_cpu", True)  # or else it would be copied just to look
-        array = np.asarray(to_array(value, name)[0]) if is_host_tensor else value
+        is_array = hasattr(value, "itemsize") and not getattr(value.dtype, "hasobject", False)
+        array = value if is_array else np.asarray(to_array(value, name)[0])
         found[name] = tuple(array.shape), np.float64 if array.itemsize == 8 else np.float32
     return found
 
@@ -65,8 +65,7 @@ class Pullback:
         return gradients
 
     def __del__(self) -> None:
-        # If the collector runs during a call of the loss, the engine frees it when it closes.
-        with contextlib.suppress(AttributeError, RuntimeError):
+        with contextlib.suppress(AttributeError):  # if the batch was refused
             self._loss._free_pullback(self._handle)
 
 
@@ -102,12 +101,14 @@ class Loss(Metric):
         hessian: bool = False,
         inputs: Sequence[str] = (),
         sum: bool = False,
+        value: bool = True,
         out: NDArray[Any] | None = None,
     ) -> Derivatives:
         """The loss and its gradient, with the Hessian's diagonal or gradients of other `inputs`.
 
         Those are "sample_weight" and extra inputs. With `sum`, all are of the weighted sum and not
-        the mean. The gradient goes into `out`, if that is given.
+        the mean. The gradient goes into `out`, if that is given. Without `value`, the loss is not
+        worked out: it is NaN, and `result` leaves the batch out.
         """
         given = named(y_true, y_pred, sample_weight, extra)
         layouts = _layouts(given, inputs)
@@ -116,7 +117,7 @@ class Loss(Metric):
         found = _room(layouts, self._buffers)
         if out is not None:
             found["y_pred"] = _checked_output(out, given)
-        loss = self._derive(given, found, sum)
+        loss = self._derive(given, found, sum, value)
         return Derivatives(loss, found.pop("y_pred"), found.pop(_HESSIAN, None), found)
 
     def forward(

@@ -3,20 +3,14 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
+from lumet._engines import Settings, engine_for
 from lumet._errors import InputError
 from lumet._native import Runner
 from lumet._script import Name, Script, script_of
 
 PICKLE_VERSION = 1
-
-
-class Settings(NamedTuple):
-    threads: int = 0
-    trusted: bool = False
-    time_limit: float = 0
-    memory_limit: float = 0
 
 
 class Running(Runner):
@@ -26,14 +20,15 @@ class Running(Runner):
     _labels: tuple[str, ...] | None = None
     _training = True
 
-    def _start(self, scripts: Iterable[Script], settings: Settings) -> None:
+    def _start(self, scripts: Iterable[Script], settings: Settings) -> list[Any]:
         scripts = tuple(scripts)
         self._settings = settings
         if self._labels is not None:  # the engine's labels must be identifiers
             scripts = tuple(each.labelled(f"m{i}") for i, each in enumerate(scripts))
-        described = self._open(scripts, self._labels is not None, *settings)
+        described = self._open(engine_for(scripts, settings), scripts, self._labels is not None)
         self._scripts = tuple(Script(about[1], about[2]) for about in described)
         self.batch_dependent = any(about[5] for about in described)
+        return described
 
     @property
     def rows(self) -> int:
@@ -153,9 +148,8 @@ class Metric(Running):
         **more_options: Any,
     ) -> None:
         script = script_of(metric, source, {**(options or {}), **more_options})
-        self._start([script], Settings(threads, trusted, time_limit, memory_limit))
-        self.name = self._describe()[0].partition("(")[0]
-        self.better = self._describe()[3]
+        described = self._start([script], Settings(threads, trusted, time_limit, memory_limit))[0]
+        self.name, self.better = described[0].partition("(")[0], described[3]
 
     @property
     def options(self) -> dict[str, Any]:

@@ -1,10 +1,16 @@
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 _Description: TypeAlias = tuple[
     str, str, str | None, str | None, bool, bool, int, bool, list[str], list[str], bool
 ]
 
 version: str
+
+class Engine:
+    def __new__(
+        cls, threads: int, trusted: bool, time_limit: float, memory_limit: float, /
+    ) -> Self: ...
+    def users(self) -> int: ...
 
 class Runner:
     def update(
@@ -18,14 +24,7 @@ class Runner:
     def reset(self) -> None: ...
     def save_bytes(self) -> bytes: ...
     def _open(
-        self,
-        scripts: tuple[tuple[str, str | None], ...],
-        as_collection: bool,
-        threads: int,
-        trusted: bool,
-        time_limit: float,
-        memory_limit: float,
-        /,
+        self, engine: Engine, scripts: tuple[tuple[str, str | None], ...], as_collection: bool, /
     ) -> list[_Description]: ...
     def _describe(self) -> _Description: ...
     def _load_bytes(self, state: bytes, merge: bool, /) -> None: ...
@@ -45,7 +44,14 @@ class Runner:
     def _check(
         self, *inputs: Any, **extra: Any
     ) -> tuple[bool, str, list[tuple[str, str, str]]]: ...
-    def _derive(self, inputs: dict[str, Any], into: dict[str, Any], summed: bool, /) -> float: ...
+    def _derive(
+        self,
+        inputs: dict[str, Any],
+        into: dict[str, Any],
+        summed: bool,
+        wants_value: bool = True,
+        /,
+    ) -> float: ...
     def _forward(
         self, inputs: dict[str, Any], names: tuple[str, ...], /
     ) -> tuple[dict[str, Any], object]: ...

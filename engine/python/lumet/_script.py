@@ -1,13 +1,17 @@
 """Naming a script, with options that are Python values."""
 
+import math
 import os
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
+from lumet._arrays import to_numpy
 from lumet._errors import InputError
 
 Name: TypeAlias = str | os.PathLike[str]
+
+_FEWEST_AS_BYTES = 4096  # writing and reading digits takes microseconds for each number
 
 
 class Script(NamedTuple):
@@ -20,6 +24,10 @@ class Script(NamedTuple):
     def stem(self) -> str:
         """The label, or else the name with no folder, ending or options."""
         return re.split(r"=|\(|\.lua", self.name, maxsplit=1)[0].rpartition("/")[2].strip()
+
+    @property
+    def is_stock(self) -> bool:
+        return self.source is None and ".lua" not in self.name and "/" not in self.name
 
     @property
     def options(self) -> dict[str, Any]:
@@ -50,7 +58,7 @@ def _parsed(literal: str) -> Any:
             literal[1:-1],
             flags=re.DOTALL,
         )
-    if literal.startswith("{"):
+    if literal.startswith(("{", "@")):
         return literal
     if literal in ("true", "false"):
         return literal == "true"
@@ -58,6 +66,11 @@ def _parsed(literal: str) -> Any:
 
 
 def _literal(value: Any) -> str:
+    if math.prod(getattr(value, "shape", ())) >= _FEWEST_AS_BYTES:
+        array = to_numpy(value, "an option")
+        if array.dtype.kind in "if":
+            array = array.astype("<i8" if array.dtype.kind == "i" else "<f8")
+            return f"@{array.dtype.name}:{'x'.join(map(str, array.shape))}:{array.tobytes().hex()}"
     if hasattr(value, "tolist"):
         value = value.tolist()
     elif hasattr(value, "to_list"):

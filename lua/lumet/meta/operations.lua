@@ -26,6 +26,7 @@
 ---@field mod lumet.Binary # `x % y`, with the sign of y.
 ---@field atan2 lumet.Binary # The angle whose tangent is x / y, from -pi to pi.
 ---@field xlogy lumet.Binary # `x * log(y)`, and 0 where x is 0.
+---@field logaddexp lumet.Binary # `log(exp(x) + exp(y))`, without overflow.
 ---@field maximum lumet.Binary # The greater of each pair; NaN if either is.
 ---@field minimum lumet.Binary # The lesser of each pair; NaN if either is.
 ---@field eq lumet.Binary # A mask of where x equals y.
@@ -80,6 +81,7 @@
 ---@field cumsum lumet.Along # Running totals along an axis, by default the last.
 ---@field cummax lumet.Along # The greatest value so far along an axis, by default the last.
 ---@field logcumsumexp lumet.Along # `log(cumsum(exp(x)))`, without overflow.
+---@field linear_scan fun(terms: lumet.Operand, factors: lumet.Operand, axis?: integer): lumet.Tensor # `r[i] = terms[i] + factors[i] * r[i - 1]` along an axis, by default the last.
 ---@field sort lumet.Along # Ascending along an axis, by default the last, with NaN at the end.
 ---@field argsort lumet.Along # The positions that would sort; ties keep their order.
 ---@field rank lumet.Along # Each value's place in sorted order, from 1; ties share their mean place.
@@ -102,3 +104,4 @@
 ---@field matmul lumet.Binary # The matrix product, in float64.
 ---@field correlate fun(x: lumet.Operand, taps: lumet.Operand, axis?: integer): lumet.Tensor # Sliding sums weighted by the taps, only where all of them fit.
 ---@field eigh fun(x: lumet.Operand): lumet.Tensor, lumet.Tensor # A symmetric matrix's eigenvalues, ascending, and its eigenvectors as columns.
+---@field eigvalsh fun(x: lumet.Operand): lumet.Tensor # A symmetric matrix's eigenvalues alone, ascending.

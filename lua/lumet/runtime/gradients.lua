@@ -6,12 +6,20 @@ local core = require("lumet.core")
 local errors = require("lumet.runtime.errors")
 local hints = require("lumet.runtime.hints")
 
-local SETTINGS =
-  { gradient = true, hessian = true, inputs = true, into = true, ready = true, sum = true }
+local SETTINGS = {
+  gradient = true,
+  hessian = true,
+  inputs = true,
+  into = true,
+  ready = true,
+  sum = true,
+  value = true,
+}
 
 ---@class lumet.DeriveSettings
 ---@field hessian? boolean Whether to give the diagonal of the Hessian with respect to y_pred.
 ---@field gradient? boolean With false, only the loss is found.
+---@field value? boolean With false, the loss is not found: it is NaN, and `result` leaves the batch out.
 ---@field sum? boolean Whether to take the weighted sum of the values, as boosters do, and not the mean.
 ---@field inputs? string[] Others to give gradients for: "sample_weight", or extra inputs.
 ---@field package into? table<string, lightuserdata>[] A host's buffers, by order and then by name.
@@ -49,7 +57,7 @@ local function check_request(collection, y_pred, weight, settings)
   for key in pairs(settings) do
     if not SETTINGS[key] then
       core.fail(
-        ("there is no setting '%s'; they are gradient, hessian, inputs and sum"):format(
+        ("there is no setting '%s'; they are gradient, hessian, inputs, sum and value"):format(
           tostring(key)
         ),
         "usage"
@@ -177,9 +185,13 @@ function gradients.derive(self, y_true, y_pred, weight, extra, settings)
       batch = { y_true = labels, y_pred = predictions, weight = weights, extra = others }
       local pass = Pass.new(instance, state, batch, names, settings.hessian)
       local total, count = pass:contribution(settings.sum)
-      loss = core.deliver_mean(total, count)
+      loss = settings.value ~= false and core.deliver_mean(total, count)
       if settings.gradient ~= false then
         finish(pass:derivatives(total, count, settings.hessian))
+      end
+      if not loss then
+        local nothing = core.full(#predictions, 0, "float32")
+        return nothing, nothing
       end
       return pass.values, pass.mask
     end
@@ -189,11 +201,10 @@ function gradients.derive(self, y_true, y_pred, weight, extra, settings)
     finish(found, found[1])
     return result
   end
-  ---@cast loss lumet.Tensor
   -- The batch has been counted, so nothing from here on may fail for lack of memory.
-  result.loss = loss:item()
+  result.loss = loss and loss:item() or 0 / 0
   local fault = first_not_finite(delivered)
-  if result.loss * 0 ~= 0 then
+  if loss and result.loss * 0 ~= 0 then
     errors.if_memory_allows(nan_tracing.warn, instance, "", batch, first_row)
   elseif fault then
     errors.if_memory_allows(trace_derivative, instance, names, fault, batch, first_row, settings)

@@ -121,8 +121,8 @@ local function ordered(result, is_named)
     end
   end
   for i, key in ipairs(keys) do
-    local is_rounded = type(key) == "number" and tonumber(tostring(key)) ~= key
-    local name = is_rounded and core.describe(key, 0) or tostring(key)
+    local name = tostring(key)
+    name = type(key) == "number" and tonumber(name) ~= key and core.describe(key, 0) or name
     if type(key) ~= "string" and result[name] ~= nil then
       error(('a result has both %s and "%s" as names; keep one'):format(name, name), 0)
     end
@@ -144,11 +144,13 @@ end
 
 ---@param into table<string, lightuserdata>[] The host's buffers, by order and then by name.
 ---@param sum boolean
+---@param value boolean Whether the loss itself is wanted.
 ---@param loss lumet.Collection
 ---@return number
-function host.derive(into, sum, loss, y_true, y_pred, weight, extra)
+function host.derive(into, sum, value, loss, y_true, y_pred, weight, extra)
   local settings = { into = into, inputs = extra_names(into), hessian = into[2].y_pred ~= nil }
   settings.sum, settings.gradient = sum, (next(into[1]) or next(into[2])) ~= nil
+  settings.value = value
   return loss:derive(y_true, y_pred, weight, extra, settings).loss
 end
 

@@ -1,5 +1,6 @@
 ---State that the engine can merge and save. Each family packs its kinds into plain data, and can
 ---absorb such data; merging, copying and loading are all made of those two.
+local by = require("lumet.state.accumulators.by")
 local core = require("lumet.core")
 local moments = require("lumet.state.accumulators.moments")
 local rows = require("lumet.state.accumulators.rows")
@@ -8,7 +9,7 @@ local totals = require("lumet.state.accumulators.totals")
 
 ---@class lumet.Packed
 ---@field kind string The name of the function that makes it.
----@field setting? boolean|integer What that function was given, in short.
+---@field setting? boolean|integer|string What that function was given, in short.
 ---@field [string] any Numbers, tensors and packed accumulators.
 
 ---@class lumet.Family
@@ -29,6 +30,7 @@ local accumulators = {
   Moments = moments.Moments,
   Comoments = moments.Comoments,
   Sketch = sketch.Sketch,
+  By = by.By,
 }
 
 ---@type table<string, lumet.Family>
@@ -43,6 +45,7 @@ local BY_KIND = {
   Moments = moments.family,
   Comoments = moments.family,
   Sketch = sketch.family,
+  By = by.family,
 }
 
 ---@type table<any, lumet.Family>
@@ -82,7 +85,7 @@ end
 local function describe(packed)
   local setting = packed.setting
   return packed.kind
-    .. (setting == true and " by column" or setting and (" of %d"):format(setting) or "")
+    .. (setting == true and " by column" or setting and (" of %s"):format(setting) or "")
 end
 
 ---Adds to an accumulator all that another of its kind holds.
@@ -101,11 +104,20 @@ function accumulators.merge(accumulator, other)
   BY_KIND[ours.kind].absorb(accumulator, theirs)
 end
 
+---Its kind, and its value in one piece: for a sketch, the median.
+---@param accumulator any
+---@return string kind
+---@return any value
+function accumulators.summary(accumulator)
+  local kind = accumulators.pack(accumulator).kind
+  return kind,
+    (accumulator.totable or accumulator.value)(accumulator, kind == "Sketch" and 0.5 or nil)
+end
+
 ---@param accumulator any
 ---@return string
 local function show(accumulator)
-  local kind = accumulators.pack(accumulator).kind
-  local value = accumulator:value(kind == "Sketch" and 0.5 or nil)
+  local kind, value = accumulators.summary(accumulator)
   if type(value) == "table" then
     local fields = {}
     for name, field in pairs(value) do

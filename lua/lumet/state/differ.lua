@@ -25,16 +25,16 @@ end
 
 ---@param a lumet.Operand
 ---@param b lumet.Operand
----@param tolerance number
+---@param tolerance { relative: number, floor: number }
 ---@return boolean
 local function arrays_agree(a, b, tolerance)
   if table.concat({ ops.shape(a) }, " ") ~= table.concat({ ops.shape(b) }, " ") then
     return false
   end
   local agree = ops.logical_or(ops.eq(a, b), ops.logical_and(ops.isnan(a), ops.isnan(b)))
-  if tolerance > 0 then
+  if tolerance.relative > 0 then
     local size = ops.maximum(ops.abs(a), ops.abs(b))
-    local close = ops.lt(ops.abs(ops.subtract(a, b)), tolerance * (size + 1e-3))
+    local close = ops.lt(ops.abs(ops.subtract(a, b)), tolerance.relative * (size + tolerance.floor))
     agree = ops.logical_or(agree, close)
   end
   return ops.item(ops.all(agree)) == 1
@@ -42,7 +42,7 @@ end
 
 ---@param a any
 ---@param b any
----@param tolerance number
+---@param tolerance { relative: number, floor: number }
 ---@param seen table<table, table>
 ---@return string? path
 ---@return any a
@@ -75,12 +75,13 @@ end
 ---NaN equals NaN, and a tensor equals any with the same shape and numbers.
 ---@param a any
 ---@param b any
----@param tolerance? number Relative, or for numbers below 0.001 relative to that.
+---@param tolerance? number Relative, or for numbers below `floor` relative to that.
+---@param floor? number By default 0.001.
 ---@return string? path To the first difference, as in ".users[7]"; nil if there is none.
 ---@return any a What each has there.
 ---@return any b
-function differ.find(a, b, tolerance)
-  return compare(a, b, tolerance or 0, {})
+function differ.find(a, b, tolerance, floor)
+  return compare(a, b, { relative = tolerance or 0, floor = floor or 1e-3 }, {})
 end
 
 return differ

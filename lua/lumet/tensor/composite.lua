@@ -276,6 +276,31 @@ function composite.diagonal(x)
   return composite.moveaxis(x:reshape(shape):take(positions, 0), 0, -1)
 end
 
+---Runs a recurrence along an axis. `step(state, x[i], i)` gives the next state, and perhaps an output.
+---@param x lumet.Operand
+---@param state any The one before the first step.
+---@param step fun(state: any, value: any, position: integer): any, lumet.Operand?
+---@param axis? integer By default the first.
+---@return any state The last.
+---@return lumet.Tensor? outputs Stacked along that axis.
+function composite.scan(x, state, step, axis)
+  x = tensor(x)
+  axis = checked_axis(x, axis or 0)
+  if type(step) ~= "function" then
+    core.fail(
+      "give the first state, then a function, as in x:scan(0, function(total, row) return total + row end)"
+    )
+  end
+  local outputs = {}
+  x = core.computed(x)
+  core.stepping(function()
+    for position = 0, x:size(axis) - 1 do
+      state, outputs[position + 1] = step(state, x:take(position, axis), position)
+    end
+  end)
+  return state, outputs[1] and ops.stack(outputs, math.min(axis, ops.ndim(outputs[1])))
+end
+
 ---For `for i, row in x:rows()`, with i from 0.
 ---@param x lumet.Operand
 ---@return fun(): integer?, any

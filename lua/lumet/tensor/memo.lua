@@ -15,6 +15,7 @@ return function(fn, names)
     if not now then
       return fn(y_true, y_pred, weight, options)
     end
+    ---@type table|false|nil
     local last = now == batch and a == first and b == second and c == third and kept[1]
     for i = 1, count do
       if options[names[i]] ~= values[i] then

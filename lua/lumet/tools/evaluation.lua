@@ -1,11 +1,14 @@
 ---Any metric by group, with a bootstrap interval, or against a baseline.
+local GroupStates = require("lumet.tools.evaluation.groups")
 local Journal = require("lumet.runtime.journal")
 local bootstrap = require("lumet.tools.evaluation.bootstrap")
+local by = require("lumet.state.accumulators.by")
 local console = require("lumet.runtime.console")
 local core = require("lumet.core")
 local differ = require("lumet.state.differ")
 local errors = require("lumet.runtime.errors")
 local intake = require("lumet.runtime.intake")
+local resampling = require("lumet.tools.evaluation.resampling")
 local rows = require("lumet.tools.evaluation.rows")
 local collections = require("lumet.runtime.collection")
 local spellings = require("lumet.runtime.labels.spellings")
@@ -31,9 +34,8 @@ local NO_INTERVAL = {
 
 ---Some of the rows: all of them, or one group.
 ---@class lumet.Slice
----@field models lumet.Collection[] The model, then any baseline.
----@field parts lumet.Inputs[] Its batches, if they are to be resampled.
 ---@field count integer
+---@field inputs lumet.Inputs? If they are to be resampled.
 ---@field drew_rows boolean? Whether its resamples were of single rows, and not of groups.
 ---@field units integer? How many of those there were to draw.
 
@@ -42,9 +44,15 @@ local NO_INTERVAL = {
 ---@field plan lumet.Plan
 ---@field labels string[]?
 ---@field instances lumet.Instance[]
----@field all lumet.Slice
----@field groups table<string|number, lumet.Slice>
+---@field predictions string[] The inputs that hold those of the model, and of any baseline.
+---@field models lumet.Collection[] One for each of those.
+---@field count integer Of rows.
+---@field parts lumet.Inputs[] The batches, if they are to be resampled;
+---@field part_ids lumet.Tensor[] and their rows' groups.
+---@field keys userdata The groups' names.
 ---@field group_count integer
+---@field sizes lumet.Counts Their rows.
+---@field groups lumet.GroupStates[][] By model and by instance.
 ---@field work_done number In rows that have been resampled.
 local Evaluation = {}
 Evaluation.__index = Evaluation
@@ -57,15 +65,23 @@ do
   end
 end
 
----@return lumet.Slice
-function Evaluation:new_slice()
-  local models = { self.metric:blank(true), self.plan.baseline and self.metric:blank(true) }
-  for _, model in ipairs(models) do
-    for i, instance in ipairs(model.instances) do
-      instance.warned = self.instances[i].warned -- once is enough, however many groups there are
+---@return lumet.Collection
+function Evaluation:new_model()
+  local model = self.metric:blank(true)
+  for i, instance in ipairs(model.instances) do
+    instance.warned = self.instances[i].warned -- once is enough, however many groups there are
+  end
+  return model
+end
+
+function Evaluation:make_models()
+  self.models, self.groups = {}, {}
+  for which, predictions in ipairs(self.predictions) do
+    self.models[which], self.groups[which] = self:new_model(), {}
+    for i, instance in ipairs(self.plan.by and self:new_model().instances or {}) do
+      self.groups[which][i] = GroupStates.new(instance, predictions)
     end
   end
-  return { models = models, parts = {}, count = 0 }
 end
 
 function Evaluation:set_training(is_training)
@@ -74,28 +90,9 @@ end
 
 function Evaluation:reset()
   self.metric:reset()
-  self.all, self.groups, self.group_count = self:new_slice(), {}, 0
-end
-
----@param models lumet.Collection[]
----@param inputs lumet.Inputs
-function Evaluation:feed(models, inputs)
-  for i, model in ipairs(models) do
-    rows.feed(model, inputs, i == 1 and "y_pred" or self.plan.baseline --[[@as string]])
-  end
-end
-
----@param slice lumet.Slice
----@param inputs lumet.Inputs
-function Evaluation:add(slice, inputs)
-  self:feed(slice.models, inputs)
-  slice.count = slice.count + rows.count(inputs)
-  if self.plan.ci then
-    for _, input in pairs(inputs) do
-      core.own(input)
-    end
-    slice.parts[#slice.parts + 1] = inputs
-  end
+  self.count, self.parts, self.part_ids = 0, {}, {}
+  self.keys, self.group_count, self.sizes = core.keys(), 0, core.counts()
+  self:make_models()
 end
 
 ---Gives the labels their ids, and checks the names of inputs and of groups.
@@ -127,13 +124,33 @@ local function read(journal, self, inputs, extra)
     given[name], inputs[name] = input, is_read_below and input or intake.paired(input, name, traits)
   end
   -- The baseline's columns may be the first to say what the classes are, so y_pred is read again.
-  local is_first = plan.baseline and self.all.count == 0
+  local is_first = plan.baseline and self.count == 0
   for _, name in ipairs({ "y_pred", plan.baseline, is_first and "y_pred" or nil }) do
     local batch =
       { y_true = y_true, y_pred = given[name], weight = inputs.sample_weight, extra = extra }
     intake.read(journal, self.metric, batch, traits, name)
     inputs.y_true, inputs[name] = batch.y_true, batch.y_pred
   end
+end
+
+---@param keys any
+---@param count integer Of rows.
+---@return lumet.Tensor ids
+---@return integer groups
+function Evaluation:number_groups(keys, count)
+  rows.expect_groups(keys, self.plan.by, count)
+  local ids, groups = core.number_keys(self.keys, keys)
+  if groups > MOST_GROUPS then
+    local known = core.keys_by_id(self.keys) -- the refused batch's keys must not count later
+    self.keys = core.keys()
+    core.number_keys(
+      self.keys,
+      rows.take({ y_true = known }, core.iota(self.group_count, 0)).y_true
+    )
+    local message = "'%s' has more than %d groups; if it is a measurement, put it in bins first"
+    core.fail(message:format(self.plan.by, MOST_GROUPS), "shape")
+  end
+  return ids, groups
 end
 
 ---@param y_true any
@@ -145,30 +162,29 @@ function Evaluation:update(y_true, y_pred, weight, extra)
   local inputs, plan = rows.named(y_true, y_pred, weight, extra), self.plan
   local keys = inputs[plan.by] -- by y_true, the groups keep the labels' names
   Journal.attempt(read, self, inputs, extra)
-  if rows.count(inputs) == 0 then
+  local count, ids = rows.count(inputs), nil
+  if count == 0 then
     return
-  elseif self.all.count == 0 then -- the options that name classes have their ids only now
-    self.all = self:new_slice()
+  elseif self.count == 0 then -- the options that name classes have their ids only now
+    self:make_models()
   end
-  local grouping = plan.by
-    and rows.group({ y_true = inputs.y_true or inputs.y_pred, [plan.by] = keys }, plan.by)
-  local group_count = self.group_count
-  for _, key in ipairs(grouping and grouping.keys or {}) do
-    group_count = group_count + (self.groups[key] and 0 or 1)
+  if plan.by then
+    ids, self.group_count = self:number_groups(keys, count)
   end
-  if group_count > MOST_GROUPS then
-    local message = "'%s' has more than %d groups; if it is a measurement, put it in bins first"
-    core.fail(message:format(plan.by, MOST_GROUPS), "shape")
+  for which, model in ipairs(self.models) do
+    rows.feed(model, inputs, self.predictions[which])
   end
-  self:add(self.all, inputs)
-  self.group_count = group_count
-  local start = 0
-  for i, key in ipairs(grouping and grouping.keys or {}) do
-    ---@cast grouping -?
-    local stop = start + grouping.sizes[i - 1]
-    self.groups[key] = self.groups[key] or self:new_slice()
-    self:add(self.groups[key], rows.take(inputs, grouping.order:slice(0, start, stop)))
-    start = stop
+  self.count = self.count + count
+  if plan.ci then
+    self.parts[#self.parts + 1], self.part_ids[#self.parts + 1] = rows.own(inputs), ids
+  end
+  if ids then
+    self.sizes:add(ids)
+  end
+  for _, of_model in ipairs(self.groups) do
+    for _, states in ipairs(of_model) do
+      states:add(inputs, assert(ids), self.group_count)
+    end
   end
 end
 
@@ -189,39 +205,52 @@ function Evaluation:agrees(inputs, others)
 end
 
 ---@param slice lumet.Slice
----@return table<integer, any>[][] samples By instance and by model, the result of each resample that has one.
-function Evaluation:resample(slice)
-  local plan, samples, keeps_order = self.plan, {}, false
-  for i, instance in ipairs(self.metric.instances) do
-    samples[i] = { {}, {} }
+---@return lumet.Sampler
+function Evaluation:sampler(slice)
+  local inputs, keeps_order = assert(slice.inputs), false
+  for _, instance in ipairs(self.instances) do
     keeps_order = keeps_order
       or instance.definition.fields.batch_dependent
       or instance:breaks("row_order")
   end
-  if slice.count == 0 then
-    slice.units = 0
+  local function agrees(others)
+    return self:agrees(inputs, others)
+  end
+  local unit = self.plan.resample or rows.length(inputs.query) == slice.count and "query" or nil
+  slice.drew_rows = not unit
+  return unit and resampling.of_groups(inputs, unit, agrees)
+    or resampling.of_rows(inputs, keeps_order, agrees)
+end
+
+---@param slice lumet.Slice
+---@param results any[][] By instance and by model.
+---@return table<integer, any>[][] samples Likewise, the result of each resample that has one.
+function Evaluation:resample(slice, results)
+  local plan, samples, jobs = self.plan, {}, {}
+  local sampler = slice.count > 0 and self:sampler(slice) or { units = 0 }
+  slice.units = sampler.units
+  for i in ipairs(self.instances) do
+    samples[i] = { {}, {} }
+  end
+  if sampler.units < bootstrap.fewest_units(plan.ci) then
     return samples
   end
-  slice.parts = { rows.join(slice.parts) }
-  local inputs = slice.parts[1]
-  local unit = plan.resample or rows.length(inputs.query) == slice.count and "query" or nil
-  slice.drew_rows = not unit
-  local sampler, units = bootstrap.sampler(inputs, unit, keeps_order, function(renamed)
-    return unit ~= "y_true" and self:agrees(inputs, renamed)
-  end)
-  slice.units = units
-  for turn = 1, units >= bootstrap.fewest_units(plan.ci) and plan.resamples or 0 do
-    local models = self:new_slice().models
+  for which, predictions in ipairs(self.predictions) do
+    for i, instance in ipairs(self:new_model().instances) do
+      local feed =
+        resampling.feeder(instance, slice.inputs, predictions, results[i][which], sampler)
+      jobs[#jobs + 1] = { feed = feed, instance = instance, samples = samples[i][which] }
+    end
+  end
+  for turn = 1, plan.resamples do
     self.work_done = self.work_done + slice.count / plan.resamples
     if console.progress then
-      console.progress(self.work_done / self.all.count / (plan.by and 2 or 1))
+      console.progress(self.work_done / self.count / (plan.by and 2 or 1))
     end
-    self:feed(models, sampler(plan.seed * MOST_RESAMPLES + turn))
-    for which, model in ipairs(models) do
-      for i, instance in ipairs(model.instances) do
-        local ok, result = core.attempt(instance.result, instance)
-        samples[i][which][turn] = ok and result or core.stopped() and error(result, 0) or nil
-      end
+    for _, job in ipairs(jobs) do
+      job.feed(plan.seed * MOST_RESAMPLES + turn)
+      local ok, result = core.attempt(job.instance.result, job.instance)
+      job.samples[turn] = ok and result or core.stopped() and error(result, 0) or nil
     end
   end
   return samples
@@ -285,12 +314,12 @@ function Evaluation:add_interval(slice, instance, found, samples)
 end
 
 ---@param slice lumet.Slice
+---@param result_of fun(model: integer, instance: integer): any
 ---@return any[] findings One for each instance.
-function Evaluation:judge(slice)
-  local plan, findings = self.plan, {}
-  for i, instance in ipairs(slice.models[1].instances) do
-    local value = instance:result()
-    local baseline = plan.baseline and slice.models[2].instances[i]:result()
+function Evaluation:judge(slice, result_of)
+  local plan, findings, results = self.plan, {}, self.plan.ci and {}
+  for i = 1, #self.instances do
+    local value, baseline = result_of(1, i), plan.baseline and result_of(2, i)
     findings[i] = baseline
         and {
           model = value,
@@ -299,39 +328,82 @@ function Evaluation:judge(slice)
         }
       or plan.ci and { value = value }
       or value
+    if results then
+      results[i] = { value, baseline }
+    end
   end
-  for i, samples in ipairs(plan.ci and errors.muted(self.resample, self, slice) or {}) do
-    self:add_interval(slice, slice.models[1].instances[i], findings[i], samples)
+  if results then
+    for i, samples in ipairs(errors.muted(self.resample, self, slice, results)) do
+      self:add_interval(slice, self.instances[i], findings[i], samples)
+    end
   end
   return findings
 end
 
----`judge`, with the group's name in any message.
----@param key string|number
----@return any[]
-function Evaluation:judge_group(key)
-  local warn, prefix = core.warn, ("where %s is %s: "):format(self.plan.by, tostring(key))
+---Adds each group's findings, with its name in any message.
+---@param findings { by: table, rows: table }[] One for each instance.
+function Evaluation:judge_groups(findings)
+  local keys, sizes, readers =
+    by.listed(core.keys_by_id(self.keys)), self.sizes:value():astype("int64"):totable(), { {}, {} }
+  for which, of_model in ipairs(self.groups) do
+    for i, states in ipairs(of_model) do
+      readers[which][i] = states:results(sizes)
+    end
+  end
+  local current, warn = 0, core.warn
+  local function placed(message)
+    return ("where %s is %s: %s"):format(
+      self.plan.by,
+      tostring(keys[current + 1]),
+      tostring(message)
+    )
+  end
+  local function result_of(which, i)
+    return readers[which][i](current)
+  end
+  local function judge(group, inputs)
+    current = group
+    local key, size = keys[group + 1], sizes[group + 1]
+    for i, found in ipairs(self:judge({ count = size, inputs = inputs }, result_of)) do
+      findings[i].by[key], findings[i].rows[key] = found, size
+    end
+  end
   rawset(core, "warn", function(message)
-    warn(prefix .. message)
+    warn(placed(message))
   end)
-  local ok, findings = pcall(self.judge, self, self.groups[key])
+  local ok, failure = pcall(function()
+    if self.plan.ci then
+      for group, inputs in rows.each_group(self.parts[1], self.part_ids[1]) do
+        judge(group, inputs)
+      end
+    end
+    for group = 0, self.plan.ci and -1 or #sizes - 1 do
+      if sizes[group + 1] > 0 then
+        judge(group)
+      end
+    end
+  end)
   rawset(core, "warn", warn)
-  return ok and findings or error(prefix .. tostring(findings), 0)
+  if not ok then
+    error(placed(failure), 0)
+  end
 end
 
 ---@return any
 function Evaluation:result()
   self.work_done = 0
-  local findings = self:judge(self.all)
-  if self.plan.by then
-    for i, found in ipairs(findings) do
-      findings[i] = { all = found, by = {}, rows = {} }
-    end
-    for key, slice in pairs(self.groups) do
-      for i, found in ipairs(self:judge_group(key)) do
-        findings[i].by[key], findings[i].rows[key] = found, slice.count
-      end
-    end
+  if #self.parts > 1 then
+    self.parts, self.part_ids =
+      { rows.join(self.parts) }, { self.plan.by and core.methods.concat(self.part_ids) }
+  end
+  local findings = self:judge({ count = self.count, inputs = self.parts[1] }, function(which, i)
+    return self.models[which].instances[i]:result()
+  end)
+  for i, found in ipairs(self.plan.by and findings or {}) do
+    findings[i] = { all = found, by = {}, rows = {} }
+  end
+  if self.plan.by and self.count > 0 then
+    self:judge_groups(findings)
   end
   local by_label = {}
   for i, label in ipairs(self.labels or {}) do
@@ -371,6 +443,7 @@ function evaluation.start(metric, given)
   metric = metric:blank()
   local self =
     { metric = metric, plan = plan, labels = metric.labels, instances = metric.instances }
+  self.predictions = { "y_pred", plan.baseline }
   setmetatable(self, Evaluation):reset()
   return self
 end

@@ -41,6 +41,7 @@ function explain.print(subject)
     if type(subject) == "function" then
       value = subject()
     end
+    ---@cast value any
     if type(value) == "userdata" and value:size() > 0 then
       core.describe(value, 0)
     end

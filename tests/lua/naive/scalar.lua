@@ -119,6 +119,7 @@ for name, formula in pairs({
   log2 = function(x) return log(x, 2) end,
   log10 = function(x) return log(x, 10) end,
   sigmoid = function(x) return x < 0 and exp(x) / (1 + exp(x)) or 1 / (1 + exp(-x)) end,
+  logaddexp = function(x, y) return scalar.log_add_exp(x, y) end,
   softplus = function(x) return scalar.log_add_exp(x, 0) end,
   abs = abs, exp = exp, log = log, sqrt = math.sqrt, sin = math.sin, cos = math.cos,
   atan2 = rawget(math, "atan2") or math.atan,

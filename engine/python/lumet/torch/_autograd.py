@@ -9,6 +9,7 @@ from torch.autograd import forward_ad
 from lumet._errors import ScriptError
 from lumet._loss import Derivatives, Pullback
 
+_FEW = 1 << 14  # so many are multiplied sooner than that is found to be needless
 _NO_SECOND = (
     "a lumet loss has no second derivative, so a gradient taken through it with create_graph=True "
     "cannot be differentiated again; write that term with torch's own operations"
@@ -56,8 +57,25 @@ class Undifferentiable(torch.autograd.Function):
 
 
 def _outputs(found: Derivatives, sources: tuple[Any, ...]) -> tuple[Any, ...]:
+    first = sources[0]
+    if first.is_cpu and first.dtype is torch.float32 and not found.gradients:  # like, but quicker
+        return torch.scalar_tensor(
+            found.loss, dtype=first.dtype, device=first.device
+        ), torch.from_numpy(found.gradient)
     gradients = map(like, (found.gradient, *found.gradients.values()), sources)
-    return like(found.loss, sources[0]), *gradients
+    return like(found.loss, first), *gradients
+
+
+def _changes_nothing(upstream: Any) -> bool:
+    """Whether the saved gradients can be handed over as they are, and never wanted again."""
+    return (
+        not (torch.is_grad_enabled() or torch._C._autograd._get_current_graph_task_keep_graph())
+        and type(upstream) is torch.Tensor
+        and upstream.is_cpu
+        and not (is_transforming() or forward_ad._current_level >= 0)
+        and not torch._C._functorch.is_legacy_batchedtensor(upstream)
+        and upstream.item() == 1
+    )
 
 
 class Reduced(torch.autograd.Function):
@@ -78,7 +96,10 @@ class Reduced(torch.autograd.Function):
     def backward(ctx: Any, upstream: Any, *of_gradients: Any) -> tuple[Any, ...]:
         if any(each is not None for each in of_gradients):
             raise ScriptError(_NO_SECOND)
-        return None, *(None if upstream is None else upstream * each for each in ctx.saved_tensors)
+        saved = ctx.saved_tensors
+        if upstream is not None and saved[0].numel() > _FEW and _changes_nothing(upstream):
+            return None, *(each.detach() for each in saved)
+        return None, *(None if upstream is None else upstream * each for each in saved)
 
 
 class Transformed(torch.autograd.Function):

@@ -26,6 +26,9 @@ local CHOOSE_AN_AVERAGE = "set average to macro, micro, weighted or none"
 ---Up to this many, a confusion matrix is the quickest count. With more, its size would tell.
 local FEW_CLASSES = 64
 
+---A batch with a greater class id is counted by hashing, so that memory goes by the number of classes.
+local GREATEST_DENSE_ID = 2 ^ 16
+
 ---@class lumet.Outcomes
 local outcomes = {}
 
@@ -155,6 +158,39 @@ local function add_samples(self, labels, predicted, kept, weight, ratio)
   self.sample_scores:add(scores, weight, scores:eq(scores):logical_and(cells:ge(0):any(-1)))
 end
 
+---@param ids lumet.Tensor
+---@return boolean
+local function has_large_id(ids)
+  return core.within(ids, 0, GREATEST_DENSE_ID) ~= true and ids:gt(GREATEST_DENSE_ID):any() == 1
+end
+
+---@param self lumet.Metric
+---@param labels lumet.Tensor
+---@param predicted lumet.Tensor
+---@param counted lumet.Tensor?
+local function add_sparse(self, labels, predicted, counted)
+  local correct = predicted:eq(labels)
+  local marks = ops.stack({ correct:logical_not(), correct }, -1)
+  for field, ids in pairs({ sparse_by_label = labels, sparse_by_prediction = predicted }) do
+    self[field] = self[field] or accumulators.By(accumulators.Sum, { axis = 0 })
+    self[field]:add(ids, marks, counted)
+  end
+end
+
+---Adds up each label's column, which is many times quicker than counting its elements one by one.
+---@param cells lumet.Counts
+---@param labels lumet.Tensor
+---@param predicted lumet.Tensor
+---@param counted lumet.Tensor?
+local function add_columns(cells, labels, predicted, counted)
+  local columns, leading = labels:size(-1), core.iota(labels:ndim() - 1, 0):totable()
+  local kinds, positions = 2 * labels + predicted, core.iota(columns, 0)
+  for kind = 0, 3 do
+    local found = counted and ops.where(kinds:eq(kind), counted, 0) or kinds:eq(kind)
+    cells:add_pairs(positions, core.full(columns, kind, "int64"), found:sum(leading))
+  end
+end
+
 ---Counts a batch.
 ---@param self lumet.Metric
 ---@param y_true lumet.Tensor
@@ -170,6 +206,8 @@ function outcomes.add(self, y_true, y_pred, weight, ratio)
     if IS_ONE_NUMBER[options.average] then
       return -- it has no `columns`, and a missing field is slow to look for
     end
+  elseif self.by_label and not classes and (has_large_id(labels) or has_large_id(predicted)) then
+    add_sparse(self, labels, predicted, counted)
   elseif self.by_label then
     local correct = predicted:eq(labels)
     self.by_label:add_pairs(labels, correct, counted)
@@ -182,8 +220,7 @@ function outcomes.add(self, y_true, y_pred, weight, ratio)
     add_binary(self, labels, predicted, counted, classes)
   elseif self.label_cells then
     classes = labels:size(-1)
-    local positions = core.iota({ labels:shape() }, labels:ndim() - 1)
-    self.label_cells:add_pairs(positions, 2 * labels + predicted, counted)
+    add_columns(self.label_cells, labels, predicted, counted)
   else
     add_samples(self, labels, predicted, kept, weight, ratio --[[@as lumet.Ratio]])
   end
@@ -206,9 +243,9 @@ end
 ---@param self lumet.Metric
 ---@return integer classes How many there are, even if no sample is of them.
 local function least_classes(self)
-  local labels, owner = self.options.labels, options_of.owners[self.options]
+  local owner = options_of.owners[self.options]
   local named = owner and owner.labels.numbering and #owner.labels.numbering.names or 0
-  return math.max(2, named, shapes.count_columns(self.columns), labels and ops.max(labels) + 1 or 0)
+  return math.max(2, named, shapes.count_columns(self.columns))
 end
 
 ---@param cells any A `lumet.Counts` of pairs.
@@ -236,36 +273,50 @@ function outcomes.matrix(self)
   return matrix
 end
 
+---Each class's mistakes and hits, as two columns, in all the ways that they were counted.
 ---@param self lumet.Metric
----@return lumet.OutcomeCounts counts With an entry for every class id.
-local function count_each_class(self)
+---@param side "by_label"|"by_prediction"
+---@return lumet.Tensor ids One may come more than once.
+---@return lumet.Tensor cells
+local function entries_of(self, side)
+  local matrix, dense = squared(self.few_classes, 1), self[side]:value(least_classes(self), 2)
+  local mistakes = (matrix * (1 - makers.eye(#matrix))):sum(side == "by_label" and 1 or 0)
+  local ids = { core.iota(#matrix, 0), core.iota(#dense, 0) }
+  local cells = { ops.stack({ mistakes, matrix:diagonal() }, 1), dense }
+  if self["sparse_" .. side] then
+    ids[3], cells[3] = self["sparse_" .. side]:value()
+  end
+  return ops.concat(ids), ops.concat(cells)
+end
+
+---@param self lumet.Metric
+---@param has_gaps boolean? Whether ids that do not occur may be left out.
+---@return lumet.OutcomeCounts counts
+---@return lumet.Tensor ids The class of each entry, ascending.
+local function count_each_class(self, has_gaps)
   if self.label_cells then
     local cells = self.label_cells:value(shapes.count_columns(self.columns), 4):transpose()
-    return { tn = cells[0], fp = cells[1], fn = cells[2], tp = cells[3] }
+    return { tn = cells[0], fp = cells[1], fn = cells[2], tp = cells[3] },
+      core.iota(cells:size(1), 0)
   end
-  local matrix = squared(self.few_classes, 1)
-  local mistakes = matrix * (1 - makers.eye(#matrix))
-  local size = math.max(
-    least_classes(self),
-    #matrix,
-    #self.by_label:value(1, 2),
-    #self.by_prediction:value(1, 2)
-  )
-  local function total(counts, correct, among_few)
-    return counts:value(size, 2):take(correct, 1) + among_few:pad({ { 0, size - #matrix } })
-  end
-  local tp = total(self.by_label, 1, matrix:diagonal())
-  local fn, fp =
-    total(self.by_label, 0, mistakes:sum(1)), total(self.by_prediction, 0, mistakes:sum(0))
-  return { tp = tp, fp = fp, fn = fn, tn = ((tp + fn):sum() - (tp + fn) - fp):maximum(0) }
+  local true_ids, by_label = entries_of(self, "by_label")
+  local predicted_ids, by_prediction = entries_of(self, "by_prediction")
+  local ids =
+    ops.concat({ true_ids, predicted_ids, core.tensor(self.options.labels or {}, "int64") })
+  ids = has_gaps and ids:unique() or core.iota(ids:max() + 1, 0)
+  by_label = by_label:segment_sum(ids:searchsorted(true_ids), #ids)
+  local tp, fn = by_label:take(1, 1), by_label:take(0, 1)
+  local fp = by_prediction:take(0, 1):segment_sum(ids:searchsorted(predicted_ids), #ids)
+  return { tp = tp, fp = fp, fn = fn, tn = ((tp + fn):sum() - (tp + fn) - fp):maximum(0) }, ids
 end
 
 ---The counts so far: numbers for `average=binary`, and else tensors by class id, or in the order
 ---of the option `labels`. It gives nothing if no sample has counted.
 ---@param self lumet.Metric
+---@param has_gaps boolean? Whether class ids that do not occur may be left out, to save memory.
 ---@return lumet.OutcomeCounts? counts
 ---@return lumet.Tensor? averaged A mask of the classes that a mean is over.
-function outcomes.counts(self)
+function outcomes.counts(self, has_gaps)
   local options = self.options
   if self.binary_cells then
     local cells = self.binary_cells:value(2, 2)
@@ -274,16 +325,22 @@ function outcomes.counts(self)
       { tp = cells[yes][yes], fp = cells[no][yes], fn = cells[yes][no], tn = cells[no][no] }
     return cells:sum() > 0 and counts or nil
   end
-  local counts = count_each_class(self)
+  local counts, ids = count_each_class(self, has_gaps or options.labels ~= nil)
   local occurs = (counts.tp + counts.fp + counts.fn):gt(0)
   if occurs:logical_or(counts.tn):any() == 0 then
     return nil
   elseif options.labels then
-    return mapped(counts, ops.take, options.labels, 0), core.full(#options.labels, 1, "bool")
+    return mapped(
+      counts,
+      ops.take,
+      self.label_cells and options.labels or ids:searchsorted(options.labels),
+      0
+    ),
+      core.full(#options.labels, 1, "bool")
   elseif self.label_cells then
     return counts, occurs:logical_or(counts.tn)
   end
-  return counts, occurs:logical_and(core.iota(#occurs, 0):ne(options.ignore_index or -1))
+  return counts, occurs:logical_and(ids:ne(options.ignore_index or -1))
 end
 
 ---The counts added up over the classes that a mean is over.
@@ -305,7 +362,7 @@ local function average_ratio(self, ratio, average)
     local mean = self.sample_scores:value()
     return mean == mean and mean or undefined("no sample that counts has a score")
   end
-  local counts, averaged = outcomes.counts(self)
+  local counts, averaged = outcomes.counts(self, average ~= "none")
   if not counts then
     return undefined(settings.NOTHING_COUNTED)
   end

@@ -1,6 +1,7 @@
 ---`lumet.classification.queries`: scores of rankings, averaged over queries.
 ---The functions take a script's `self`, and keep their accumulators in it.
 local RankedItems = require("lumet.families.classification.ranked_items")
+local RankedRows = require("lumet.families.classification.ranked_rows")
 local accumulators = require("lumet.state.accumulators")
 local core = require("lumet.core")
 local hints = require("lumet.runtime.hints")
@@ -104,6 +105,17 @@ local function add_items(items, y_true, y_pred, weight, query)
   items.scores:add(y_pred:flatten(), weight)
 end
 
+---@param score lumet.QueryScore
+---@param items lumet.RankedItems
+---@param options table<string, any>
+---@return lumet.Tensor values
+---@return lumet.Tensor has_score
+local function score_items(score, items, options)
+  local numerator, denominator = score(items, options)
+  local values = settings.divide(numerator, denominator, options)
+  return values, values:eq(values):logical_or(ops.ne(denominator, 0))
+end
+
 ---@param self lumet.Metric
 ---@param score lumet.QueryScore
 ---@param relevance lumet.Tensor
@@ -118,10 +130,39 @@ local function score_queries(self, score, relevance, scores, query, count)
     local kept = relevance:ne(options.ignore_index)
     relevance, scores, query = relevance:filter(kept), scores:filter(kept), query:filter(kept)
   end
-  local numerator, denominator = score(RankedItems.new(relevance, scores, query, count), options)
-  local values = settings.divide(numerator, denominator, options)
-  local has_score = values:eq(values):logical_or(ops.ne(denominator, 0))
+  local values, has_score =
+    score_items(score, RankedItems.new(relevance, scores, query, count), options)
   return values, query:bincount(nil, count):logical_and(has_score)
+end
+
+---Scores each row as if it had no ties, which is far quicker, and then again those that have.
+---@param self lumet.Metric
+---@param score lumet.QueryScore
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@return lumet.Tensor values
+---@return lumet.Tensor counted
+local function score_rows(self, score, y_true, y_pred)
+  local kept = self.options.ignore_index and y_true:ne(self.options.ignore_index)
+  local items = RankedRows.new(y_true, y_pred, kept)
+  local values, counted = score_items(score, items, self.options)
+  local has_tie = items:ties() or core.full(#y_true, 0)
+  counted = kept and counted:logical_and(kept:any(1)) or counted
+  for _, each in ipairs({ values, counted, has_tie }) do
+    core.own(each)
+  end
+  core.flush() -- so that those share their passes with the checks
+  if has_tie:any() == 0 then
+    return values, counted
+  end
+  y_true, y_pred = y_true:filter(has_tie), y_pred:filter(has_tie)
+  local order, rows = y_pred:argsort(-1):flip(-1), core.iota({ y_true:shape() }, 0):flatten()
+  local relevance, scores = y_true:take_along_axis(order, -1), y_pred:take_along_axis(order, -1)
+  local again, counts =
+    score_queries(self, score, relevance:flatten(), scores:flatten(), rows, #y_true)
+  local places = has_tie:cumsum() - 1
+  return ops.where(has_tie, again:take(places), values),
+    ops.where(has_tie, counts:take(places), counted)
 end
 
 ---Scores the rows of a batch, each a query, or keeps its items if `extra.query` names theirs.
@@ -153,10 +194,7 @@ function queries.add(self, y_true, y_pred, weight, extra, score)
   if by_item then
     return add_items(self.items, y_true, y_pred, weight and weight:flatten(), extra.query)
   end
-  local order, rows = y_pred:argsort(-1):flip(-1), core.iota({ y_true:shape() }, 0):flatten()
-  local relevance, scores = y_true:take_along_axis(order, -1), y_pred:take_along_axis(order, -1)
-  local values, has_score =
-    score_queries(self, score, relevance:flatten(), scores:flatten(), rows, #y_true)
+  local values, has_score = score_rows(self, score, y_true, y_pred)
   self.query_scores:add(values, weight, has_score)
 end
 

@@ -50,6 +50,19 @@ function RankedItems.new(relevance, scores, query, queries)
   }, RankedItems)
 end
 
+---These items, though perhaps without those that cannot be among their query's first k.
+---@param _ integer? k
+---@return lumet.RankedItems
+function RankedItems:top(_)
+  return self
+end
+
+---How many of each query's items are relevant.
+---@return lumet.Tensor
+function RankedItems:count_relevant()
+  return self:sum(self.relevant)
+end
+
 ---The total of each query.
 ---@param values lumet.Tensor
 ---@return lumet.Tensor
@@ -98,6 +111,13 @@ function RankedItems:first_relevant()
   return ops.where(possible, log_none_yet:exp() * relevant / left, 0)
 end
 
+---For each query, the expected score of its first relevant item's position; or 0 if it has none.
+---@param score fun(position: lumet.Tensor): lumet.Tensor
+---@return lumet.Tensor
+function RankedItems:at_first_relevant(score)
+  return self:sum(self:first_relevant() * score(self.position))
+end
+
 ---The same items' values, with each query's in descending order.
 ---@param values lumet.Tensor
 ---@return lumet.Tensor
@@ -114,6 +134,14 @@ function RankedItems:discounted_sum(gains, k)
   return self:sum(
     ops.where(self.position:lt(k or math.huge), gains / (self.position + 2):log2(), 0)
   )
+end
+
+---The `discounted_sum` of each query's best order.
+---@param gain fun(relevance: lumet.Tensor): lumet.Tensor It rises from 0.
+---@param k integer?
+---@return lumet.Tensor
+function RankedItems:ideal_sum(gain, k)
+  return self:discounted_sum(self:best_first(gain(self.relevance)), k)
 end
 
 return RankedItems

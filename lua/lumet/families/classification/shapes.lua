@@ -2,7 +2,7 @@
 local accumulators = require("lumet.state.accumulators")
 local core = require("lumet.core")
 
-local expect, ndim, shape = core.expect, core.methods.ndim, core.methods.shape
+local expect_where, ndim, shape = core.expect_where, core.methods.ndim, core.methods.shape
 
 ---@class lumet.ClassShapes
 local shapes = {}
@@ -13,12 +13,9 @@ local shapes = {}
 ---@param message string
 ---@param shown lumet.Tensor?
 function shapes.expect(counted, condition, message, shown)
-  if condition == true then
-    return
-  elseif counted then
-    condition = condition:logical_or(core.line_up(counted, condition):logical_not())
+  if condition ~= true then
+    expect_where(condition, message, shown, counted)
   end
-  expect(condition, message, shown)
 end
 
 ---Moves the class axis of `y_pred` to the end, and that of `y_true` if it has one.

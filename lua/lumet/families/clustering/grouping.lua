@@ -1,6 +1,7 @@
 ---Weighted rows that are merged from time to time, so that they grow with the clusters and not with
 ---the data. Being made of accumulators, they can be merged and saved.
 local classification = require("lumet.families.classification")
+local core = require("lumet.core")
 local lumet = require("lumet")
 
 ---@class lumet.Groups
@@ -27,8 +28,11 @@ end
 ---@return lumet.Tensor ids
 ---@return lumet.Tensor distinct
 function grouping.renumber(labels)
-  local distinct = labels:unique()
-  return distinct:searchsorted(labels), distinct
+  local keys = core.keys()
+  local ids = core.number_keys(keys, labels)
+  local arrived = core.keys_by_id(keys):astype(labels:dtype())
+  local order = arrived:argsort()
+  return order:argsort():take(ids), arrived:take(order)
 end
 
 ---@return lumet.Groups

@@ -138,14 +138,19 @@ function categorical.expected_cost(labels, scores, options, cost, factors)
     return factors * categorical.expected_cost(labels, scores, options, cost)
   end
   ---@cast factors lumet.Tensor?
-  if smoothing == 0 and ndim(labels) < ndim(scores) then
+  if ndim(labels) < ndim(scores) then
     local is_difference = cost == negative and options.from_logits -- -(a - b) is b - a
     local costs = is_difference and logsumexp(scores, -1) - pick(scores, labels)
       or cost(log_probabilities(scores, options, labels))
-    return factors and checks.scaled(categorical.of_true_class(labels, factors), costs) or costs
+    costs = factors and checks.scaled(categorical.of_true_class(labels, factors), costs) or costs
+    if smoothing == 0 then
+      return costs
+    end
+    local of_each = is_difference and not factors and logsumexp(scores, -1) - scores:mean(-1)
+      or checks.scaled(factors or 1, cost(log_probabilities(scores, options))):mean(-1)
+    return checks.scaled(1 - smoothing, costs) + smoothing * of_each
   end
-  local wanted = categorical.distributions(labels, scores)
-  local costs = cost(log_probabilities(scores, options))
+  local wanted, costs = labels, cost(log_probabilities(scores, options))
   if smoothing > 0 then
     wanted = wanted:astype(costs:dtype()) * (1 - smoothing) + smoothing / scores:size(-1)
   end

@@ -32,7 +32,8 @@ local function read_masks(y_true, y_pred, weight, options)
   if y_pred:ndim() > y_true:ndim() then
     local labels, scores, kept = categorical.classes(y_true, y_pred, weight, options)
     local probabilities = options.from_logits and scores:softmax(-1) or scores
-    return categorical.distributions(labels, scores), probabilities, kept
+    local wanted = categorical.distributions(labels, scores)
+    return wanted:astype((wanted * probabilities):dtype()), probabilities, kept
   elseif options.per_class then
     if y_pred:ndim() < 2 or y_pred:size(options.axis) and options.axis % y_pred:ndim() == 0 then
       core.fail(

@@ -56,8 +56,7 @@ function vectors.unit_rows(x, weight)
     core.fail(("embeddings must have shape (samples, features), not (%s)"):format(shape), "shape")
   end
   x = weight and ops.where(x:isfinite():all(1, true):logical_or(core.line_up(weight, x)), x, 0) or x
-  x = x:astype("float64")
-  return x / divisors(x:norm(-1, true))
+  return (x:astype("float64") / divisors(x:norm(-1, true))):astype((x * 1):dtype())
 end
 
 ---One weight for each row, for a loss that couples the rows.

@@ -20,6 +20,9 @@ local WORDS = {
   nan = 0 / 0,
 }
 
+---A host may give a large list as its bytes, in `@float64:700x700:HEX`. It is written back the same.
+local spellings = setmetatable({}, { __mode = "k" })
+
 local naming = {}
 
 ---A cursor over the text between the parentheses.
@@ -77,6 +80,16 @@ function Cursor:value(depth)
   local word = self:take("([^%s,=(){}%[%]]+)") or self:refuse("a value")
   if WORDS[word] ~= nil or word == "nil" then
     return WORDS[word]
+  end
+  local dtype, shape, start = word:match("^@(%a+64):([%dx]+):()")
+  if dtype then
+    local sizes = {}
+    for size in shape:gmatch("%d+") do
+      sizes[#sizes + 1] = tonumber(size)
+    end
+    local list = core.from_hex(word:sub(start), dtype):reshape(sizes):totable()
+    spellings[list] = word
+    return list
   end
   return tonumber(word) or word
 end
@@ -149,7 +162,9 @@ end
 ---@param is_outermost boolean?
 ---@return string
 local function literal(value, is_outermost)
-  if type(value) == "userdata" then
+  if spellings[value] then
+    return spellings[value]
+  elseif type(value) == "userdata" then
     return literal(value:totable())
   elseif type(value) == "number" then
     local short = value ~= value and "nan" or tostring(value)

@@ -52,7 +52,8 @@ local function add_rows(self, values, weight)
   end
   local ones = core.full(#rows, 1)
   local weights = core.line_up(core.stored(weight), ones) * ones
-  append(self, rows:filter(weights), weights:filter(weights))
+  local counts = weights:ne(0)
+  append(self, rows:filter(counts), weights:filter(counts))
 end
 
 ---Adds rows. One with weight 0 is left out.

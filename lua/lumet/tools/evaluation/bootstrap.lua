@@ -1,75 +1,11 @@
 ---Percentile bootstrap intervals, for every number in a result.
 local core = require("lumet.core")
-local rows = require("lumet.tools.evaluation.rows")
 
 local ops = core.methods
 
 local FAR_TAIL, ROUNDING, MOST_UNDEFINED = 0.025, 1e-9, 0.1
 
 local bootstrap = {}
-
----@param count integer
----@param seed integer
----@return lumet.Tensor
-local function draw(count, seed)
-  return (core.random(count, seed) * count):floor():astype("int64")
-end
-
----@alias lumet.Sampler fun(seed: integer): lumet.Inputs
-
----The names that stand for things of which a resample may have two copies. Each copy needs a name of
----its own, or a query that is drawn twice would be one query with every item doubled.
----@param inputs lumet.Inputs
----@param unit string
----@param groups lumet.Grouping
----@param ignores_names fun(renamed: lumet.Inputs): boolean
----@return table<string, lumet.Grouping>
-local function names_to_renew(inputs, unit, groups, ignores_names)
-  local found = {}
-  if ignores_names(rows.renamed(inputs, unit, #groups.keys - groups.ids)) then
-    found[unit] = groups
-  end
-  if rows.length(inputs.query) == #groups.ids then
-    local queries = rows.group(inputs, "query")
-    local is_nested = #(queries.ids * #groups.keys + groups.ids):unique() == #queries.keys
-    found.query = is_nested and queries or nil
-  end
-  return found
-end
-
----Draws as many rows, or whole groups, with replacement.
----@param inputs lumet.Inputs
----@param unit string? The input whose groups are drawn.
----@param keeps_order boolean
----@param ignores_names fun(renamed: lumet.Inputs): boolean Whether the result is as for `inputs`.
----@return lumet.Sampler
----@return integer units
-function bootstrap.sampler(inputs, unit, keeps_order, ignores_names)
-  if not unit then
-    return function(seed)
-      local drawn = draw(rows.count(inputs), seed)
-      return rows.take(inputs, keeps_order and drawn:sort() or drawn)
-    end,
-      rows.count(inputs)
-  end
-  local groups = rows.group(inputs, unit)
-  local group_ends, renewed =
-    groups.sizes:cumsum(), names_to_renew(inputs, unit, groups, ignores_names)
-  return function(seed)
-    local drawn = draw(#groups.keys, seed)
-    local ends = groups.sizes:take(drawn):cumsum()
-    local places = core.iota(ends[-1], 0)
-    local turn = ends:searchsorted(places + 1)
-    local positions = groups.order:take(places + (group_ends:take(drawn) - ends):take(turn))
-    local taken = rows.take(inputs, positions)
-    for name, named in pairs(renewed) do
-      local numbers = named == groups and turn or turn * #named.keys + named.ids:take(positions)
-      taken = rows.renamed(taken, name, numbers)
-    end
-    return taken
-  end,
-    #groups.keys
-end
 
 ---@param a any
 ---@param b any

@@ -101,59 +101,114 @@ function rows.join(parts)
   return joined
 end
 
----@param collection lumet.Collection
+---Whether `join` would give the rows of both as they are.
+---@param a lumet.Inputs
+---@param b lumet.Inputs
+---@return boolean
+function rows.can_join(a, b)
+  local function form(inputs, value)
+    if rows.length(value) ~= rows.count(inputs) then
+      return value
+    end
+    return type(value) == "table" or value:dtype() .. table.concat({ value:shape() }, " ", 2)
+  end
+  for _, side in ipairs({ a, b }) do
+    for name in pairs(side) do
+      if not rawequal(form(a, a[name]), form(b, b[name])) then
+        return false
+      end
+    end
+  end
+  return true
+end
+
+---@param inputs lumet.Inputs
+---@return integer # How many values there are in all.
+function rows.size(inputs)
+  local size = 0
+  for _, value in pairs(inputs) do
+    size = size + (type(value) == "userdata" and value:size() or rows.length(value) or 0)
+  end
+  return size
+end
+
+---Makes the inputs outlast a host's batch.
+---@param inputs lumet.Inputs
+---@return lumet.Inputs
+function rows.own(inputs)
+  for _, input in pairs(inputs) do
+    core.own(input)
+  end
+  return inputs
+end
+
 ---@param inputs lumet.Inputs With class ids for any labels.
 ---@param predictions string The input that stands for y_pred.
-function rows.feed(collection, inputs, predictions)
+---@return lumet.Batch
+function rows.batch(inputs, predictions)
   local extra = {}
   for name, value in pairs(inputs) do
     extra[name] = value
   end
   extra.y_true, extra.y_pred, extra.sample_weight = nil, nil, nil
-  local y_true, weight = inputs.y_true, inputs.sample_weight
-  core.update_prepared(collection, y_true, inputs[predictions], weight, next(extra) and extra)
+  local batch =
+    { y_true = inputs.y_true, y_pred = inputs[predictions], weight = inputs.sample_weight }
+  batch.extra = next(extra) and extra
+  return batch
+end
+
+---@param collection lumet.Collection
+---@param inputs lumet.Inputs
+---@param predictions string
+function rows.feed(collection, inputs, predictions)
+  local batch = rows.batch(inputs, predictions)
+  core.update_prepared(collection, batch.y_true, batch.y_pred, batch.weight, batch.extra)
+end
+
+---@param column any
+---@param name string
+---@param count integer
+function rows.expect_groups(column, name, count)
+  if rows.length(column) ~= count or type(column) ~= "table" and column:ndim() > 1 then
+    core.fail(("to make groups, '%s' needs one number or text for each row"):format(name), "shape")
+  elseif type(column) ~= "table" and column:dtype():find("float") then
+    core.expect(column:eq(column), ("'%s' is NaN, which is no group"):format(name))
+  end
 end
 
 ---@class lumet.Grouping
----@field keys (string|number)[]
----@field ids lumet.Tensor Each row's place among the keys, from 0.
----@field order lumet.Tensor The rows of the first key, then those of the second, and so on.
----@field sizes lumet.Tensor
-
----An id that no Lua number holds exactly becomes text, or it would merge with its neighbours.
----@param sorted lumet.Tensor
----@return (string|number)[]
-local function keys_of(sorted)
-  local keys = sorted:totable()
-  for i, key in ipairs(sorted:dtype():find("int64") and keys or {}) do
-    local exact = math.abs(key) >= 2 ^ 53 and core.describe(sorted, i - 1)
-    keys[i] = exact and exact ~= tostring(key) and exact or key
-  end
-  return keys
-end
+---@field ids lumet.Tensor Each row's group, from 0: for numbers in their order, and for text as it comes.
+---@field count integer
 
 ---@param inputs lumet.Inputs
 ---@param name string
 ---@return lumet.Grouping
 function rows.group(inputs, name)
-  local column, keys, ids = inputs[name], {}, {}
-  if rows.length(column) ~= rows.count(inputs) or type(column) ~= "table" and column:ndim() > 1 then
-    core.fail(("to make groups, '%s' needs one number or text for each row"):format(name), "shape")
-  elseif type(column) == "table" then
-    local id_of = {}
-    for i, key in ipairs(column) do
-      if not id_of[key] then
-        id_of[key], keys[#keys + 1] = #keys, key
-      end
-      ids[i] = id_of[key]
-    end
-  else
-    core.expect(column:isnan():logical_not(), ("'%s' is NaN, which is no group"):format(name))
-    local sorted = column:unique()
-    keys, ids = keys_of(sorted), sorted:searchsorted(column)
+  rows.expect_groups(inputs[name], name, rows.count(inputs))
+  if type(inputs[name]) == "table" then
+    local ids, count = core.number_keys(core.keys(), inputs[name])
+    return { ids = ids, count = count }
   end
-  ids = core.tensor(ids):astype("int64")
-  return { keys = keys, ids = ids, order = ids:argsort(), sizes = ids:bincount() }
+  local ids, distinct = require("lumet.families.clustering.grouping").renumber(inputs[name])
+  return { ids = ids, count = #distinct }
+end
+
+---For `for group, own in rows.each_group(inputs, ids)`, over the groups that have rows.
+---@param inputs lumet.Inputs
+---@param ids lumet.Tensor
+---@return fun(): integer?, lumet.Inputs
+function rows.each_group(inputs, ids)
+  local order, sizes, group, stop = ids:argsort(), ids:bincount():totable(), -1, 0
+  return function()
+    repeat
+      group = group + 1
+    until sizes[group + 1] ~= 0
+    if not sizes[group + 1] then
+      return nil, inputs
+    end
+    stop = stop + sizes[group + 1]
+    return group, rows.take(inputs, order:slice(0, stop - sizes[group + 1], stop))
+  end
 end
 
 return rows

@@ -16,11 +16,8 @@ local show = {}
 function show.value(value, depth)
   depth = depth or 0
   if accumulators.is_one(value) then
-    local kind = accumulators.pack(value).kind
-    return ("lumet.%s: %s"):format(
-      kind,
-      show.value(value:value(kind == "Sketch" and 0.5 or nil), depth)
-    )
+    local kind, summary = accumulators.summary(value)
+    return ("lumet.%s: %s"):format(kind, show.value(summary, depth))
   elseif type(value) == "string" then
     return depth == 0 and value:gsub("[^\n]+", text.plain) or ('"%s"'):format(text.plain(value))
   elseif type(value) == "function" and depth == 0 then

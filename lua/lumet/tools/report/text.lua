@@ -3,6 +3,7 @@ local text = {}
 
 -- These names come first in a result, in the order in which people read them.
 local PLACES = { value = 1, model = 2, baseline = 3, difference = 4, low = 5, high = 6 }
+local IS_ORDERED = { number = true, string = true }
 
 ---@param a any
 ---@param b any
@@ -20,11 +21,12 @@ end
 ---@param fields table
 ---@return any[]
 function text.keys(fields)
-  local keys = {}
+  local keys, is_plain = {}, true
   for key in pairs(fields) do
     keys[#keys + 1] = key
+    is_plain = is_plain and type(key) == type(keys[1]) and IS_ORDERED[type(key)] and not PLACES[key]
   end
-  table.sort(keys, key_order)
+  table.sort(keys, not is_plain and key_order or nil)
   return keys
 end
 

@@ -1,40 +1,35 @@
 /* Householder reflections make the matrix tridiagonal, and implicit QR steps with Wilkinson's shift
  * then make it diagonal. Eigenvectors are kept as rows, so every inner loop runs along memory. */
-#include "kernels/plain/eigh.h"
+#include "kernels/simd/sums.h"
 
 #include <float.h>
-#include <math.h>
-#include <string.h>
 
 enum { MOST_STEPS_PER_VALUE = 60 };
 
 typedef struct problem {
     int64_t n;
-    double *matrix;   /* n by n; ends up holding the reflections */
+    double *matrix;   /* the upper triangle of n by n; ends up holding the reflections */
     double *diagonal; /* n */
     double *coupling; /* coupling[i] joins i and i + 1 */
-    double *vectors;  /* n by n */
+    double *vectors;  /* n by n, or NULL */
     double *work;     /* n */
+    lm_workers *workers;
 } problem;
 
-size_t lm_eigh_scratch(int64_t n) {
-    return (size_t)(n * (n + 2)) * sizeof(double);
+LM_INLINE void add_multiple(int64_t n, double *restrict to, double factor,
+                            const double *restrict x) {
+    for (int64_t i = 0; i < n; i++)
+        to[i] += factor * x[i];
 }
 
-static double dot(int64_t n, const double *a, const double *b) {
-    double sums[4] = {0};
-    int64_t i = 0;
-    for (; i + 4 <= n; i += 4)
-        for (int k = 0; k < 4; k++)
-            sums[k] += a[i + k] * b[i + k];
-    for (; i < n; i++)
-        sums[0] += a[i] * b[i];
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+static bool must_stop(problem p) {
+    enum { LEAST_SLOW = 256 };
+    return p.n >= LEAST_SLOW && lm_must_stop(p.workers);
 }
 
 /* Turns `x` into v such that I - v v' maps x onto its first axis, and gives the image's length. */
 static double make_reflection(int64_t n, double *x) {
-    const double rest = dot(n - 1, x + 1, x + 1), first = x[0];
+    const double rest = dot_product(n - 1, x + 1, x + 1), first = x[0];
     if (rest < DBL_MIN) {
         memset(x, 0, (size_t)n * sizeof *x);
         return first;
@@ -48,35 +43,39 @@ static double make_reflection(int64_t n, double *x) {
 }
 
 static void tridiagonalise(problem p) {
-    for (int64_t k = 0; k < p.n; k++) {
+    for (int64_t k = 0; k < p.n && !must_stop(p); k++) {
         p.diagonal[k] = p.matrix[k * p.n + k];
         const int64_t rest = p.n - k - 1;
         if (rest == 0)
             break;
         double *v = p.matrix + k * p.n + k + 1, *corner = v + p.n;
         p.coupling[k] = make_reflection(rest, v);
-        for (int64_t i = 0; i < rest; i++)
-            p.work[i] = dot(rest, corner + i * p.n, v);
-        const double overlap = dot(rest, p.work, v) / 2;
-        for (int64_t i = 0; i < rest; i++)
-            p.work[i] -= overlap * v[i];
-        for (int64_t i = 0; i < rest; i++)
-            for (int64_t j = 0; j < rest; j++)
-                corner[i * p.n + j] -= v[i] * p.work[j] + p.work[i] * v[j];
+        memset(p.work, 0, (size_t)rest * sizeof *p.work);
+        for (int64_t i = 0; i < rest; i++) { /* each row serves as a column too */
+            const double *row = corner + i * p.n;
+            p.work[i] += dot_product(rest - i, row + i, v + i);
+            add_multiple(rest - i - 1, p.work + i + 1, v[i], row + i + 1);
+        }
+        add_multiple(rest, p.work, -dot_product(rest, p.work, v) / 2, v);
+        const double *restrict w = p.work;
+        for (int64_t i = 0; i < rest; i++) {
+            double *restrict row = corner + i * p.n;
+            const double v_i = v[i], w_i = w[i];
+            for (int64_t j = i; j < rest; j++)
+                row[j] -= v_i * w[j] + w_i * v[j];
+        }
     }
 }
 
 static void multiply_reflections(problem p) {
     for (int64_t i = 0; i < p.n * p.n; i++)
         p.vectors[i] = i % (p.n + 1) == 0;
-    for (int64_t k = p.n - 2; k >= 0; k--) {
+    for (int64_t k = p.n - 2; k >= 0 && !must_stop(p); k--) {
         const int64_t rest = p.n - k - 1;
         const double *v = p.matrix + k * p.n + k + 1;
         for (int64_t i = k + 1; i < p.n; i++) {
             double *row = p.vectors + i * p.n + k + 1;
-            const double along = dot(rest, row, v);
-            for (int64_t j = 0; j < rest; j++)
-                row[j] -= along * v[j];
+            add_multiple(rest, row, -dot_product(rest, row, v), v);
         }
     }
 }
@@ -96,7 +95,8 @@ static void qr_step(problem p, int64_t first, int64_t last) {
     const double shift = d[last] - tail * (tail / (gap + copysign(hypot(gap, tail), gap)));
     double lead = d[first] - shift, bulge = e[first];
     for (int64_t k = first; k < last; k++) {
-        const double length = hypot(lead, bulge);
+        const double square = lead * lead + bulge * bulge,
+                     length = square > 0x1p-900 ? sqrt(square) : hypot(lead, bulge);
         const double c = length > 0 ? lead / length : 1, s = length > 0 ? bulge / length : 0;
         if (k > first)
             e[k - 1] = length;
@@ -108,7 +108,8 @@ static void qr_step(problem p, int64_t first, int64_t last) {
             bulge = s * e[k + 1];
             e[k + 1] *= c;
         }
-        rotate(p.n, p.vectors + k * p.n, p.vectors + (k + 1) * p.n, c, s);
+        if (p.vectors)
+            rotate(p.n, p.vectors + k * p.n, p.vectors + (k + 1) * p.n, c, s);
     }
 }
 
@@ -125,7 +126,7 @@ static bool diagonalise(problem p) {
             first--;
         if (first == last)
             last--;
-        else if (steps_left-- > 0)
+        else if (steps_left-- > 0 && !must_stop(p))
             qr_step(p, first, last);
         else
             return false;
@@ -146,6 +147,8 @@ static void put_in_order(problem p) {
         for (int64_t j = i + 1; j < p.n; j++)
             least = p.diagonal[j] < p.diagonal[least] ? j : least;
         swap(&p.diagonal[i], &p.diagonal[least]);
+        if (!p.vectors)
+            continue;
         double *vector = p.vectors + i * p.n, largest = 0;
         for (int64_t j = 0; j < p.n; j++) {
             swap(&vector[j], &p.vectors[least * p.n + j]);
@@ -169,24 +172,32 @@ static bool load_scaled(problem p, const double *matrix, int *exponent) {
     frexp(largest, exponent);
     for (int64_t i = 0; i < p.n; i++)
         for (int64_t j = 0; j <= i; j++)
-            p.matrix[i * p.n + j] = p.matrix[j * p.n + i] = ldexp(matrix[i * p.n + j], -*exponent);
+            p.matrix[j * p.n + i] = ldexp(matrix[i * p.n + j], -*exponent);
     return true;
 }
 
-void lm_eigh_block(int64_t n, const double *matrix, double *out, void *scratch) {
-    double *room = scratch;
-    const problem p = {n, room, out, room + n * n, out + n, room + n * (n + 1)};
+static bool solve(problem p, const double *matrix) {
     int exponent;
-    if (load_scaled(p, matrix, &exponent)) {
-        tridiagonalise(p);
+    if (!load_scaled(p, matrix, &exponent))
+        return false;
+    tridiagonalise(p);
+    if (p.vectors)
         multiply_reflections(p);
-        if (diagonalise(p)) {
-            put_in_order(p);
-            for (int64_t i = 0; i < n; i++)
-                out[i] = ldexp(out[i], exponent);
-            return;
-        }
-    }
-    for (int64_t i = 0; i < n * (n + 1); i++)
+    if (must_stop(p) || !diagonalise(p))
+        return false;
+    put_in_order(p);
+    for (int64_t i = 0; i < p.n; i++)
+        p.diagonal[i] = ldexp(p.diagonal[i], exponent);
+    return true;
+}
+
+void PER_BUILD(lm_eigh)(int64_t n, bool with_vectors, const double *matrix, double *out,
+                        double *scratch, lm_workers *workers) {
+    const problem p = {
+        n,      scratch, out, scratch + n * n, with_vectors ? out + n : NULL, scratch + n * (n + 1),
+        workers};
+    if (solve(p, matrix))
+        return;
+    for (int64_t i = 0; i < n * (1 + with_vectors * n); i++)
         out[i] = NAN;
 }

@@ -1,8 +1,8 @@
 /* float32 exp, log and log1p, inlined, since a call to SLEEF takes twice as long. Each is within
  * one unit in the last place on every float, as `scripts/dev bench accuracy` shows. Extreme lanes
  * must get the slow function's answer, and only they, so no value depends on its neighbours. */
-#ifndef LM_EXP_LOG_H
-#define LM_EXP_LOG_H
+#ifndef LM_EXP_LOG_F32_H
+#define LM_EXP_LOG_F32_H
 
 #include "kernels/simd/vector.h"
 
