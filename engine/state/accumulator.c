@@ -342,7 +342,10 @@ static int64_t count_of(lm_divisor divisor) {
 
 lm_tensor *lm_accumulator_quotient(lm_context *context, const lm_accumulator *accumulator,
                                    lm_divisor *divisors, int count, bool root) {
-    if (!lm_batch_flush(context))
+    bool is_current = count == 0; /* then the batch's other work can still share its passes */
+    for (size_t i = 0; is_current && i < context->deferred.count; i++)
+        is_current = context->deferred.items[i].subject != accumulator;
+    if (!is_current && !lm_batch_flush(context))
         return NULL;
     const columns *state = accumulator->state;
     lm_tensor *value = state

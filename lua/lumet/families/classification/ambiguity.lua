@@ -125,8 +125,9 @@ function ambiguity.note_ids(labels, predicted, counted, options)
   end
   local reach = greatest(known, "label")
   if reach < MANY_CLASSES - 1 and not counted and labels:size() > SAMPLE then -- to spare the rest
-    note(known, "label", labels:slice(0, 0, math.ceil(SAMPLE * #labels / labels:size())))
-    reach = greatest(known, "label")
+    local seen = labels:slice(0, 0, math.ceil(SAMPLE * #labels / labels:size())):max()
+    note(known, "label", seen)
+    reach = math.max(reach, seen)
   end
   reach = reach < 1 and 1 or reach
   if reach < MANY_CLASSES - 1 and within(labels, 0, reach) ~= true then
