@@ -6,6 +6,7 @@ option(LUMET_TESTS "Fail, and do not just skip the tests, if cmocka or Lua 5.4 i
 option(LUMET_INSTALL "Add the rules that install and package lumet" ${LUMET_IS_TOP_LEVEL})
 option(LUMET_PYTHON "Build the Python package" OFF)
 option(LUMET_WERROR "Treat compiler warnings as errors" OFF)
+set(LUMET_DUCKDB "" CACHE STRING "Where to look first for libduckdb, which reads Parquet")
 set(LUMET_SANITIZE "" CACHE STRING "Sanitizers to build with, as in address,undefined or thread")
 
 if(LUMET_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -5,6 +5,7 @@ pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET GLOBAL lua5.4 lua-5.4 lua54)
 pkg_check_modules(LUAJIT luajit>=2.1)
@@ -23,10 +24,13 @@ target_compile_definitions(lumet_core PUBLIC LUMET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lumet_core PUBLIC PkgConfig::SLEEF Threads::Threads m)
 include(cmake/kernels.cmake)
 
-lumet_sources(io_sources io)
+lumet_sources(io_sources io text)
 add_library(lumet_io STATIC ${io_sources})
 target_link_libraries(lumet_io PUBLIC lumet_core PkgConfig::UTF8PROC
-                      PRIVATE PkgConfig::ZIP PkgConfig::ZLIB PkgConfig::JANSSON)
+                      PRIVATE PkgConfig::ZIP PkgConfig::ZLIB PkgConfig::JANSSON PkgConfig::PCRE2 ${CMAKE_DL_LIBS})
+
+set_source_files_properties(io/arrow/parquet.c PROPERTIES
+                            COMPILE_DEFINITIONS LM_DUCKDB_PATH="${LUMET_DUCKDB}")
 
 include(cmake/declarations.cmake)
 file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS ../lua/*.lua ../scripts/*.lua)
@@ -66,7 +70,12 @@ target_link_libraries(lumet_host PUBLIC lumet_io PRIVATE lumet_bind PkgConfig::L
 include(cmake/library.cmake)
 
 lumet_sources(cli_sources cli)
-add_executable(lumet_cli ${cli_sources})
+if(SKBUILD) # see python/launcher.py
+  add_library(lumet_cli MODULE ${cli_sources})
+  target_link_options(lumet_cli PRIVATE ${never_unloaded})
+else()
+  add_executable(lumet_cli ${cli_sources})
+endif()
 target_link_libraries(lumet_cli PRIVATE lumet_host PkgConfig::JANSSON PkgConfig::EDIT)
 include(cmake/help.cmake)
 set_target_properties(lumet_cli PROPERTIES OUTPUT_NAME lumet

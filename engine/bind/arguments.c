@@ -19,6 +19,10 @@ _Noreturn static void refuse_operand(lm_call *call, int index) {
         lm_raise(call, LUMET_ESCRIPT, "a tensor or a number is needed, not nil%s",
                  lua_gettop(call->L) == 0 ? "; call a method with a colon, as in x:sum()" : "");
     default:
+        if (lm_to_object(call, index, LM_LISTS))
+            lm_raise(call, LUMET_ESHAPE,
+                     "lists may differ in length, so they are not a tensor; reduce each row, as "
+                     "x:sum() does, or take x:values() or x:pad(0)");
         if (lm_to_object(call, index, LM_ACCUMULATOR) || lm_to_object(call, index, LM_COUNTS))
             lm_raise(call, LUMET_ESCRIPT, "an accumulator is not a tensor; read it with :value()");
         lm_raise(call, LUMET_ESCRIPT, "a tensor or a number is needed, not a %s",

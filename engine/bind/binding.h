@@ -18,6 +18,7 @@ typedef enum lm_class {
     LM_ACCUMULATOR,
     LM_COUNTS,
     LM_KEYS,
+    LM_LISTS,
     LM_INSTANCE,
     LM_CLASS_COUNT
 } lm_class;
@@ -29,6 +30,7 @@ typedef enum lm_helper {
     LM_READ_EXTRA,
     LM_NO_EXTRA,
     LM_NOTES,
+    LM_COLUMNS, /* lua/lumet/columns/engine.lua */
     LM_HELPER_COUNT
 } lm_helper;
 
@@ -42,7 +44,8 @@ typedef struct lm_binding {
     size_t collect_at;              /* see lm_end_call */
     bool in_loss;                   /* whether a tracked value with no axes stays a tensor */
     bool hears_reading;             /* whether any batch may have a listener */
-    bool is_eager; /* whether no work waits for the batch's end, so that a fault finds its hook */
+    bool is_eager;  /* whether no work waits for the batch's end, so that a fault finds its hook */
+    bool has_lists; /* whether any have been made, so that operations must look for them */
     bool notes_lines;    /* whether every call has lm_note_line called first */
     bool muted;          /* whether messages are dropped */
     lumet_status raised; /* the kind of the last error that lumet itself raised */
@@ -85,7 +88,7 @@ extern const lm_function lm_constructor_functions[], lm_inspecting_functions[],
     lm_message_functions[], lm_file_functions[], lm_update_functions[], lm_gradient_functions[],
     lm_saving_functions[], lm_limit_functions[], lm_wrapping_functions[], lm_debugging_functions[],
     lm_reading_functions[], lm_text_functions[], lm_scale_functions[], lm_key_functions[],
-    lm_random_functions[];
+    lm_random_functions[], lm_column_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);
@@ -174,6 +177,10 @@ lm_shape lm_list_argument(lm_call *call, int index, bool spread, const char *wha
 int lm_push_result(lm_call *call, lm_tensor *tensor);
 int lm_push_element(lm_call *call, lm_tensor *tensor, int64_t position);
 
+/* columns.c. The bytes of the texts at `index`, whose offsets come next. */
+struct lm_offsets;
+const char *lm_texts_argument(lm_call *call, int index, struct lm_offsets *offsets);
+
 /* tables.c */
 lm_tensor *lm_tensor_of_table(lm_call *call, int index, const lumet_dtype *dtype);
 /* Raises if the value is a Lua integer that float64 would change. */
@@ -188,6 +195,12 @@ static inline void *lm_object_of(void *userdata) {
 
 static inline void lm_push_helper(const lm_call *call, lm_helper helper) {
     lua_rawgeti(call->L, LUA_REGISTRYINDEX, call->binding->helpers[helper]);
+}
+
+static inline void lm_push_column_helper(const lm_call *call, const char *name) {
+    lm_push_helper(call, LM_COLUMNS);
+    lua_getfield(call->L, -1, name);
+    lua_remove(call->L, -2);
 }
 
 /* Raises the core's error unless `ok`. */

@@ -136,6 +136,7 @@ static int set_helper(lm_call *call) {
                                         [LM_READ_EXTRA] = "read_extra",
                                         [LM_NO_EXTRA] = "no_extra",
                                         [LM_NOTES] = "notes",
+                                        [LM_COLUMNS] = "columns",
                                         [LM_HELPER_COUNT] = NULL};
     const int helper = luaL_checkoption(call->L, 1, NULL, names);
     lua_settop(call->L, 2);

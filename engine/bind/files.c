@@ -29,19 +29,23 @@ static int source_of(lm_call *call) {
     return source->name != NULL;
 }
 
+static const char *label_at(const lm_dataset *data, const lm_field *field, int64_t row) {
+    return field->texts
+               ? field->texts[row]
+               : lm_dataset_classes(data)->sorted[((const int64_t *)field->view.data)[row]].name;
+}
+
 /* A column of labels as a tensor of bytes, each label ending in a NUL. */
 static lm_tensor *spell_labels(lm_context *context, const lm_dataset *data, const lm_field *field) {
-    const lm_classes *classes = lm_dataset_classes(data);
-    const int64_t *ids = field->view.data;
     int64_t size = 0;
     for (int64_t row = 0; row < field->view.shape[0]; row++)
-        size += (int64_t)strlen(classes->sorted[ids[row]].name) + 1;
+        size += (int64_t)strlen(label_at(data, field, row)) + 1;
     char *bytes = NULL;
     if (!lm_resize(&context->error, &bytes, (size_t)size, 1))
         return NULL;
     char *end = bytes;
     for (int64_t row = 0; row < field->view.shape[0]; row++)
-        end = stpcpy(end, classes->sorted[ids[row]].name) + 1;
+        end = stpcpy(end, label_at(data, field, row)) + 1;
     lm_tensor *tensor = lm_copy(context, &(lumet_view){bytes, LUMET_UINT8, 1, &size}, LUMET_UINT8);
     free(bytes);
     return tensor;
@@ -61,8 +65,12 @@ static int read_array(lm_call *call) {
     const lm_field *fields = NULL;
     size_t count;
     lm_tensor *tensor = NULL;
-    const bool ok = data && lm_dataset_read(data, lm_dataset_rows(data), &fields, &count),
-               is_text = ok && fields->has_names;
+    const bool ok = data && lm_dataset_read(data, lm_dataset_rows(data), &fields, &count) &&
+                    (!fields->nesting ||
+                     LM_FAIL(&context->error, LUMET_EFILE,
+                             "%s: it reads arrays and text; give lists and records with --data",
+                             path)),
+               is_text = ok && (fields->has_names || fields->texts);
     if (ok)
         tensor = is_text ? spell_labels(context, data, fields)
                          : lm_copy(context, &fields->view, fields->view.dtype);
@@ -75,6 +83,8 @@ static int read_array(lm_call *call) {
         lua_pushstring(call->L, text);
         lua_rawseti(call->L, -2, row++);
     }
+    lm_push_column_helper(call, "Text");
+    lua_setmetatable(call->L, -2);
     return 1;
 }
 

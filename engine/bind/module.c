@@ -163,6 +163,7 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_message_functions);
     add_functions(L, binding, lm_file_functions);
     add_functions(L, binding, lm_text_functions);
+    add_functions(L, binding, lm_column_functions);
     add_functions(L, binding, lm_update_functions);
     add_functions(L, binding, lm_gradient_functions);
     add_functions(L, binding, lm_reading_functions);
@@ -197,6 +198,9 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_counts_methods);
     lua_setfield(L, -2, "__index");
     lua_setfield(L, core, "counts_metatable");
+
+    new_class(L, binding, LM_LISTS, "lumet.Lists", NULL);
+    lua_setfield(L, core, "lists_metatable");
 
     new_class(L, binding, LM_INSTANCE, "lumet.Instance", NULL);
     new_class(L, binding, LM_KEYS, "lumet.Keys", collect_keys);

@@ -31,7 +31,8 @@ lm_class lm_class_of(const lm_call *call, int index) {
 }
 
 static void *push_tagged(lm_call *call, lm_class class, int metatable, size_t size) {
-    const int values = class == LM_INSTANCE ? LM_INSTANCE_VALUES : class == LM_WRAPPED;
+    const int values =
+        class == LM_INSTANCE ? LM_INSTANCE_VALUES : class == LM_WRAPPED || class == LM_LISTS;
     tag *object = lua_newuserdatauv(call->L, sizeof(tag) + size, values);
     object[0] = &call->binding->metatables[class];
     object[1] = NULL;

@@ -22,6 +22,7 @@ enum {
     HEADER,
     NO_HEADER,
     SKIP_MISSING,
+    SKIP_MISSING_ITEMS,
     THREADS,
     JSON,
     TRUSTED,
@@ -56,6 +57,7 @@ static const struct option flags[] = {
     {"header", no_argument, NULL, HEADER},
     {"no-header", no_argument, NULL, NO_HEADER},
     {"skip-missing", no_argument, NULL, SKIP_MISSING},
+    {"skip-missing-items", no_argument, NULL, SKIP_MISSING_ITEMS},
     {"batch", required_argument, NULL, BATCH},
     {"threads", required_argument, NULL, THREADS},
     {"json", no_argument, NULL, JSON},
@@ -133,35 +135,43 @@ static bool add_input(lm_arguments *arguments, char *text) {
     return name_input(&arguments->wanted[index], value);
 }
 
-static bool is_data_file(const char *name) {
-    static const char *const endings[] = {".csv", ".tsv", ".jsonl",      ".npy",
-                                          ".npz", ".gz",  ".safetensors"};
-    const char *ending = strrchr(name, '.');
-    for (size_t i = 0; ending && i < sizeof endings / sizeof *endings; i++)
-        if (strcmp(ending, endings[i]) == 0)
-            return true;
-    return false;
+static bool add_data(lm_arguments *arguments, const char *path) {
+    lm_error error;
+    if (!lm_add_shards(&arguments->files, path, &error))
+        return lm_complain("%s", error.message);
+    arguments->data.files = (const char *const *)arguments->files.paths;
+    arguments->data.file_count = arguments->files.count;
+    return true;
+}
+
+/* The shell makes several words of `--data part-*.csv`. */
+static bool take_word(lm_arguments *arguments, bool follows_data) {
+    if (lm_is_named_like_data(optarg))
+        return follows_data
+                   ? add_data(arguments, optarg)
+                   : lm_complain("%s is data, not a metric; write --data %s", optarg, optarg);
+    arguments->metrics[arguments->metric_count++] = (lm_metric_argument){optarg, false};
+    return true;
 }
 
 static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
     int64_t threads = 0;
     switch (flag) {
-    case POSITIONAL:
     case 'e':
-        arguments->metrics[arguments->metric_count++] = (lm_metric_argument){optarg, flag == 'e'};
-        return flag == 'e' || !is_data_file(optarg) ||
-               lm_complain("%s is data, not a metric; write --data %s", optarg, optarg);
+        arguments->metrics[arguments->metric_count++] = (lm_metric_argument){optarg, true};
+        return true;
     case TRUE_FLAG:
     case PRED:
     case WEIGHT: return name_input(&arguments->wanted[flag - TRUE_FLAG], optarg);
     case INPUT: return add_input(arguments, optarg);
-    case DATA: arguments->files[arguments->data.file_count++] = optarg; return true;
+    case DATA: return add_data(arguments, optarg);
     case CLASSES: arguments->data.classes = optarg; return true;
     case EXACT_TEXT: return arguments->exact_text = true;
     case ENCODING: return name_once("--encoding", &arguments->data.encoding);
     case HEADER: arguments->data.header = LM_HEADER; return true;
     case NO_HEADER: arguments->data.header = LM_NO_HEADER; return true;
     case SKIP_MISSING: return arguments->data.skip_missing = true;
+    case SKIP_MISSING_ITEMS: return arguments->data.skip_missing_items = true;
     case BATCH: return parse_count("--batch", optarg, 1, LM_MAX_COUNT, &arguments->batch);
     case THREADS: {
         const bool ok = parse_count("--threads", optarg, 1, LM_MAX_THREADS, &threads);
@@ -227,7 +237,7 @@ static bool settle_plan(lm_arguments *arguments) {
 static bool reads_standard_input(const lm_arguments *arguments) {
     bool reads = false;
     for (size_t i = 0; i < arguments->data.file_count; i++)
-        reads |= strcmp(arguments->files[i], "-") == 0;
+        reads |= strcmp(arguments->data.files[i], "-") == 0;
     for (size_t i = 0; i < arguments->data.wanted_count; i++)
         reads |= arguments->wanted[i].file && strcmp(arguments->wanted[i].file, "-") == 0;
     return reads;
@@ -273,24 +283,25 @@ bool lm_parse_arguments(int argc, char **argv, const char *own_flags, lm_argumen
         .command = argv[0],
         .metrics = calloc((size_t)argc, sizeof *arguments->metrics),
         .wanted = calloc((size_t)argc + 3, sizeof *arguments->wanted),
-        .files = calloc((size_t)argc, sizeof *arguments->files),
         .loads = calloc((size_t)argc, sizeof *arguments->loads),
     };
-    if (!arguments->metrics || !arguments->wanted || !arguments->files || !arguments->loads)
+    if (!arguments->metrics || !arguments->wanted || !arguments->loads)
         return lm_complain("out of memory");
     arguments->wanted[0] = (lm_wanted){"y_true", "--true", .use = LM_LABELS};
     arguments->wanted[1] = (lm_wanted){"y_pred", "--pred", .use = LM_LABELS};
     arguments->wanted[2] = (lm_wanted){"sample_weight", "--weight", .use = LM_NUMBERS};
-    arguments->data = (lm_data_request){.files = arguments->files,
-                                        .wanted = arguments->wanted,
+    arguments->data = (lm_data_request){.wanted = arguments->wanted,
                                         .wanted_count = 3,
                                         .tell = lm_tell,
                                         .progress = lm_show_progress};
-    for (int flag, index = 0, at = 1;
-         (flag = getopt_long(argc, argv, "-:e:h", flags, &index)) != -1; at = optind)
-        if (!take_flag(arguments, flag < BATCH || takes(own_flags, flags[index].name) ? flag : '?',
-                       argv[at]))
+    for (int flag, last = 0, index = 0, at = 1;
+         (flag = getopt_long(argc, argv, "-:e:h", flags, &index)) != -1; at = optind) {
+        flag = flag < BATCH || takes(own_flags, flags[index].name) ? flag : '?';
+        if (!(flag == POSITIONAL ? take_word(arguments, last == DATA)
+                                 : take_flag(arguments, flag, argv[at])))
             return false;
+        last = flag == POSITIONAL ? last : flag;
+    }
     for (; optind < argc; optind++) /* after "--" */
         arguments->metrics[arguments->metric_count++] = (lm_metric_argument){argv[optind], false};
     return arguments->help || (settle_plan(arguments) && settle_inputs(arguments));
@@ -299,6 +310,6 @@ bool lm_parse_arguments(int argc, char **argv, const char *own_flags, lm_argumen
 void lm_free_arguments(lm_arguments *arguments) {
     free(arguments->metrics);
     free(arguments->wanted);
-    free((void *)arguments->files);
+    lm_paths_free(&arguments->files);
     free((void *)arguments->loads);
 }

@@ -3,6 +3,7 @@
 #define LM_ARGUMENTS_H
 
 #include "io/dataset/dataset.h"
+#include "io/dataset/shards.h"
 #include "lumet.h"
 
 enum { LM_EXIT_FAULT = 1, LM_EXIT_USAGE = 2 };
@@ -17,7 +18,7 @@ typedef struct lm_arguments {
     lm_metric_argument *metrics;
     size_t metric_count;
     lm_wanted *wanted; /* y_true, y_pred and sample_weight, then each --input */
-    const char **files;
+    lm_paths files;
     lm_data_request data;
     int64_t batch;   /* 0 if not given */
     lumet_plan plan; /* its size is 0 if there is none */

@@ -19,15 +19,15 @@ static void print_findings(const lumet_report *report) {
 
 int lm_check_command(lm_job *job) {
     int status = 0;
-    if (job->data) {
-        const int64_t fitting = MOST_BYTES / lm_max(1, lm_dataset_row_bytes(job->data));
-        status =
-            lm_read_batch(job, lm_min(lm_dataset_rows(job->data), lm_max(fitting, FEWEST_ROWS)));
+    if (job->feed.data) {
+        const int64_t fitting = MOST_BYTES / lm_max(1, lm_dataset_row_bytes(job->feed.data));
+        status = lm_read_batch(
+            job, lm_min(lm_dataset_rows(job->feed.data), lm_max(fitting, FEWEST_ROWS)));
     }
     const lumet_report *report;
     status = status ? status
-                    : lm_check_status(job, lumet_metric_check(job->metric, job->inputs,
-                                                              job->input_count, &report));
+                    : lm_check_status(job, lumet_metric_check(job->metric, job->feed.inputs,
+                                                              job->feed.input_count, &report));
     if (status)
         return status;
     if (job->arguments->json)

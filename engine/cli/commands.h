@@ -4,24 +4,16 @@
 
 #include "cli/arguments.h"
 #include "cli/prompt.h"
+#include "host/feed.h"
 #include "host/terminal.h"
 
 /* What a command works with. lm_with_job() opens and closes all of it. */
 typedef struct lm_job {
     lm_arguments *arguments;
     lumet_engine *engine;
-    lumet_metric *metric;    /* all that were named, as a collection; or NULL */
-    lm_data_request request; /* the arguments', and more that the scripts call for */
-    lm_wanted *wanted;
-    char *extra_names;
-    lm_dataset *data; /* NULL if the command needs none, and none was named */
+    lumet_metric *metric; /* all that were named, as a collection; or NULL */
+    lm_feed feed;         /* it has no data if the command needs none, and none was named */
     lm_error error;
-    lumet_input *inputs; /* of the batch last read */
-    lumet_traits *traits;
-    const char **labels; /* the text of its inputs that have class ids in the dataset */
-    size_t input_count;
-    const char **classes; /* the text labels, by id */
-    size_t class_count;
     lm_prompt prompt;
 } lm_job;
 
@@ -30,7 +22,6 @@ int lm_watch_job(lm_arguments *arguments, int (*command)(lm_job *job));
 
 /* These give 0, or an exit status. */
 int lm_read_batch(lm_job *job, int64_t rows);
-int lm_preview_labels(lm_job *job);
 int lm_check_outputs(const lm_job *job); /* that none would replace an input */
 int lm_report_error(const lm_job *job);  /* its `error` */
 int lm_check_status(const lm_job *job, lumet_status status);

@@ -6,14 +6,15 @@
 #include <string.h>
 
 static lumet_view shape_of_predictions(const lm_job *job) {
-    for (const lumet_input *input = job->inputs; input < job->inputs + job->input_count; input++)
+    for (const lumet_input *input = job->feed.inputs;
+         input < job->feed.inputs + job->feed.input_count; input++)
         if (strcmp(input->name, "y_pred") == 0)
             return (lumet_view){NULL, LUMET_FLOAT64, input->view.rank, input->view.shape, NULL};
     return (lumet_view){.dtype = LUMET_FLOAT64};
 }
 
 int lm_grad_command(lm_job *job) {
-    int status = lm_read_batch(job, lm_dataset_rows(job->data));
+    int status = lm_read_batch(job, lm_dataset_rows(job->feed.data));
     if (status)
         return status;
     const lumet_view shape = shape_of_predictions(job);
@@ -25,8 +26,8 @@ int lm_grad_command(lm_job *job) {
     lumet_derivative wanted[] = {{"y_pred", 1, shape}, {"y_pred", 2, shape}};
     for (size_t i = 0; i < orders; i++)
         wanted[i].into.data = buffer + i * count;
-    status = lm_check_status(
-        job, lumet_loss_derive(job->metric, job->inputs, job->input_count, wanted, orders, &loss));
+    status = lm_check_status(job, lumet_loss_derive(job->metric, job->feed.inputs,
+                                                    job->feed.input_count, wanted, orders, &loss));
     const lumet_value fields[] = {{"loss", {&loss, LUMET_FLOAT64}},
                                   {"gradient", wanted[0].into},
                                   {"hessian", wanted[1].into}};

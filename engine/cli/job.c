@@ -82,49 +82,13 @@ static int load_metrics(lm_job *job) {
     return lm_check_status(job, status);
 }
 
-/* A column that a script spells out, as extra.NAME, is read as strictly as one that a flag names.
- */
-static int want_what_scripts_name(lm_job *job) {
-    lm_data_request *request = &job->request;
-    const char *names;
-    const int status = lm_check_status(
-        job, lm_ask_terminal(job->engine, (lm_question){"extra_names", job->metric}, &names));
-    if (status)
-        return status;
-    const size_t size = strlen(names) + 1;
-    if (!lm_resize(&job->error, &job->extra_names, size, 1) ||
-        !lm_resize(&job->error, &job->wanted, request->wanted_count + size, sizeof *job->wanted))
-        return lm_report_error(job);
-    request->wanted =
-        memcpy(job->wanted, request->wanted, request->wanted_count * sizeof *job->wanted);
-    char *rest = NULL;
-    for (const char *name = strtok_r(memcpy(job->extra_names, names, size), "\n", &rest); name;
-         name = strtok_r(NULL, "\n", &rest))
-        if (!lm_is_wanted(request, name))
-            job->wanted[request->wanted_count++] =
-                (lm_wanted){name, "--input", name, .use = LM_ANYTHING, .optional = true};
-    return 0;
-}
-
-static bool may_be_read(void *user, const char *name) {
-    const lm_job *job = user;
-    int reads = 1;
-    return !job->metric || job->arguments->debug ||
-           lumet_metric_reads(job->metric, name, &reads) != LUMET_OK || reads;
-}
-
 static int open_data(lm_job *job) {
-    const lumet_description *about = NULL;
-    int status = job->metric ? lm_check_status(job, lumet_metric_describe(job->metric, &about)) : 0;
-    job->request = job->arguments->data;
-    job->request.is_offered = may_be_read;
-    job->request.user = job;
-    if (!status && about && about->reads_extra && job->request.file_count > 0)
-        status = want_what_scripts_name(job);
-    if (status)
-        return status;
-    job->data = lm_dataset_open(&job->request, lm_choose_kernels(), &job->error);
-    return job->data ? lm_preview_labels(job) : lm_report_error(job);
+    job->feed = (lm_feed){job->engine, job->metric, job->arguments->data, job->arguments->debug};
+    return lm_check_status(job, lm_feed_open(&job->feed));
+}
+
+int lm_read_batch(lm_job *job, int64_t rows) {
+    return lm_check_status(job, lm_feed_read(&job->feed, rows));
 }
 
 int lm_with_job(lm_arguments *arguments, int (*command)(lm_job *job)) {
@@ -146,13 +110,7 @@ int lm_with_job(lm_arguments *arguments, int (*command)(lm_job *job)) {
     status = status ? status : command(&job);
     lm_hide_progress();
     lm_close_prompt(&job.prompt);
-    free((void *)job.classes);
-    free(job.inputs);
-    free(job.traits);
-    free((void *)job.labels);
-    lm_dataset_close(job.data);
-    free(job.wanted);
-    free(job.extra_names);
+    lm_feed_close(&job.feed);
     lumet_close(job.engine);
     return status;
 }

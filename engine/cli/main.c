@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 
 typedef struct command {
     const char *name, *summary, *help;
@@ -83,7 +84,16 @@ static int dispatch(int argc, char **argv) {
     return asked ? 0 : LM_EXIT_USAGE;
 }
 
-int main(int argc, char **argv) {
+/* Every shard is open at once. */
+static void allow_more_files(void) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+/* A wheel has the program as a library, which python/launcher.py calls. */
+__attribute__((visibility("default"))) int main(int argc, char **argv) {
+    allow_more_files();
     signal(SIGXFSZ, SIG_IGN); /* a file that may grow no more is an error like a full disk */
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     const int status = dispatch(argc, argv);

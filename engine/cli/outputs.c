@@ -20,7 +20,7 @@ static bool is_same_file(const char *output, const char *input) {
 static bool is_read(const lm_arguments *arguments, const char *output, const char *scripts) {
     bool found = false;
     for (size_t i = 0; i < arguments->data.file_count; i++)
-        found |= is_same_file(output, arguments->files[i]);
+        found |= is_same_file(output, arguments->data.files[i]);
     for (size_t i = 0; i < arguments->data.wanted_count; i++)
         found |= is_same_file(output, arguments->wanted[i].file);
     for (size_t length; (length = strcspn(scripts, "\n")) > 0; scripts += length + 1) {

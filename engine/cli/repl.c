@@ -6,11 +6,11 @@
 #include <getopt.h>
 
 int lm_repl_command(lm_job *job) {
-    const int status = job->data ? lm_read_batch(job, lm_dataset_rows(job->data)) : 0;
+    const int status = job->feed.data ? lm_read_batch(job, lm_dataset_rows(job->feed.data)) : 0;
     return status ? status
                   : lm_ask(job, (lm_question){"repl",
                                               .words = {job->arguments->trusted ? "trusted" : ""},
-                                              true, job->inputs, job->input_count});
+                                              true, job->feed.inputs, job->feed.input_count});
 }
 
 int lm_new_command(int argc, char **argv) {

@@ -5,20 +5,16 @@
 
 #include <string.h>
 
-/* A batch of this size is still in cache when the metrics come to read it. */
-enum { BATCH_BYTES = 2 << 20 };
-
 static int update_with_all_rows(lm_job *job) {
-    const int64_t rows = lm_dataset_rows(job->data), given = job->arguments->batch;
-    const int64_t batch =
-        given ? given : lm_max(1, BATCH_BYTES / lm_max(1, lm_dataset_row_bytes(job->data)));
+    const int64_t rows = lm_dataset_rows(job->feed.data), given = job->arguments->batch;
+    const int64_t batch = given ? given : lm_feed_batch_rows(&job->feed);
     int status = 0;
     for (int64_t done = 0; !status && done < rows; done += batch) {
         lm_show_progress("updating", (double)done / (double)rows);
         status = lm_read_batch(job, lm_min(batch, rows - done));
         status = status ? status
-                        : lm_check_status(
-                              job, lumet_metric_update(job->metric, job->inputs, job->input_count));
+                        : lm_check_status(job, lumet_metric_update(job->metric, job->feed.inputs,
+                                                                   job->feed.input_count));
         if (!status && job->arguments->explain)
             status = lm_ask(job, (lm_question){"explain_batch"});
     }
@@ -31,11 +27,12 @@ int lm_run_command(lm_job *job) {
     for (size_t i = 0; !status && i < arguments->load_count; i++)
         status = lm_check_status(job, lumet_metric_load_state(job->metric, arguments->loads[i],
                                                               i ? LUMET_MERGE : LUMET_REPLACE));
-    if (!status && job->data && arguments->load_count > 0) /* which has replaced the numbering */
-        status = lm_preview_labels(job);
+    if (!status && job->feed.data &&
+        arguments->load_count > 0) /* which has replaced the numbering */
+        status = lm_check_status(job, lm_feed_preview(&job->feed));
     if (!status && arguments->explain)
         status = lm_ask(job, (lm_question){"start_explaining"});
-    status = status || !job->data ? status : update_with_all_rows(job);
+    status = status || !job->feed.data ? status : update_with_all_rows(job);
     if (!status && arguments->save) /* first, since one part may have no result of its own */
         status = lm_check_status(job, lumet_metric_save_state(job->metric, arguments->save));
     const lumet_value *results;

@@ -46,7 +46,7 @@ static uint64_t stamp_of_all(const lm_arguments *arguments) {
     for (size_t i = 0; i < arguments->metric_count; i++)
         stamp += stamp_of_scripts(arguments->metrics[i].text);
     for (size_t i = 0; i < arguments->data.file_count; i++)
-        stamp += stamp_of(arguments->files[i]);
+        stamp += stamp_of(arguments->data.files[i]);
     for (size_t i = 0; i < arguments->data.wanted_count; i++)
         stamp += stamp_of(arguments->wanted[i].file);
     return stamp;

@@ -19,9 +19,9 @@ add_custom_target(lumet_whole DEPENDS ${whole})
 
 # By name, so that the installed package needs none of this build's targets.
 set(needed ${LUA_LIBRARIES} ${SLEEF_LIBRARIES} ${ZIP_LIBRARIES} ${ZLIB_LIBRARIES}
-           ${JANSSON_LIBRARIES} ${UTF8PROC_LIBRARIES} m pthread ${CMAKE_DL_LIBS})
+           ${JANSSON_LIBRARIES} ${UTF8PROC_LIBRARIES} ${PCRE2_LIBRARIES} m pthread ${CMAKE_DL_LIBS})
 set(folders ${LUA_LIBRARY_DIRS} ${SLEEF_LIBRARY_DIRS} ${ZIP_LIBRARY_DIRS} ${JANSSON_LIBRARY_DIRS}
-            ${UTF8PROC_LIBRARY_DIRS})
+            ${UTF8PROC_LIBRARY_DIRS} ${PCRE2_LIBRARY_DIRS})
 list(REMOVE_DUPLICATES needed)
 
 add_library(lumet SHARED ${whole})

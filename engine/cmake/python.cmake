@@ -14,7 +14,8 @@ set_target_properties(lumet_python PROPERTIES OUTPUT_NAME _native SUFFIX .abi3.s
 
 if(SKBUILD)
   install(TARGETS lumet_python DESTINATION lumet)
-  install(TARGETS lumet_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(FILES $<TARGET_FILE:lumet_cli> DESTINATION lumet RENAME _program.so)
+  install(PROGRAMS python/launcher.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME lumet)
 else()
   file(MAKE_DIRECTORY ${package})
   file(GLOB parts CONFIGURE_DEPENDS python/lumet/*)

@@ -1,7 +1,12 @@
 /* Lending a host's arrays to Lua for the length of one call. */
 #include "host/engine.h"
 
+#include "exec/eager/lists.h"
+#include "graph/read.h"
+
 #include <string.h>
+
+enum { DEEPEST = 17 }; /* the column itself, and its parts */
 
 void lm_push_texts(lua_State *L, const char *const *texts, size_t count) {
     lua_createtable(L, (int)lm_min((int64_t)count, 1 << 30), 0);
@@ -41,18 +46,79 @@ static void note_traits(lua_State *L, int extra, const lumet_input *input) {
     }
 }
 
+_Noreturn static void refuse_input(lm_call *call, const char *input) {
+    lm_raise(call, call->context->error.status, "%s: %s", input, call->context->error.message);
+}
+
+static void push_part(lm_call *call, const lumet_input *part, const char *input, int depth);
+
+/* As a lumet.Described. */
+static void push_nesting(lm_call *call, const lumet_input *column, const char *input, int depth) {
+    lua_State *L = call->L;
+    const lumet_nesting *nesting = column->nesting;
+    if (depth == DEEPEST || column->view.rank < 1 || (nesting->offsets && nesting->part_count != 1))
+        lm_raise(
+            call, LUMET_ESHAPE,
+            "%s: lists have one part, view.shape[0] is the rows, and parts nest %d deep at most",
+            input, DEEPEST);
+    luaL_checkstack(L, LUA_MINSTACK, "lists nest too deeply");
+    lua_newtable(L);
+    lua_newtable(L);
+    lua_newtable(L);
+    for (size_t i = 0; i < nesting->part_count; i++) {
+        push_part(call, &nesting->parts[i], input, depth + 1);
+        lua_rawseti(L, -3, (lua_Integer)i + 1);
+        lua_pushstring(L, nesting->parts[i].name ? nesting->parts[i].name : "");
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setfield(L, -3, "names");
+    lua_setfield(L, -2, "parts");
+    if (!nesting->offsets)
+        return;
+    const lumet_view *items = &nesting->parts->view,
+                     given = {(void *)nesting->offsets, LUMET_INT64, 1,
+                              &(int64_t){column->view.shape[0] + 1}};
+    lm_tensor *offsets = lm_copy(call->context, &given, LUMET_INT64);
+    if (!lm_read_offsets(call->context, offsets, items->shape[0], &(lm_offsets){0}))
+        refuse_input(call, input);
+    lm_push_tensor(call, offsets);
+    lua_setfield(L, -2, "offsets");
+}
+
+static void push_text(lm_call *call, const lumet_input *input) {
+    lm_push_texts(call->L, input->texts, input->view.rank > 0 ? (size_t)input->view.shape[0] : 0);
+    lm_push_column_helper(call, "Text");
+    lua_setmetatable(call->L, -2);
+}
+
+/* Parts are copied, so that a script may keep lists like any Lua value. */
+static void push_part(lm_call *call, const lumet_input *part, const char *input, int depth) {
+    if (part->view.rank < 1)
+        lm_raise(call, LUMET_ESHAPE, "%s: each part needs an axis of rows", input);
+    if (part->nesting)
+        push_nesting(call, part, input, depth);
+    else if (part->texts)
+        push_text(call, part);
+    else if (!lm_borrow(call->context, &part->view, NULL))
+        refuse_input(call, input);
+    else
+        lm_push_tensor(call, lm_copy(call->context, &part->view, part->view.dtype));
+}
+
 static void push_input(lm_call *call, const lumet_input *input, lm_storage *borrowed) {
-    if (input->reserved[0])
-        lm_raise(call, LUMET_EUSAGE, "%s: set the fields that you do not use to zero", input->name);
-    if (!input->texts) {
+    if (input->nesting) {
+        lm_push_column_helper(call, "from_host");
+        push_nesting(call, input, input->name, 0);
+        lua_pushstring(call->L, input->name);
+        lua_call(call->L, 2, 1);
+    } else if (input->texts) {
+        push_text(call, input);
+    } else {
         lm_tensor *tensor = lm_borrow(call->context, &input->view, borrowed);
         if (!tensor)
-            lm_raise(call, call->context->error.status, "%s: %s", input->name,
-                     call->context->error.message);
+            refuse_input(call, input->name);
         lm_push_tensor(call, tensor);
-        return;
     }
-    lm_push_texts(call->L, input->texts, input->view.rank > 0 ? (size_t)input->view.shape[0] : 0);
 }
 
 void lm_push_batch(lm_call *call, lm_host_batch *batch) {

@@ -105,7 +105,7 @@ typedef struct lumet_description {
     int reads_extra; /* if not, other inputs need not be gathered */
     int64_t rows;    /* seen since the last reset */
     int has_state;   /* whether the script keeps anything in `self` */
-    /* Each input that the script declares, followed by "numbers" or "labels". */
+    /* Each input that the script declares, followed by its kind, such as "labels" or "text". */
     const char *const *inputs;
     size_t input_count;
     /* If the labels have names, those, in the order of results by class. */
@@ -135,13 +135,22 @@ typedef struct lumet_traits {
     int is_sorted; /* whether those columns are in alphabetical order, and came in another */
 } lumet_traits;
 
+/* The parts of a column of lists or of records. Each may have parts of its own, 16 deep. */
+typedef struct lumet_nesting {
+    /* For lists: row i is the items from offsets[i] up to offsets[i + 1], and offsets[0] is 0. NULL
+     * for records. */
+    const int64_t *offsets;
+    const struct lumet_input *parts; /* the items of all the lists, or each field by its name */
+    size_t part_count;
+} lumet_nesting;
+
 /* "y_true", "y_pred" and "sample_weight" are the hook's arguments; other names go in `extra`. */
 typedef struct lumet_input {
     const char *name;
     lumet_view view;
-    const char *const *texts;   /* view.shape[0] strings in place of the data */
-    const lumet_traits *traits; /* may be NULL */
-    void *reserved[1];
+    const char *const *texts;     /* view.shape[0] strings in place of the data */
+    const lumet_traits *traits;   /* may be NULL */
+    const lumet_nesting *nesting; /* view.shape[0] lists or records in place of the data */
 } lumet_input;
 
 /* Shows the metric labels that are to come, and counts nothing. y_true and y_pred may be any of

@@ -122,6 +122,58 @@ static bool list_texts(PyObject *list, const char *name, const char ***texts) {
     return true;
 }
 
+typedef struct lm_parts {
+    lumet_nesting nesting;
+    lumet_input *inputs;
+    lm_array arrays[];
+} lm_parts;
+
+static bool view_column(PyObject *column, const char *name, lm_array *array, lumet_input *input);
+
+/* See _nested.Nested. */
+static bool view_nested(PyObject *nested, const char *name, lm_array *array, lumet_input *input) {
+    PyObject *offsets, *by_name, *key, *part;
+    long long rows;
+    if (!PyArg_ParseTuple(nested, "LOO!", &rows, &offsets, &PyDict_Type, &by_name))
+        return false;
+    const size_t count = (size_t)PyDict_Size(by_name);
+    lm_parts *parts = array->parts = PyMem_Calloc(1, sizeof *parts + count * sizeof(lm_array));
+    if (!parts || !(parts->inputs = PyMem_Calloc(count + 1, sizeof *parts->inputs)))
+        return PyErr_NoMemory();
+    parts->nesting = (lumet_nesting){
+        offsets == Py_None ? NULL : PyArray_DATA((PyArrayObject *)offsets), parts->inputs, count};
+    array->shape[0] = rows;
+    input->view = (lumet_view){.rank = 1, .shape = array->shape};
+    input->nesting = &parts->nesting;
+    for (Py_ssize_t at = 0, i = 0; PyDict_Next(by_name, &at, &key, &part); i++)
+        if (!(parts->inputs[i].name = PyUnicode_AsUTF8AndSize(key, NULL)) ||
+            !view_column(part, name, &parts->arrays[i], &parts->inputs[i]))
+            return false;
+    return true;
+}
+
+static bool view_column(PyObject *column, const char *name, lm_array *array, lumet_input *input) {
+    if (PyTuple_Check(column))
+        return view_nested(column, name, array, input);
+    if (!PyList_Check(column))
+        return view_array(column, array, &input->view) ||
+               PyErr_Format(PyExc_ValueError, "%s has more than %d axes", name, LUMET_MAX_RANK);
+    array->shape[0] = PyList_Size(column);
+    input->view = (lumet_view){.rank = 1, .shape = array->shape};
+    const bool listed = list_texts(column, name, &array->texts);
+    input->texts = array->texts;
+    return listed;
+}
+
+static void free_column(const lm_array *array) {
+    lm_parts *parts = array->parts;
+    for (size_t i = 0; parts && i < parts->nesting.part_count; i++)
+        free_column(&parts->arrays[i]);
+    PyMem_Free(parts ? parts->inputs : NULL);
+    PyMem_Free(parts);
+    PyMem_Free((void *)array->texts);
+}
+
 /* See _arrays.to_input. */
 static bool view_converted(PyObject *object, lm_array *array, lumet_input *input) {
     PyObject *found = PyObject_CallFunction(lm_python.to_input, "Os", object, input->name);
@@ -135,16 +187,8 @@ static bool view_converted(PyObject *object, lm_array *array, lumet_input *input
     array->traits = (lumet_traits){sizeof(lumet_traits), PyTuple_GetItem(found, 3) == Py_True,
                                    array->names, (size_t)PyList_Size(names)};
     input->traits = array->traits.is_spare || array->traits.name_count ? &array->traits : NULL;
-    if (PyList_Check(converted)) {
-        array->shape[0] = PyList_Size(converted);
-        input->view = (lumet_view){.rank = 1, .shape = array->shape};
-        const bool listed = list_texts(converted, input->name, &array->texts);
-        input->texts = array->texts;
-        return listed;
-    }
-    if (!view_array(converted, array, &input->view))
-        return PyErr_Format(PyExc_ValueError, "%s has more than %d axes", input->name,
-                            LUMET_MAX_RANK);
+    if (!view_column(converted, input->name, array, input))
+        return false;
     if (PyTuple_GetItem(found, 1) == Py_True)
         input->view.dtype = LUMET_BFLOAT16;
     return true;
@@ -160,6 +204,7 @@ bool lm_add_input(lm_inputs *batch, const char *name, PyObject *value) {
     *input = (lumet_input){name};
     array->owner = Py_NewRef(value);
     array->texts = array->names = NULL;
+    array->parts = NULL;
     /* Not a subclass, which may have a mask. */
     const bool is_array = (PyObject *)Py_TYPE(value) == lm_python.ndarray;
     if (!(is_array ? view_array : view_tensor)(value, array, &input->view) &&
@@ -168,7 +213,7 @@ bool lm_add_input(lm_inputs *batch, const char *name, PyObject *value) {
     int64_t elements = 1;
     for (int axis = 0; axis < input->view.rank; axis++)
         elements *= array->shape[axis];
-    batch->elements += elements;
+    batch->elements += input->texts || input->nesting ? 64 * elements : elements;
     return true;
 }
 
@@ -185,7 +230,7 @@ void lm_release_inputs(lm_inputs *batch) {
         lm_array *array = &batch->arrays[--batch->count];
         if (array->names) {
             PyMem_Free((void *)array->names);
-            PyMem_Free((void *)array->texts);
+            free_column(array);
         }
         Py_DECREF(array->owner);
     }

@@ -22,6 +22,7 @@ typedef struct lm_array {
     int64_t shape[LUMET_MAX_RANK], strides[LUMET_MAX_RANK];
     const char **texts, **names;
     lumet_traits traits;
+    struct lm_parts *parts; /* of lists or records */
 } lm_array;
 
 enum { LM_MOST_INPUTS = 64 };
@@ -79,6 +80,9 @@ bool lm_succeeded(lm_runner *self, lumet_status status);
 PyObject *lm_leave(lm_runner *self, PyObject *result); /* gives `result`, which may be NULL */
 
 enum { LM_LENGTHY_ELEMENTS = 1 << 15 };
+
+/* tables.c */
+PyObject *lm_update_from(lm_runner *self, PyObject *arguments);
 
 /* losses.c */
 PyObject *lm_derive(lm_runner *self, PyObject *arguments);

@@ -298,6 +298,7 @@ static PyMethodDef methods[] = {
     METHOD("_save", save, METH_VARARGS, NULL),
     METHOD("_load", load, METH_VARARGS, NULL),
     METHOD("_reload", reload, METH_VARARGS, NULL),
+    METHOD("_update_from", lm_update_from, METH_VARARGS, NULL),
     METHOD("_evaluate", evaluate, METH_VARARGS, NULL),
     METHOD("_check", check, METH_FASTCALL | METH_KEYWORDS, NULL),
     METHOD("_derive", lm_derive, METH_VARARGS, NULL),

@@ -22,7 +22,7 @@ local function lazy(name)
   return setmetatable({}, { __index = load_helper })
 end
 
----@class lumet: lumet.Operations, lumet.Makers
+---@class lumet: lumet.Operations, lumet.Makers, lumet.ColumnMakers
 local lumet = {
   version = core.version,
   metric = definition.metric,
@@ -40,6 +40,8 @@ local lumet = {
   Comoments = accumulators.Comoments,
   Sketch = accumulators.Sketch,
   By = accumulators.By,
+  Distinct = accumulators.Distinct,
+  Top = accumulators.Top,
   expect = core.expect,
   expect_choice = options.expect_choice,
   is_given = options.is_given,

@@ -13,21 +13,24 @@ local MAY_INCLUDE = {
   exec = "base tensor kernels graph compile",
   autodiff = "base ops kernels graph exec",
   state = "base kernels graph compile exec",
+  text = "base exec",
   io = "base tensor",
+  ["io/arrow"] = "base tensor io",
   ["io/text"] = "base tensor io",
-  ["io/formats"] = "base tensor io io/text",
-  ["io/dataset"] = "base tensor kernels io io/text io/formats",
-  bind = "base ops graph exec autodiff state io io/formats io/dataset",
-  host = "base graph exec state bind",
+  ["io/formats"] = "base tensor io io/text io/arrow",
+  ["io/dataset"] = "base tensor kernels io io/text io/arrow io/formats",
+  bind = "base ops graph exec autodiff state text io io/formats io/dataset",
+  host = "base graph exec state io/dataset bind",
   module = "bind",
   cli = "base io io/dataset host",
-  python = "tensor",
+  python = "tensor io/dataset host",
 }
 local KEPT_TO = {
   ["lua[%w]*%.h"] = "bind host module",
   ["lauxlib%.h"] = "bind",
   ["%w*intrin%.h"] = "kernels",
   ["arm_neon%.h"] = "kernels",
+  ["pcre2%.h"] = "text",
   ["sleef%.h"] = "kernels",
   ["Python%.h"] = "python",
 }
@@ -137,9 +140,12 @@ describe("each folder of the engine", function()
 
   it("keeps Lua out of the program's sight", function()
     assert.is_nil(support.read("engine/host/terminal.h"):find('#include "%a+/'))
+    assert.is_nil(support.read("engine/host/feed.h"):find('#include "[bh]%a+/'))
     assert.are.equal(
       "",
-      support.shell([[grep -rh '#include "host/' engine/cli | grep -v terminal.h || true]])
+      support.shell(
+        [[grep -rh '#include "host/' engine/cli | grep -v -e terminal.h -e feed.h || true]]
+      )
     )
   end)
 end)

@@ -101,7 +101,7 @@ describe("inputs", function()
   it("refuses a kind that there is not", function()
     support.assert_fails(function()
       support.load('return { inputs = { y_true = "label" }, update = function() end }')
-    end, "numbers or labels, not 'label'")
+    end, "lists or records, not 'label'")
   end)
 
   it("is in every stock script", function()

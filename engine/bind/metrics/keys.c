@@ -1,6 +1,7 @@
 /* The table of keys behind lumet.By and groups. */
 #include "bind/binding.h"
 
+#include "exec/eager/lists.h"
 #include "state/keys.h"
 
 static lm_keys *keys_argument(lm_call *call) {
@@ -30,13 +31,28 @@ static lm_tensor *number_texts(lm_call *call, lm_keys *keys) {
     return ids;
 }
 
-/* core.number_keys(keys, given): the id of each, and how many keys there now are. */
+static lm_tensor *number_packed_texts(lm_call *call, lm_keys *keys) {
+    lm_offsets texts;
+    const char *bytes = lm_texts_argument(call, 2, &texts);
+    lm_tensor *ids = lm_empty(call->context, LUMET_INT64, 1, &texts.rows);
+    for (int64_t i = 0; ids && i < texts.rows; i++)
+        if ((((int64_t *)ids->view.data)[i] =
+                 lm_number_text(call->context, keys, bytes + texts.at[i],
+                                (size_t)(texts.at[i + 1] - texts.at[i]))) < 0)
+            return NULL;
+    return ids;
+}
+
+/* core.number_keys(keys, given, offsets): the id of each, and how many keys there now are. With
+ * offsets, the keys are texts, and `given` is their bytes. */
 static int number_keys(lm_call *call) {
     lua_State *L = call->L;
     call->name = NULL;
     lm_keys *keys = keys_argument(call);
-    const bool is_text = lua_istable(L, 2) && lua_rawgeti(L, 2, 1) == LUA_TSTRING;
-    lm_push_tensor(call, is_text
+    const bool is_packed = !lua_isnoneornil(L, 3),
+               is_text = lua_istable(L, 2) && lua_rawgeti(L, 2, 1) == LUA_TSTRING;
+    lm_push_tensor(call, is_packed ? number_packed_texts(call, keys)
+                         : is_text
                              ? number_texts(call, keys)
                              : lm_number_keys(call->context, keys, lm_tensor_argument(call, 2)));
     lua_pushinteger(L, (lua_Integer)keys->count);

@@ -98,6 +98,9 @@ static void visit_table(walk *visit, int table) {
                            (type == LUA_TNUMBER || type == LUA_TBOOLEAN || is_accumulator);
         if (type == LUA_TTABLE) {
             enqueue(visit, value);
+        } else if (class == LM_LISTS && !visit->log) { /* they never change, but hold tensors */
+            lua_getiuservalue(L, value, 1);
+            enqueue(visit, lua_gettop(L));
         } else if (class == LM_BUFFER) {
             visit_buffer(visit, lm_to_object(call, value, LM_BUFFER), value);
         } else if (!visit->log && class == LM_TENSOR && lm_keep_value(call, value, true)) {

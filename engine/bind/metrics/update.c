@@ -157,6 +157,19 @@ static int feed_all(lua_State *L) {
     return 0;
 }
 
+/* The rows of text, lists or records, which stay as they are; -1 for anything else. */
+static int64_t rows_of_column(lm_call *call, int index) {
+    lua_State *L = call->L;
+    if (!lua_getmetatable(L, index))
+        return -1;
+    lm_push_column_helper(call, "rows_of");
+    lua_pushvalue(L, index);
+    lua_call(L, 1, 1);
+    const int64_t rows = lua_isnil(L, -1) ? -1 : lua_tointeger(L, -1);
+    lua_pop(L, 2);
+    return rows;
+}
+
 /* Turns the inputs on the stack into tensors, and counts their rows. */
 static void read_inputs(lm_call *call, transaction *batch) {
     static const char *const names[] = {"y_true", "y_pred", "the weights"};
@@ -166,20 +179,22 @@ static void read_inputs(lm_call *call, transaction *batch) {
         lm_tensor *input = batch->inputs[i] = lm_to_tensor(call, Y_TRUE + i);
         if (!input && lua_isnil(L, Y_TRUE + i))
             continue;
-        if (!input)
+        int64_t rows = input || Y_TRUE + i == WEIGHT ? -1 : rows_of_column(call, Y_TRUE + i);
+        if (!input && rows < 0)
             replace_input(call, Y_TRUE + i, NULL,
                           input = batch->inputs[i] = lm_tensor_argument(call, Y_TRUE + i));
-        if (input->view.rank == 0)
+        if (input && input->view.rank == 0)
             lm_raise(call, LUMET_ESHAPE,
                      "%s must have a row for each sample, not be one number; put it in a list",
                      names[i]);
-        if (first >= 0 && input->dims[0] != batch->rows)
+        rows = input ? input->dims[0] : rows;
+        if (first >= 0 && rows != batch->rows)
             lm_raise(call, LUMET_ESHAPE,
                      "there are %" PRId64 " rows in %s but %" PRId64
                      " in %s; each needs one for every sample",
-                     batch->rows, names[first], input->dims[0], names[i]);
+                     batch->rows, names[first], rows, names[i]);
         first = first < 0 ? i : first;
-        batch->rows = input->dims[0];
+        batch->rows = rows;
     }
     if (lua_isnil(L, EXTRA)) {
         lm_push_helper(call, LM_NO_EXTRA);
@@ -298,8 +313,11 @@ static void update_prepared(lm_call *call) {
     succeed(call, &batch);
 }
 
-static bool is_text(lua_State *L, int index) {
-    return lua_istable(L, index) && lua_rawgeti(L, index, 1) == LUA_TSTRING;
+static bool is_plain_array(const lm_call *call, int index) {
+    lua_State *L = call->L;
+    if (lua_istable(L, index))
+        return !lua_getmetatable(L, index) && lua_rawgeti(L, index, 1) != LUA_TSTRING;
+    return !(call->binding->has_lists && lm_to_object(call, index, LM_LISTS));
 }
 
 /* A batch that is more than plain arrays goes through lua/lumet/runtime/intake.lua, and comes back.
@@ -307,9 +325,9 @@ static bool is_text(lua_State *L, int index) {
 void lm_update(lm_call *call) {
     lua_State *L = call->L;
     lua_settop(L, AROUND);
-    lua_getfield(L, COLLECTION, "has_classes");
-    const bool is_plain =
-        !lua_toboolean(L, -1) && lua_isnil(L, EXTRA) && !is_text(L, Y_TRUE) && !is_text(L, Y_PRED);
+    lua_getfield(L, COLLECTION, "needs_intake");
+    const bool is_plain = !lua_toboolean(L, -1) && lua_isnil(L, EXTRA) &&
+                          is_plain_array(call, Y_TRUE) && is_plain_array(call, Y_PRED);
     lua_settop(L, AROUND);
     if (is_plain) {
         update_prepared(call);

@@ -2,13 +2,33 @@
 #include "bind/binding.h"
 
 #include "exec/eager/eager.h"
+#include "exec/eager/lists.h"
 #include "graph/build.h"
 
 #include <inttypes.h>
 #include <string.h>
 
+/* If an operand is lists, has lua/lumet/columns apply the operation to their items. */
+static bool apply_to_lists(lm_call *call, const char *name) {
+    lua_State *L = call->L;
+    const int count = lua_gettop(L);
+    int index = 1;
+    while (index <= count && !lm_to_object(call, index, LM_LISTS))
+        index++;
+    if (index > count)
+        return false;
+    lm_push_column_helper(call, "elementwise");
+    lua_insert(L, 1);
+    lua_pushstring(L, name);
+    lua_insert(L, 2);
+    lua_call(L, count + 1, 1);
+    return true;
+}
+
 static int elementwise(lm_call *call) {
     const lm_op op = (lm_op)call->variant;
+    if (call->binding->has_lists && apply_to_lists(call, lm_ops[op].name))
+        return 1;
     lm_tensor *a = lm_tensor_argument(call, 1),
               *b = lm_ops[op].arity > 1 ? lm_tensor_argument(call, 2) : NULL;
     if (call->name[0] != '_' && lua_gettop(call->L) > lm_ops[op].arity)
@@ -29,6 +49,8 @@ static int test(lm_call *call) {
 }
 
 static int where(lm_call *call) {
+    if (call->binding->has_lists && apply_to_lists(call, "where"))
+        return 1;
     lm_tensor *mask = lm_tensor_argument(call, 1), *yes = lm_tensor_argument(call, 2),
               *no = lm_tensor_argument(call, 3);
     return lm_push_result(call, LM_MAP(call->context, select, yes, no, mask));
@@ -279,6 +301,15 @@ static int edit_distance(lm_call *call) {
     return lm_push_result(call, lm_edit_distance(call->context, a, b, a_mask, b_mask));
 }
 
+static int match_greedily(lm_call *call) {
+    lm_tensor *left = lm_tensor_argument(call, 1), *right = lm_tensor_argument(call, 2),
+              *allowed = lua_isnoneornil(call->L, 3)
+                             ? lm_full(call->context, LUMET_BOOL, 1, &left->count, 1)
+                             : lm_tensor_argument(call, 3);
+    lm_check(call, allowed);
+    return lm_push_tensor(call, lm_match_greedily(call->context, left, right, allowed));
+}
+
 static int of_two_tensors(lm_call *call) {
     lm_tensor *a = lm_tensor_argument(call, 1), *b = lm_tensor_argument(call, 2);
     return lm_push_result(
@@ -332,6 +363,7 @@ const lm_function lm_tensor_operations[] = {
     {"take", take}, {"take_along_axis", take_along_axis}, {"pick", pick}, {"one_hot", one_hot},
     {"filter", of_two_tensors, LM_OP_TAKE}, {"segment_sum", segment_sum},
     {"count_dominated", count_dominated}, {"edit_distance", edit_distance},
+    {"match_greedily", match_greedily},
     {"searchsorted", searchsorted}, {"matmul", of_two_tensors, LM_OP_MATMUL},
     {"correlate", correlate}, {"eigh", eigh, true}, {"eigvalsh", eigh, false},
     {NULL},

@@ -33,11 +33,6 @@ lm_tensor *lm_segment_sum(lm_context *context, lm_tensor *values, lm_tensor *ids
 /* concat.c */
 lm_tensor *lm_concat(lm_context *context, lm_tensor *const *parts, size_t count, int axis);
 
-/* edit_distance.c. Between the rows along the last axis, without what a mask (or NULL) leaves out.
- */
-lm_tensor *lm_edit_distance(lm_context *context, lm_tensor *a, lm_tensor *b, lm_tensor *a_mask,
-                            lm_tensor *b_mask);
-
 /* dominance.c. For each point, the weight of those with a lower x and a lower y; NULL weights are
  * 1 each. It has no gradient. */
 lm_tensor *lm_count_dominated(lm_context *context, lm_tensor *x, lm_tensor *y, lm_tensor *weights);

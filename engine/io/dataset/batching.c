@@ -17,8 +17,9 @@ int64_t lm_dataset_rows(const lm_dataset *data) {
 }
 
 static int64_t row_bytes(const lm_input *input) {
-    return lm_product(input->shape.sizes, 1, input->shape.rank) *
-           (input->is_text ? (int64_t)sizeof(char *) : lm_dtype_size(input->dtype));
+    return input->is_text || input->is_nested
+               ? (int64_t)sizeof(char *) + input->nested_bytes
+               : lm_product(input->shape.sizes, 1, input->shape.rank) * lm_dtype_size(input->dtype);
 }
 
 int64_t lm_dataset_row_bytes(const lm_dataset *data) {
@@ -28,13 +29,8 @@ int64_t lm_dataset_row_bytes(const lm_dataset *data) {
     return bytes;
 }
 
-static void free_texts(lm_input *input) {
-    while (input->owned_texts > 0)
-        free(((char **)input->buffer)[--input->owned_texts]);
-}
-
 void lm_free_input(lm_input *input) {
-    free_texts(input);
+    lm_nested_free(&input->nested);
     for (size_t i = 0; input->selections && i < input->list->count; i++)
         free(input->selections[i].columns);
     free(input->selections);
@@ -42,12 +38,18 @@ void lm_free_input(lm_input *input) {
     free((void *)input->columns);
 }
 
-static bool copy_texts(lm_dataset *data, lm_input *input, const lm_column *column, int64_t rows) {
-    for (int64_t row = 0; row < rows; row++)
-        if (!(((char **)input->buffer)[input->owned_texts++] =
-                  strdup(((char **)column->data)[row])))
-            return LM_FAIL(data->error, LUMET_ENOMEM,
-                           "out of memory while reading; try a smaller --batch");
+/* Stacked columns of text make a list in each row. */
+static bool append_nested(lm_nested *to, const lm_selection *selection, int64_t rows,
+                          lm_error *error) {
+    const bool stacks = selection->count > 1;
+    for (int64_t row = 0; row < rows; row++) {
+        lm_nested *part = stacks ? lm_nested_items(to, error) : to;
+        for (size_t i = 0; i < selection->count; i++)
+            if (!part || !lm_nested_add_from(part, &selection->columns[i]->nested, row, error))
+                return false;
+        if (stacks && !lm_nested_end_list(to, error))
+            return false;
+    }
     return true;
 }
 
@@ -65,14 +67,13 @@ static void interleave(const lm_dataset *data, const lm_column *column, int64_t 
     }
 }
 
-static const lm_field *set_field(lm_dataset *data, size_t index, void *batch, int64_t rows) {
+static lm_field *set_field(lm_dataset *data, size_t index, void *batch, int64_t rows) {
     lm_input *input = &data->inputs[index];
     input->shape.sizes[0] = rows;
     data->fields[index] = (lm_field){
         input->name,
         {batch, input->dtype, input->shape.rank, input->shape.sizes, NULL},
-        input->is_text ? batch : NULL,
-        input->has_names,
+        .has_names = input->has_names,
         input->is_spare,
         input->columns,
         input->columns ? input->selections->count : 0,
@@ -97,6 +98,25 @@ const lm_field *lm_dataset_preview(lm_dataset *data, const char *name, double ex
     return set_field(data, index, NULL, 1);
 }
 
+static bool take_nested(lm_dataset *data, size_t index, int64_t first, int64_t rows,
+                        int64_t total) {
+    lm_input *input = &data->inputs[index];
+    const lm_selection *selection = &input->selections[input->list->current];
+    lm_column *column = selection->columns[0];
+    lm_nested *batch = rows < total || selection->count > 1 ? &input->nested : &column->nested;
+    if (first == 0)
+        lm_nested_clear(&input->nested);
+    if (batch == &input->nested && !append_nested(batch, selection, rows, data->error))
+        return lm_place_fault(&input->list->readers[input->list->current], "", column);
+    lumet_input view = {0};
+    if (first + rows == total && !lm_nested_view(batch, &view, data->error))
+        return false;
+    lm_field *field = set_field(data, index, NULL, total);
+    field->texts = view.texts, field->nesting = view.nesting;
+    field->columns = column->order, field->column_count = column->order_count;
+    return true;
+}
+
 /* Takes `rows` that were just read, as those from `first` of a batch of `total`. */
 static bool take_rows(lm_dataset *data, size_t index, int64_t first, int64_t rows, int64_t total) {
     lm_input *input = &data->inputs[index];
@@ -105,16 +125,14 @@ static bool take_rows(lm_dataset *data, size_t index, int64_t first, int64_t row
     void *batch = only->data;
     if (input->shape.rank == 0) {
         input->dtype = only->dtype;
-    } else if (rows < total || selection->count > 1 ||
-               (!input->is_text && only->dtype != input->dtype)) {
-        if (first == 0)
-            free_texts(input);
-        if ((first == 0 &&
-             !lm_resize(data->error, &input->buffer, (size_t)total, (size_t)row_bytes(input))) ||
-            (input->is_text && !copy_texts(data, input, only, rows)))
+    } else if (input->is_text || input->is_nested) {
+        return take_nested(data, index, first, rows, total);
+    } else if (rows < total || selection->count > 1 || only->dtype != input->dtype) {
+        if (first == 0 &&
+            !lm_resize(data->error, &input->buffer, (size_t)total, (size_t)row_bytes(input)))
             return false;
         batch = input->buffer;
-        for (size_t i = 0; !input->is_text && i < selection->count; i++)
+        for (size_t i = 0; i < selection->count; i++)
             interleave(data, selection->columns[i],
                        rows * lm_product(only->shape.sizes, 1, only->shape.rank), input->dtype,
                        (int64_t)selection->count,

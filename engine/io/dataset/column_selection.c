@@ -6,7 +6,8 @@
 
 enum { FEW_FILES = 16 };
 
-static lm_file_list *open_files(lm_dataset *data, const char *const *paths, size_t count) {
+static lm_file_list *open_files(lm_dataset *data, const char *const *paths, size_t count,
+                                lm_kind kind) {
     lm_file_list *list = &data->lists[data->list_count++];
     if (!lm_allocate_zeros(data->error, &list->readers, count, sizeof *list->readers) ||
         !lm_allocate_zeros(data->error, &list->rows, count, sizeof *list->rows))
@@ -14,7 +15,11 @@ static lm_file_list *open_files(lm_dataset *data, const char *const *paths, size
     while (list->count < count) {
         const size_t file = list->count++;
         list->rows[file] = -1;
-        if (!lm_reader_open(&list->readers[file], paths[file], &data->reading, data->error))
+        lm_reader *reader = &list->readers[file];
+        const bool is_table = list == data->lists && data->request->table;
+        if (!(is_table ? lm_reader_open_table(reader, paths[file], data->request->table,
+                                              &data->reading, data->error)
+                       : lm_reader_open(reader, paths[file], kind, &data->reading, data->error)))
             return NULL;
     }
     return list;
@@ -33,20 +38,32 @@ static void drop_last_input(lm_dataset *data) {
     lm_free_input(&data->inputs[--data->input_count]);
 }
 
-/* A column that two inputs share is read as the stricter wants it. Stacked columns hold numbers. */
+/* A column that two inputs share is read as the stricter wants it. Stacked columns hold numbers, or
+ * else references. */
 static void claim(const lm_input *input, const lm_selection *selection) {
-    const lm_use use = selection->count > 1 ? LM_NUMBERS : input->use;
-    for (size_t i = 0; i < selection->count; i++)
-        if (selection->columns[i]->use == LM_UNUSED_COLUMN || use < selection->columns[i]->use)
-            selection->columns[i]->use = use;
+    const bool stacks = selection->count > 1;
+    const lm_kind kind = !stacks                        ? input->kind
+                         : input->kind == LM_REFERENCES ? LM_FREE_TEXT
+                                                        : LM_UNSAID;
+    const lm_use use = kind == LM_FREE_TEXT || kind == LM_REFERENCES ? LM_ANYTHING
+                       : stacks || kind != LM_UNSAID                 ? LM_NUMBERS
+                                                                     : input->use;
+    for (size_t i = 0; i < selection->count; i++) {
+        lm_column *column = selection->columns[i];
+        if (column->use == LM_UNUSED_COLUMN || (use < column->use && column->kind == LM_UNSAID) ||
+            kind > column->kind)
+            column->use = use;
+        column->kind = kind > column->kind ? kind : column->kind;
+    }
 }
 
 /* A file of its own gives its only column, the one with the input's name, or all of a table's. */
 static bool want_file(lm_dataset *data, const lm_wanted *wanted) {
-    lm_file_list *list = open_files(data, &wanted->file, 1);
+    lm_file_list *list = open_files(data, &wanted->file, 1, wanted->kind);
     lm_input *input = list ? add_input(data, wanted->name, wanted->use, list) : NULL;
     if (!input)
         return false;
+    input->kind = wanted->kind;
     lm_reader *reader = list->readers;
     lm_selection *selection = input->selections;
     if (!(reader->count == 1 ? lm_select_column(reader, reader->columns, selection)
@@ -65,6 +82,7 @@ static bool want_columns(lm_dataset *data, const lm_wanted *wanted) {
     lm_input *input = add_input(data, wanted->name, wanted->use, list);
     if (!input)
         return false;
+    input->kind = wanted->kind;
     input->is_spare = wanted->optional && wanted->use == LM_ANYTHING;
     const lm_reader *with = NULL, *without = NULL;
     for (size_t i = 0; i < list->count; i++) {
@@ -118,7 +136,8 @@ static bool want_others(lm_dataset *data) {
         const lm_column *column = &first->columns[i];
         if (column->use == LM_UNUSED_COLUMN && column->name[0] &&
             !lm_is_wanted(request, column->name) &&
-            (data->lacks_spare || request->is_offered(request->user, column->name)) && !want_other(data, column->name))
+            (data->lacks_spare || request->is_offered(request->user, column->name)) &&
+            !want_other(data, column->name))
             return false;
     }
     return true;
@@ -142,6 +161,10 @@ static bool plan_reading(lm_dataset *data) {
     reading->encoding = request->encoding;
     reading->header = request->header;
     reading->skip_missing = request->skip_missing;
+    reading->takes_nested = request->takes_nested;
+    reading->duckdb_path = request->duckdb_path;
+    reading->shared = &data->shared;
+    reading->skip_missing_items = request->skip_missing_items;
     reading->progress = request->progress;
     reading->many_files = request->file_count > FEW_FILES;
     if (!lm_allocate_zeros(data->error, &reading->names, request->wanted_count, sizeof(char *)))
@@ -157,7 +180,7 @@ static bool plan_reading(lm_dataset *data) {
 bool lm_choose_columns(lm_dataset *data) {
     const lm_data_request *request = data->request;
     if (!check_standard_input(data) || !plan_reading(data) ||
-        !open_files(data, request->files, request->file_count))
+        !open_files(data, request->files, request->file_count, LM_UNSAID))
         return false;
     const size_t most =
         request->wanted_count + (request->file_count ? data->lists->readers->count : 0);

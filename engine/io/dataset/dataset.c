@@ -1,5 +1,6 @@
 #include "io/dataset/dataset_parts.h"
 
+#include "io/arrow/reader.h"
 #include "io/text/dialect.h"
 #include "io/text/screening.h"
 
@@ -49,6 +50,10 @@ static const char *difference(const lm_selection *selection, size_t index,
         return "they stack other columns";
     if (!same_rows(column->shape, first->shape))
         return "their rows have another shape";
+    if (column->is_nested != first->is_nested)
+        return "only some hold lists of unequal length, or objects";
+    if (column->is_nested && selection->count > 1)
+        return "lists and objects cannot be stacked";
     if (column->is_text != first->is_text || column->has_names != first->has_names)
         return "some are text and some are numbers";
     return NULL;
@@ -77,6 +82,8 @@ static bool check_column(lm_input *input, const lm_selection *model, size_t file
     if (how)
         return LM_BAD_FILE(reader, "'%s' does not fit the other parts of %s: %s; make them alike",
                            column->name, input->name, how);
+    input->nested_bytes =
+        lm_max(input->nested_bytes, column->row_bytes * (int64_t)selection->count);
     input->dtype = lm_common_dtype(input->dtype, column->dtype);
     return true;
 }
@@ -89,7 +96,12 @@ static bool check_input(lm_input *input) {
                 return false;
     input->shape = stacked_shape(model);
     input->is_text = model->columns[0]->is_text;
+    input->is_nested = model->columns[0]->is_nested;
     input->has_names = model->columns[0]->has_names;
+    if (input->is_text || input->is_nested) {
+        input->shape.rank = 1;
+        return true;
+    }
     const lm_reader *reader = &input->list->readers[model - input->selections];
     const bool are_numbered = reader->stacks_all && strcmp(model->columns[0]->name, "0") == 0;
     const bool is_one_score = model->count == 1 && input->shape.rank == 1 &&
@@ -300,6 +312,8 @@ void lm_dataset_close(lm_dataset *data) {
         free(data->lists[i].readers);
         free(data->lists[i].rows);
     }
+    lm_close_duckdb(data->shared.duckdb);
+    free((void *)data->shared.image_ids);
     lm_classes_free(&data->classes);
     free((void *)data->reading.names);
     free(data->gaps.rows);

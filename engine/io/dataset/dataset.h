@@ -12,11 +12,13 @@ typedef struct lm_wanted {
     const char *columns, *file;
     lm_use use;
     bool optional; /* whether the data files may lack it */
+    lm_kind kind;
 } lm_wanted;
 
 typedef struct lm_data_request {
     const char *const *files; /* read one after another */
     size_t file_count;
+    struct lm_arrow_stream *table; /* in place of the one file, which is then only its name */
     const lm_wanted *wanted;
     size_t wanted_count;
     /* Says whether a remaining column is an input too. If NULL, none is. */
@@ -25,8 +27,11 @@ typedef struct lm_data_request {
     const char *classes;  /* the text labels in order, or NULL to sort them */
     const char *encoding; /* of text files; NULL for UTF-8 */
     lm_header header;
+    bool takes_nested;                 /* see lm_reading, */
+    const char *duckdb_path;           /* for both */
     void (*tell)(const char *message); /* of things that the user should know; may be NULL */
     bool skip_missing; /* whether rows with a missing or unclear cell are dropped, and counted */
+    bool skip_missing_items;                          /* see lm_reading */
     void (*progress)(const char *what, double share); /* may be NULL */
 } lm_data_request;
 
@@ -36,10 +41,12 @@ bool lm_is_wanted(const lm_data_request *request, const char *name);
 typedef struct lm_field {
     const char *name;
     lumet_view view;
-    const char *const *texts;   /* if not NULL, the rows, of which `view` has only the number */
-    bool has_names;             /* whether it holds the ids of lm_dataset_classes */
-    bool is_spare;              /* whether nobody asked for it by a flag */
-    const char *const *columns; /* the names of those that it stacks, or of one score */
+    const char *const *texts;     /* if not NULL, the rows, of which `view` has only the number */
+    const lumet_nesting *nesting; /* likewise */
+    bool has_names;               /* whether it holds the ids of lm_dataset_classes */
+    bool is_spare;                /* whether nobody asked for it by a flag */
+    const char *const
+        *columns; /* the names of those that it stacks, or of one score; or its labels in order */
     size_t column_count;
     bool is_sorted; /* see lm_selection */
 } lm_field;

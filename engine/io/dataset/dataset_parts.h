@@ -23,11 +23,13 @@ typedef struct lm_input {
     lm_file_list *list;
     lm_selection *selections; /* in each file of the list */
     lumet_dtype dtype;
-    bool is_text, has_names, is_spare;
+    lm_kind kind;
+    bool is_text, is_nested, has_names, is_spare;
+    int64_t nested_bytes; /* in a row of either, on average */
     const char **columns; /* see lm_field */
     lm_shape shape;       /* of the latest batch */
     void *buffer;         /* for a batch that is not simply one column's */
-    int64_t owned_texts;
+    lm_nested nested;     /* the same for text, lists or records */
 } lm_input;
 
 struct lm_dataset {
@@ -35,13 +37,15 @@ struct lm_dataset {
     const lm_kernels *kernels;
     lm_error *error;
     lm_reading reading;
+    lm_shared_reading shared;
     lm_classes classes;
     lm_file_list *lists; /* the first is the data files */
     size_t list_count;
     lm_input *inputs;
     lm_field *fields;
     size_t input_count;
-    bool lacks_spare; /* whether a script names a column that is not there; its error lists the rest */
+    bool lacks_spare; /* whether a script names a column that is not there; its error lists the rest
+                       */
     int64_t rows;     /* not counting the gaps */
     lm_row_list gaps; /* the rows that are dropped from every input */
 };

@@ -1,11 +1,11 @@
 #include "io/dataset/patterns.h"
 
+#include "base/utf8.h"
+
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define DIGITS "0123456789"
 
 bool lm_is_glob(const char *pattern) {
     return strpbrk(pattern, "*?[") != NULL;
@@ -25,7 +25,7 @@ bool lm_refuse_missing_column(const lm_reader *reader, const char *pattern, cons
             length += (size_t)snprintf(names + length, sizeof names - length, "%s%.40s",
                                        length ? ", " : "", reader->columns[i].name);
     for (size_t i = 0; !is_ascii(pattern) && i < reader->count; i++)
-        if (!lm_is_utf8(reader->columns[i].name))
+        if (!lm_is_utf8(reader->columns[i].name, strlen(reader->columns[i].name)))
             return LM_BAD_FILE(
                 reader, "there is no '%.100s', and its header is not UTF-8; " LM_NAME_THE_ENCODING,
                 pattern);
@@ -109,36 +109,15 @@ bool lm_select_all(lm_reader *reader, lm_selection *selection) {
     return select_glob(reader, "*", 0, selection);
 }
 
-/* strcmp, but whole numbers go by value, as do the decimals in q0.25 and q0.5. */
-static int compare_naturally(const char *a, const char *b) {
-    for (bool in_number = false; *a || *b; a++, b++) {
-        if (!in_number && strspn(a, DIGITS) && strspn(b, DIGITS)) {
-            const char *x = a + strspn(a, "0"), *y = b + strspn(b, "0");
-            const size_t x_length = strspn(x, DIGITS), y_length = strspn(y, DIGITS);
-            const int order = x_length == y_length ? strncmp(x, y, x_length)
-                                                   : (x_length > y_length) - (x_length < y_length);
-            if (order)
-                return order;
-            a = x + x_length - 1, b = y + y_length - 1;
-            in_number = true;
-        } else if (*a != *b) {
-            return (unsigned char)*a - (unsigned char)*b;
-        } else {
-            in_number &= *a == '.' || strspn(a, DIGITS);
-        }
-    }
-    return 0;
-}
-
 static bool differ_in_a_number(const char *a, const char *b) {
     while (*a && *a == *b)
         a++, b++;
-    return strspn(a, DIGITS) || strspn(b, DIGITS);
+    return strspn(a, LM_DIGITS) || strspn(b, LM_DIGITS);
 }
 
 static int in_natural_order(const void *first, const void *second) {
     const lm_column *a = *(lm_column *const *)first, *b = *(lm_column *const *)second;
-    const int order = compare_naturally(a->name, b->name);
+    const int order = lm_compare_naturally(a->name, b->name);
     return order ? order : (a > b) - (a < b);
 }
 
@@ -147,10 +126,10 @@ static size_t stem_length(const char *name, bool numbered) {
     size_t length = numbered ? strlen(name) : strcspn(name, "_ .-");
     if (!numbered)
         return name[length] ? length + 1 : SIZE_MAX;
-    while (length > 0 && strchr(DIGITS ".", name[length - 1]))
+    while (length > 0 && strchr(LM_DIGITS ".", name[length - 1]))
         length--;
     length -= length > 1 && name[length - 1] == '-' && strchr("_ ", name[length - 2]); /* p_-1 */
-    return strpbrk(name + length, DIGITS) ? length : SIZE_MAX;
+    return strpbrk(name + length, LM_DIGITS) ? length : SIZE_MAX;
 }
 
 static bool are_alike(const lm_column *a, const lm_column *b, bool numbered) {

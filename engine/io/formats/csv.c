@@ -167,7 +167,11 @@ static bool add_row(csv_file *csv, size_t filled) {
 
 static bool add_rows(csv_file *csv) {
     lm_records *records = &csv->records;
-    const bool one_column = csv->table.reader->count == 1;
+    const lm_reader *reader = csv->table.reader;
+    const bool one_column = reader->count == 1;
+    bool has_text = false;
+    for (size_t i = 0; i < reader->count; i++)
+        has_text |= lm_is_free_text(&reader->columns[i]);
     int64_t blanks = 0, first_blank = 0;
     size_t length;
     for (const char *line; (line = lm_lines_next(&records->lines, &length));) {
@@ -182,7 +186,14 @@ static bool add_rows(csv_file *csv) {
         const size_t filled = lm_records_filled(records);
         if (csv->dialect.has_comments && lm_is_comment(records))
             continue;
-        if (filled == 0 && !(one_column && records->starts_quoted)) { /* "" is pandas' NaN */
+        const bool may_be_empty_texts = has_text && filled == 0 && records->count > 1;
+        if (may_be_empty_texts && !records->starts_quoted && !reader->reading->skip_missing)
+            return LM_BAD_FILE(reader,
+                               "line %" PRId64 " has only empty cells; delete it, or if it is a "
+                               "sample, write its first as \"\"",
+                               records->line);
+        /* "" is pandas' NaN */
+        if (filled == 0 && !((one_column || may_be_empty_texts) && records->starts_quoted)) {
             first_blank = blanks++ ? first_blank : records->line;
             continue;
         }

@@ -1,5 +1,7 @@
 #include "io/formats/formats.h"
 
+#include "io/arrow/reader.h"
+
 #include <string.h>
 
 static bool starts_with(const char *bytes, const char *magic) {
@@ -18,7 +20,7 @@ static bool looks_like_json(const char *head) {
     return head[0] == '{' || (head[0] == '[' && strspn(head + 1, " \r\n{[\"-0123456789") > 0);
 }
 
-static bool open_by_content(lm_reader *reader) {
+static bool open_by_content(lm_reader *reader, lm_kind kind) {
     static const char utf16[] = "it is UTF-16 text; save it as UTF-8, or give --encoding utf-16",
                       packed[] = "it is compressed, but not with gzip; unpack it, or pipe it in",
                       pickled[] = "it holds pickled Python objects, which are never loaded; save "
@@ -33,7 +35,7 @@ static bool open_by_content(lm_reader *reader) {
         {"\x80\3", pickled},
         {"\x80\4", pickled},
         {"\x80\5", pickled},
-        {"PAR1\x15", "it is a Parquet file; save it as CSV, .npy or .npz"},
+        {"ARROW1", "it is an Arrow or Feather file; save it as Parquet"},
         {"\x89HDF", "it is an HDF5 file; save the arrays with numpy.savez"},
     };
     const char *head = reader->stream.head;
@@ -43,22 +45,37 @@ static bool open_by_content(lm_reader *reader) {
         return lm_open_npy(reader);
     if (starts_with(head, "PK\3\4") || starts_with(head, "PK\5\6"))
         return lm_open_npz(reader);
-    if (looks_like_safetensors(head))
+    if (starts_with(head, "PAR1\x15"))
+        return lm_open_parquet(reader);
+    const bool holds_sentences = (kind == LM_FREE_TEXT || kind == LM_REFERENCES) &&
+                                 !lm_has_ending(reader->path, ".csv .tsv .json .jsonl .ndjson");
+    if (!holds_sentences && looks_like_safetensors(head))
         return lm_open_safetensors(reader);
     if (reader->reading->encoding && !lm_stream_recode(&reader->stream, reader->reading->encoding))
         return false;
     for (size_t i = 0; i < LM_LENGTH(unreadable); i++)
         if (starts_with(head, unreadable[i][0]))
             return LM_BAD_FILE(reader, "%s", unreadable[i][1]);
+    if (holds_sentences)
+        return lm_open_sentences(reader);
+    if (kind == LM_ANY_RECORDS && lm_has_ending(reader->path, ".json"))
+        return lm_open_coco(reader);
     return looks_like_json(head) ? lm_open_json_lines(reader) : lm_open_csv(reader);
 }
 
-bool lm_reader_open(lm_reader *reader, const char *path, const lm_reading *reading,
+bool lm_reader_open(lm_reader *reader, const char *path, lm_kind kind, const lm_reading *reading,
                     lm_error *error) {
     *reader = (lm_reader){.reading = reading, .error = error};
     const bool opened = lm_stream_open(&reader->stream, path, error);
     reader->path = reader->stream.path;
-    return opened && open_by_content(reader) &&
+    return opened && open_by_content(reader, kind) &&
            (reader->count > 0 ||
             LM_BAD_FILE(reader, "%s", "it has no columns or arrays; check the step that wrote it"));
+}
+
+bool lm_reader_open_table(lm_reader *reader, const char *name, lm_arrow_stream *table,
+                          const lm_reading *reading, lm_error *error) {
+    *reader =
+        (lm_reader){NULL, reading, name, error, {name, error, .source = -1, .descriptor = -1}};
+    return lm_open_arrow_stream(reader, table);
 }

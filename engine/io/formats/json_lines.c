@@ -1,17 +1,13 @@
-/* JSON Lines: an object on each line, whose keys are the columns. Lists give a column more axes. */
+/* JSON Lines: an object on each line, whose keys are the columns. Lists give a column more axes,
+ * or else are read as they are, like objects, by json_values.c. */
 #include "io/formats/formats.h"
+#include "io/formats/json_values.h"
 #include "io/text/lines.h"
-#include "io/text/table.h"
 
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
-
-/* Two code points that Unicode keeps for programs' own use. One starts a number that was put in
- * quotes here, and the other stands for an escape that is no character. */
-#define BARE "\xef\xbf\xbe"
-#define BAD_ESCAPE "\xef\xbf\xbf"
 
 enum { SAMPLE = 100, DIGITS_THAT_FIT = 18 };
 
@@ -19,6 +15,7 @@ typedef struct json_file {
     lm_table table;
     lm_lines lines;
     json_t *examples; /* for each key of the first lines, its first value that is not null */
+    json_t *uneven;   /* the keys whose values there make no tensor */
     char *mended;
     size_t mended_capacity;
 } json_file;
@@ -75,7 +72,7 @@ static size_t mend(const char *line, size_t length, char *mended) {
     for (const char *at = line, *end = line + length; at < end;) {
         const size_t size = token_length(at, end);
         const bool quote = is_beyond_jansson(at, size);
-        out = quote ? stpcpy(out, "\"" BARE) : out;
+        out = quote ? stpcpy(out, "\"" LM_BARE) : out;
         out = (char *)memcpy(out, at, size) + size;
         if (*at == '"')
             mark_bad_escapes(out - size, out);
@@ -126,12 +123,7 @@ static json_t *next_row(json_file *file) {
     return NULL;
 }
 
-static bool is_bare_number(const json_t *value) {
-    return strncmp(json_string_value(value), BARE, strlen(BARE)) == 0;
-}
-
-static const char ragged[] = "its lists differ in length, from each other or from the first "
-                             "line's; pad them to one shape";
+static const char ragged[] = LM_UNEVEN_LISTS;
 
 /* NULL if the value has the column's shape from `axis` on, or else what is wrong. A wrong length
  * comes before any other fault. */
@@ -149,10 +141,11 @@ static const char *misfit(const json_t *value, const lm_shape *shape, int axis) 
     if (json_is_array(value))
         return axis == LUMET_MAX_RANK ? "its lists nest more than 7 deep; flatten them" : ragged;
     if (json_is_object(value))
-        return "it holds an object; give each of its values a key of its own";
-    if (!json_is_string(value) || is_bare_number(value))
+        return "it holds an object; give each of its values a key of its own, or have the script "
+               "take \"records\" in its inputs";
+    if (!json_is_string(value) || lm_is_bare_number(value))
         return NULL;
-    if (strstr(json_string_value(value), BAD_ESCAPE))
+    if (strstr(json_string_value(value), LM_BAD_ESCAPE))
         return "its text holds \\u0000 or half a surrogate pair; remove it";
     return axis > 1 ? "its list holds text; save numbers without quotes, and labels as class ids"
                     : NULL;
@@ -160,8 +153,8 @@ static const char *misfit(const json_t *value, const lm_shape *shape, int axis) 
 
 /* Quotes mean text, as in "007", "NA" and "". */
 static bool add_string(lm_table *table, lm_column_types *seen, const json_t *value) {
-    table->is_quoted = !is_bare_number(value);
-    const char *text = json_string_value(value) + (table->is_quoted ? 0 : strlen(BARE));
+    table->is_quoted = !lm_is_bare_number(value);
+    const char *text = json_string_value(value) + (table->is_quoted ? 0 : strlen(LM_BARE));
     return lm_table_add(table, seen, text,
                         table->is_quoted ? (lm_cell){LM_CELL_TEXT, .real = NAN}
                                          : lm_parse_cell(text));
@@ -190,8 +183,13 @@ static bool add_value(lm_table *table, lm_column_types *seen, const json_t *valu
 
 static bool add_column_value(lm_table *table, lm_column_types *seen, const json_t *value) {
     lm_column *column = seen->column;
+    if (column->is_nested)
+        return lm_add_json_value(table, seen, value);
     const bool absent = !value || json_is_null(value) || column->use == LM_UNUSED_COLUMN;
     const char *fault = absent ? NULL : misfit(value, &column->shape, 1);
+    if (!absent && column->kind == LM_FREE_TEXT &&
+        !(json_is_string(value) && !lm_is_bare_number(value)))
+        fault = "the script takes text, which is written in quotes; correct it";
     if (fault && column->use != LM_IF_USABLE)
         return LM_BAD_FILE(table->reader, "line %" PRId64 ", column '%.100s': %s", table->line,
                            column->name, fault);
@@ -241,6 +239,14 @@ static bool may_hold_columns(const lm_table *table) {
 static bool prepare(lm_reader *reader, lm_classes *classes) {
     json_file *file = reader->state;
     lm_table *table = &file->table;
+    for (lm_column *column = reader->columns; column < reader->columns + reader->count; column++) {
+        column->is_nested =
+            column->kind == LM_UNSAID
+                ? lm_may_nest(reader, column) && json_object_get(file->uneven, column->name)
+                : column->kind != LM_FREE_TEXT;
+        column->shape.rank =
+            column->is_nested || column->kind != LM_UNSAID ? 1 : column->shape.rank;
+    }
     bool ok = lm_table_start(table, reader, classes);
     lm_lines_rewind(&file->lines);
     lm_lines_let_go(&file->lines);
@@ -259,23 +265,8 @@ static void close_json(lm_reader *reader) {
     lm_table_free(&file->table);
     lm_lines_free(&file->lines);
     json_decref(file->examples);
+    json_decref(file->uneven);
     free(file->mended);
-}
-
-static bool collect_examples(json_file *file) {
-    bool ok = (file->examples = json_object()) != NULL;
-    for (json_t *row; ok && !lm_lines_sampled(&file->lines, SAMPLE) && (row = next_row(file));
-         json_decref(row)) {
-        const char *key;
-        json_t *value;
-        json_object_foreach(row, key, value) {
-            const json_t *known = json_object_get(file->examples, key);
-            if (!known || json_is_null(known))
-                ok &= json_object_set(file->examples, key, value) == 0;
-        }
-    }
-    return ok ? !file->lines.failed
-              : LM_FAIL(file->lines.reader->error, LUMET_ENOMEM, "out of memory while reading");
 }
 
 /* Follows the first elements down. If the rest differ, reading the line says so, and meanwhile the
@@ -288,6 +279,25 @@ static lm_shape shape_of(const json_t *example) {
     if (misfit(example, &shape, 1) == ragged)
         shape.rank = 1;
     return shape;
+}
+
+static bool collect_examples(json_file *file) {
+    bool ok = (file->examples = json_object()) && (file->uneven = json_object());
+    for (json_t *row; ok && !lm_lines_sampled(&file->lines, SAMPLE) && (row = next_row(file));
+         json_decref(row)) {
+        const char *key;
+        json_t *value;
+        json_object_foreach(row, key, value) {
+            const json_t *known = json_object_get(file->examples, key);
+            if (!known || json_is_null(known))
+                ok &= json_object_set(file->examples, key, value) == 0;
+            const lm_shape shape = shape_of(json_object_get(file->examples, key));
+            if (lm_must_nest(value) || (json_is_array(value) && misfit(value, &shape, 1) == ragged))
+                ok &= json_object_set(file->uneven, key, json_true()) == 0;
+        }
+    }
+    return ok ? !file->lines.failed
+              : LM_FAIL(file->lines.reader->error, LUMET_ENOMEM, "out of memory while reading");
 }
 
 bool lm_open_json_lines(lm_reader *reader) {

@@ -20,10 +20,10 @@ static bool is_space(char c) {
 }
 
 /* Makes a cell of part of `text`. */
-LM_INLINE bool add_cell(lm_records *records, char *start, char *end) {
-    while (start < end && is_space(*start))
+LM_INLINE bool add_cell(lm_records *records, char *start, char *end, bool trims) {
+    while (trims && start < end && is_space(*start))
         start++;
-    while (start < end && is_space(end[-1]))
+    while (trims && start < end && is_space(end[-1]))
         end--;
     *end = '\0';
     if (records->count == LM_MOST_COLUMNS)
@@ -91,7 +91,10 @@ static size_t add_quoted_cell(lm_records *records, size_t start) {
     char *kept = memchr(cell, '"', (size_t)(end + 1 - cell));
     for (const char *from = kept; from < end; from += 1 + (*from == '"'))
         *kept++ = *from;
-    return add_cell(records, cell, kept) ? next + 1 : 0;
+    const lm_reader *reader = records->lines.reader;
+    const bool is_text =
+        records->count < reader->count && lm_is_free_text(&reader->columns[records->count]);
+    return add_cell(records, cell, kept, !is_text) ? next + 1 : 0;
 }
 
 void lm_records_start(lm_records *records, char delimiter) {
@@ -119,7 +122,7 @@ bool lm_records_split(lm_records *records, const char *line, size_t length) {
         const size_t size = (size_t)(lm_cell_end(cell, line_end, delimiter) - cell);
         if (size == 0 && (delimiter == ' ' || (cell == line_end && records->count == 0)))
             break; /* nothing but spaces was left */
-        if (!add_cell(records, cell, cell + size))
+        if (!add_cell(records, cell, cell + size, true))
             return false;
         at += size + 1;
     }

@@ -13,7 +13,10 @@ typedef enum lm_spooled_kind {
     LM_SPOOLED_DOUBTFUL, /* a real, unless its comma separates thousands */
     LM_SPOOLED_MISSING,
     LM_SPOOLED_ABSENT, /* stands for all of a column's cells in this row */
-    LM_SPOOLED_TEXT
+    LM_SPOOLED_TEXT,
+    LM_SPOOLED_NESTED, /* so many bytes follow, with the cells of a list or a record */
+    LM_SPOOLED_LIST,   /* among those: so many items follow */
+    LM_SPOOLED_RECORD  /* or fields, in the order of the column's */
 } lm_spooled_kind;
 
 typedef struct lm_spooled {
@@ -65,6 +68,8 @@ LM_INLINE lm_spooled lm_spool_take(lm_spool *spool) {
     else
         memcpy(&cell.integer, at, sizeof cell.integer);
     spool->taken += 1 + (cell.kind == LM_SPOOLED_TEXT ? strlen(at) + 1 : sizeof cell.integer);
+    if (cell.kind == LM_SPOOLED_NESTED)
+        spool->taken += (size_t)cell.integer;
     return cell;
 }
 

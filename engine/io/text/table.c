@@ -32,7 +32,6 @@ void lm_table_free(lm_table *table) {
     }
     lm_spool_free(&table->spool);
     free(table->used);
-    free(table->strings);
 }
 
 /* Takes one column's cells of a row, and says whether all can be used. */
@@ -67,30 +66,75 @@ bool lm_table_list_incomplete(lm_table *table) {
     return true;
 }
 
-/* The strings may move as they grow, so a cell first records where its own starts. */
-static bool store_text(lm_table *table, lm_spooled cell, void *slot) {
+static bool spool_value(lm_spool *spool, const lm_nested *column, int64_t at) {
+    const int64_t *cell = column->cells + at;
+    bool ok;
+    switch (column->form) {
+    case LM_OF_TEXT:
+        return lm_spool_put(spool, (lm_spooled){LM_SPOOLED_TEXT, .text = column->bytes + *cell});
+    case LM_OF_LISTS:
+        ok = lm_spool_put(spool, (lm_spooled){LM_SPOOLED_LIST, .integer = cell[1] - cell[0]});
+        for (int64_t i = cell[0]; ok && i < cell[1]; i++)
+            ok = spool_value(spool, column->parts[0], i);
+        return ok;
+    case LM_OF_RECORDS:
+        ok = lm_spool_put(spool,
+                          (lm_spooled){LM_SPOOLED_RECORD, .integer = (int64_t)column->part_count});
+        for (size_t i = 0; ok && i < column->part_count; i++)
+            ok = spool_value(spool, column->parts[i], at);
+        return ok;
+    default:
+        return lm_spool_put(
+            spool,
+            (lm_spooled){column->is_real ? LM_SPOOLED_REAL : LM_SPOOLED_INTEGER, .integer = *cell});
+    }
+}
+
+bool lm_table_add_nested(lm_table *table, lm_column_types *seen) {
+    lm_spool *spool = &table->spool;
+    if (!lm_spool_put(spool, (lm_spooled){LM_SPOOLED_NESTED}))
+        return false;
+    const size_t start = spool->length;
+    if (!spool_value(spool, &seen->column->nested, 0))
+        return false;
+    const int64_t size = (int64_t)(spool->length - start);
+    memcpy(spool->block + start - sizeof size, &size, sizeof size);
+    seen->bytes += size;
+    return true;
+}
+
+static bool take_value(lm_spool *spool, lm_nested *column, lm_error *error) {
+    const lm_spooled cell = lm_spool_take(spool);
+    const bool is_list = cell.kind == LM_SPOOLED_LIST;
+    if (cell.kind == LM_SPOOLED_TEXT)
+        return lm_nested_add_text(column, cell.text, strlen(cell.text), error);
+    if (cell.kind < LM_SPOOLED_TEXT)
+        return cell.kind == LM_SPOOLED_REAL ? lm_nested_add_real(column, cell.real, error)
+                                            : lm_nested_add_integer(column, cell.integer, error);
+    for (int64_t i = 0; i < cell.integer; i++)
+        if (!take_value(spool, column->parts[is_list ? 0 : i], error))
+            return false;
+    return (is_list ? lm_nested_end_list : lm_nested_end_record)(column, error);
+}
+
+/* A row that is absent will be dropped. */
+static bool store_nested(lm_table *table, lm_column *column) {
+    const lm_spooled cell = lm_spool_take(&table->spool);
+    if (cell.kind != LM_SPOOLED_NESTED || column->use == LM_UNUSED_COLUMN)
+        return true;
+    table->spool.taken -= (size_t)cell.integer;
+    return take_value(&table->spool, &column->nested, table->reader->error) ||
+           lm_place_fault(table->reader, "", column);
+}
+
+static bool store_text(lm_table *table, lm_spooled cell, lm_nested *texts) {
     lm_number_text number = {""};
     if (cell.kind == LM_SPOOLED_INTEGER)
         snprintf(number.text, sizeof number.text, "%" PRId64, cell.integer);
     else if (cell.kind == LM_SPOOLED_REAL)
         number = lm_shortest(cell.real, false);
     const char *text = cell.kind == LM_SPOOLED_TEXT ? cell.text : number.text;
-    const size_t start = table->strings_length, size = strlen(text) + 1;
-    if (!lm_make_room(table->reader->error, &table->strings, &table->strings_capacity, start + size,
-                      1))
-        return false;
-    memcpy(table->strings + start, text, size);
-    memcpy(slot, &start, sizeof start);
-    table->strings_length += size;
-    return true;
-}
-
-static void point_at_strings(const lm_table *table, char **slots, int64_t rows) {
-    for (int64_t row = 0; row < rows; row++) {
-        size_t start;
-        memcpy(&start, &slots[row], sizeof start);
-        slots[row] = table->strings + start;
-    }
+    return lm_nested_add_text(texts, text, strlen(text), table->reader->error);
 }
 
 static lm_spooled number_in(const lm_table *table, const lm_column *column, const char *text) {
@@ -100,9 +144,11 @@ static lm_spooled number_in(const lm_table *table, const lm_column *column, cons
 }
 
 static bool store_row(lm_table *table, const lm_column_types *seen, int64_t row) {
-    const lm_column *column = seen->column;
+    lm_column *column = seen->column;
     if (column->is_text)
-        return store_text(table, lm_spool_take(&table->spool), (char **)column->data + row);
+        return store_text(table, lm_spool_take(&table->spool), &column->nested);
+    if (column->is_nested)
+        return store_nested(table, column);
     lm_spooled cell = {0};
     for (int64_t at = row * seen->width; at < (row + 1) * seen->width; at++) {
         if (cell.kind != LM_SPOOLED_ABSENT)
@@ -123,11 +169,12 @@ static bool store_row(lm_table *table, const lm_column_types *seen, int64_t row)
 bool lm_table_read(lm_reader *reader, int64_t rows) {
     lm_table *table = reader->state;
     const lm_column_types *past = table->used + table->used_count;
-    table->strings_length = 0;
-    for (const lm_column_types *seen = table->used; seen < past; seen++)
+    for (const lm_column_types *seen = table->used; seen < past; seen++) {
+        lm_nested_clear(&seen->column->nested);
         if (!lm_resize(reader->error, &seen->column->data, (size_t)rows,
                        (size_t)seen->width * sizeof(double)))
             return false;
+    }
     for (int64_t row = 0; row < rows; row++) {
         if (!lm_spool_start_row(&table->spool))
             return false;
@@ -135,8 +182,5 @@ bool lm_table_read(lm_reader *reader, int64_t rows) {
             if (!store_row(table, seen, row))
                 return false;
     }
-    for (const lm_column_types *seen = table->used; seen < past; seen++)
-        if (seen->column->is_text)
-            point_at_strings(table, seen->column->data, rows);
     return true;
 }

@@ -29,6 +29,7 @@ typedef struct lm_column_types {
     size_t index;          /* of the column */
     unsigned routine;      /* the lm_sort_of() numbers that can tell no more about it */
     int64_t width;         /* cells in each row: more than one for lists */
+    int64_t bytes;         /* of its text, lists or records */
     unsigned kinds, marks; /* a bit for each lm_cell_kind and lm_decimal_mark */
     bool beyond_float;
     bool has_codes; /* see LM_GROUPS */
@@ -51,8 +52,6 @@ typedef struct lm_table {
     bool drops_rows, drops_doubtful;
     lm_summaries summaries;
     lm_spool spool;
-    char *strings; /* the text cells of a batch */
-    size_t strings_capacity, strings_length;
 } lm_table;
 
 /* Lists the used columns, whose shapes already have any axes after the first. */
@@ -96,6 +95,7 @@ LM_INLINE bool lm_table_add(lm_table *table, lm_column_types *seen, const char *
 }
 
 bool lm_table_add_absent(lm_table *table, lm_column_types *seen); /* in place of all `width` */
+bool lm_table_add_nested(lm_table *table, lm_column_types *seen); /* the value in `nested` */
 bool lm_table_end_row(lm_table *table);
 bool lm_table_finish(lm_table *table);
 

@@ -2,6 +2,7 @@
 #include "io/text/table.h"
 
 #include "base/number.h"
+#include "base/utf8.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -91,6 +92,7 @@ static bool add_anything(lm_table *table, lm_column_types *seen, const char *tex
     seen->has_codes |=
         seen->column->use == LM_GROUPS && text &&
         (cell.kind == LM_CELL_BOOL || (text[0] == '0' && text[1] >= '0' && text[1] <= '9'));
+    seen->bytes += text ? (int64_t)strlen(text) : 0;
     if (text)
         return put_text(table, text);
     return lm_spool_put(&table->spool, lm_spooled_number(cell));
@@ -116,7 +118,9 @@ static bool add_number(lm_table *table, lm_column_types *seen, const char *text,
 
 bool lm_table_examine(lm_table *table, lm_column_types *seen, const char *text, lm_cell cell) {
     const lm_use use = seen->column->use;
-    if (cell.kind == LM_CELL_TEXT && !lm_is_utf8(text)) {
+    if (lm_is_free_text(seen->column))
+        cell = (lm_cell){LM_CELL_TEXT, .real = NAN};
+    if (cell.kind == LM_CELL_TEXT && !lm_is_utf8(text, strlen(text))) {
         if (use != LM_IF_USABLE)
             return LM_BAD_FILE(table->reader,
                                "line %" PRId64
@@ -217,7 +221,8 @@ static bool settle_column(lm_table *table, lm_column_types *seen) {
         return false;
     column->use = seen->is_garbled ? LM_UNUSED_COLUMN : column->use;
     column->shape.sizes[0] = table->rows;
-    column->is_text = holds_text(table, seen);
+    column->is_text = !column->is_nested && holds_text(table, seen);
+    column->row_bytes = seen->bytes / lm_max(table->rows, 1);
     if (seen->kinds & ~(KIND(INTEGER) | KIND(BOOL)))
         column->dtype = LUMET_FLOAT64;
     else

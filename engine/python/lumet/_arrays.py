@@ -1,6 +1,7 @@
 """Inputs that the extension cannot read as they lie, and results on their way out."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lumet._errors import InputError
+from lumet._nested import Column, nest
 
 _NUMERIC = (int, float, np.number, np.bool_, list, np.ndarray)
 _LABELLED = ("y_true", "y_pred", "baseline")
@@ -80,6 +82,8 @@ def to_array(value: Any, name: str) -> tuple[NDArray[Any] | list[str], bool]:
     has_text = isinstance(value, list | tuple) and any(
         issubclass(kind, str) for kind in set(map(type, value))
     )
+    if has_text and name != "sample_weight" and set(map(type, value)) == {str}:
+        return list(value), False
     array = np.asarray(value, object if has_text else None)
     if array.dtype.name == "bfloat16":
         return array.view(np.uint16), True
@@ -95,6 +99,32 @@ def to_array(value: Any, name: str) -> tuple[NDArray[Any] | list[str], bool]:
     return np.require(array, array.dtype.newbyteorder("="), "A"), False
 
 
+def _is_nested(value: Any) -> bool:
+    """Whether its rows are dicts, lists of text, or lists that make no array."""
+    if isinstance(value, Mapping) and not hasattr(value, "__array__"):
+        return True
+    is_array = hasattr(value, "__array__") and not hasattr(value, "columns")
+    rows = (
+        np.asarray(value) if is_array and not hasattr(value, "__dlpack_c_exchange_api__") else value
+    )
+    if isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.dtype.kind in "UTO":
+        return isinstance(rows.flat[0] if rows.size else None, str)
+    if not isinstance(rows, list | tuple) and not (
+        is_array and rows.dtype == object and rows.ndim == 1
+    ):
+        return False
+    kinds = set(map(type, rows))
+    if not any(
+        issubclass(kind, Mapping | list | tuple) or hasattr(kind, "__len__")
+        for kind in kinds - {str, np.str_, bytes}
+    ):
+        return False
+    try:
+        return np.array(list(rows)).dtype.kind not in "biuf"
+    except (ValueError, TypeError, RuntimeError):
+        return True
+
+
 def _ordered_categories(value: Any) -> list[Any]:
     """Those of an ordered categorical from pandas, polars or pyarrow."""
     dtype = getattr(value, "dtype", None)
@@ -106,12 +136,15 @@ def _ordered_categories(value: Any) -> list[Any]:
     return []
 
 
-def to_input(value: Any, name: str) -> tuple[NDArray[Any] | list[str], bool, list[str], bool]:
+def to_input(value: Any, name: str) -> tuple[Column, bool, list[str], bool]:
     """What `to_array` gives; the order of its labels or its columns' names; whether it is spare."""
     if type(value) is getattr(sys.modules.get("torch"), "Tensor", None):
         return *_from_torch(value, name), [], False
     is_spare = isinstance(value, Spare)
     value = value.value if is_spare else value
+    if name != "sample_weight" and _is_nested(value):
+        rows = np.asarray(value) if hasattr(value, "__array__") else value
+        return nest(rows, name, to_numpy), False, [], is_spare
     array, is_bfloat16 = to_array(value, name)
     names = _ordered_categories(value) if name in _LABELLED else []
     if names and not isinstance(array, list):

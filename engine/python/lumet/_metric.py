@@ -42,7 +42,7 @@ class Running(Runner):
 
     @property
     def inputs(self) -> dict[str, str]:
-        """What the scripts say that each input holds: "numbers" or "labels"."""
+        """What the scripts say that each input holds, such as "labels" or "text"."""
         words = self._describe()[8]
         return dict(zip(words[::2], words[1::2], strict=True))
 

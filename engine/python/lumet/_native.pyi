@@ -31,6 +31,15 @@ class Runner:
     def _save(self, path: bytes, /) -> None: ...
     def _load(self, path: bytes, merge: bool, /) -> None: ...
     def _reload(self, source: str | None, /) -> bool: ...
+    def _update_from(
+        self,
+        source: object,
+        wanted: list[tuple[str, str, str | None, str | None, int, bool]],
+        arrays: dict[str, Any],
+        skips: tuple[bool, bool],
+        duckdb: str | None,
+        /,
+    ) -> dict[str, str]: ...
     def _evaluate(
         self,
         by: str | None,

@@ -1,11 +1,12 @@
 ---The rows that laws are tried on, and choosing among them.
+local columns = require("lumet.columns")
 local core = require("lumet.core")
 local suggest = require("lumet.runtime.suggest")
 
 ---@class lumet.Rows
 ---@field count integer
----@field y_true lumet.Tensor?
----@field y_pred lumet.Tensor?
+---@field y_true lumet.Column?
+---@field y_pred lumet.Column?
 ---@field weight lumet.Tensor?
 ---@field extra table<string, any>?
 local Rows = {}
@@ -14,9 +15,9 @@ Rows.__index = Rows
 local data = {}
 
 ---@param value any
----@return boolean
-local function is_array(value)
-  return type(value) == "userdata" and value:ndim() > 0
+---@return integer?
+local function length(value)
+  return (type(value) == "table" or columns.kind(value)) and columns.length(value) or nil
 end
 
 ---@param y_true lumet.Operand?
@@ -29,14 +30,12 @@ function data.of(y_true, y_pred, weight, extra)
   for name, value in pairs(extra or {}) do
     local is_tensor, tensor = core.attempt(core.tensor, value)
     rows.extra[name] = is_tensor and type(value) ~= "number" and tensor or value
-    local has_rows = is_array(rows.extra[name]) or type(rows.extra[name]) == "table"
-    rows.count = math.max(rows.count, has_rows and #rows.extra[name] or 0)
+    rows.count = math.max(rows.count, length(rows.extra[name]) or 0)
   end
   for name, value in pairs({ weight = weight, y_pred = y_pred, y_true = y_true }) do
-    rows[name] = core.tensor(value)
+    rows[name] = columns.is_one(value) and value or core.tensor(value)
   end
-  local first = rows.y_true or rows.y_pred
-  rows.count = first and #first or rows.count
+  rows.count = length(rows.y_true or rows.y_pred) or rows.count
   return setmetatable(rows, Rows)
 end
 
@@ -44,16 +43,7 @@ end
 ---@return lumet.Rows
 function Rows:take(positions)
   local function pick(value)
-    if is_array(value) and #value == self.count then
-      return value:take(positions, 0)
-    elseif type(value) ~= "table" or #value ~= self.count then
-      return value
-    end
-    local picked = {}
-    for i, position in ipairs(positions) do
-      picked[i] = value[position + 1]
-    end
-    return picked
+    return length(value) == self.count and columns.take(value, core.tensor(positions)) or value
   end
   local extra = self.extra and {}
   for name, value in pairs(self.extra or {}) do

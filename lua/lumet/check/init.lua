@@ -1,4 +1,5 @@
 ---`lumet.check`: tries a script against the laws, and finds the smallest input that breaks each.
+local columns = require("lumet.columns")
 local core = require("lumet.core")
 local data = require("lumet.check.data")
 local differ = require("lumet.state.differ")
@@ -160,7 +161,8 @@ end
 local function with_ties(rows)
   local firsts, tied = (core.iota(rows.count, 0) / 3):floor() * 3, {}
   for _, name in ipairs({ "y_pred", "y_true" }) do
-    tied[#tied + 1] = rows[name] and rows:with({ [name] = rows[name]:take(firsts, 0) })
+    local has_numbers = columns.kind(rows[name]) == "numbers"
+    tied[#tied + 1] = has_numbers and rows:with({ [name] = rows[name]:take(firsts, 0) }) or nil
   end
   return tied
 end

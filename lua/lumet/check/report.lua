@@ -1,4 +1,6 @@
 ---The findings of a check, as text.
+local columns = require("lumet.columns")
+
 local MARGIN, LONGEST_VALUE = (" "):rep(11), 200
 
 local report = {}
@@ -8,7 +10,7 @@ local report = {}
 local function show(value)
   if type(value) == "number" then
     return value ~= value and "NaN" or ("%.10g"):format(value)
-  elseif type(value) ~= "table" then
+  elseif type(value) ~= "table" or columns.is_one(value) then
     return value == nil and "absent" or tostring(value)
   end
   local items = {}

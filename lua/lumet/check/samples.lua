@@ -1,4 +1,5 @@
 ---Seeded rows of many kinds, for a script that is checked with no data.
+local column_samples = require("lumet.check.column_samples")
 local core = require("lumet.core")
 local data = require("lumet.check.data")
 local inputs = require("lumet.runtime.inputs")
@@ -224,6 +225,9 @@ end
 ---@return lumet.Sample[] In the order in which to try them.
 function samples.for_script(instance)
   local list, kinds = {}, kinds_for(instance)
+  if column_samples.are_wanted(instance.definition.kinds) then
+    return column_samples.for_script(instance, extras_for(instance), kinds)
+  end
   for _, is_large in ipairs({ false, true }) do
     for _, makers in ipairs(extras_for(instance)) do
       for _, kind in ipairs(kinds) do

@@ -88,7 +88,8 @@ local function if_no_gradient(subject, rows)
   if not subject.definition.is_loss then
     return "it is a metric, not a loss"
   end
-  return not (rows.y_pred and rows.y_pred:dtype():find("float")) and "y_pred does not hold floats"
+  return not (getmetatable(rows.y_pred) == "lumet.Tensor" and rows.y_pred:dtype():find("float"))
+      and "y_pred does not hold floats"
     or nil
 end
 

@@ -193,4 +193,57 @@ function core.install_state(instance, state, mean, rows) end
 ---@return integer rows
 function core.progress(instance) end
 
+---A table that gives each different key an id.
+---@return userdata
+function core.keys() end
+
+---@param keys userdata
+---@param given lumet.Operand|string[] With `offsets`, the bytes of texts.
+---@param offsets? lumet.Tensor
+---@return lumet.Tensor ids
+---@return integer count Of all the keys so far.
+function core.number_keys(keys, given, offsets) end
+
+---@param keys userdata
+---@return any # A tensor, or a list of texts.
+function core.keys_by_id(keys) end
+
+---Adds each row of the values to the total with its id.
+---@param totals lumet.Accumulator
+---@param values lumet.Operand
+---@param weight lumet.Operand?
+---@param mask lumet.Operand?
+---@param ids lumet.Tensor
+---@param count integer
+function core.add_by(totals, values, weight, mask, ids, count) end
+
+---`expect`, but only for the elements that count.
+---@param condition any
+---@param message string
+---@param shown lumet.Operand?
+---@param counted lumet.Operand?
+function core.expect_where(condition, message, shown, counted) end
+
+---@param x lumet.Tensor
+---@return lumet.Tensor # The same, now with its value.
+function core.computed(x) end
+
+---Calls a function whose operations are the steps of a recurrence.
+---@param fn function
+function core.stepping(fn) end
+
+---@param count integer
+---@param seed integer
+---@return lumet.Tensor # How often each of so many things comes, in as many draws.
+function core.resample(count, seed) end
+
+---@param counts lumet.Tensor
+---@return lumet.Tensor # Each position, as often as it came.
+function core.positions_drawn(counts) end
+
+---@param digits string
+---@param dtype lumet.DType
+---@return lumet.Tensor
+function core.from_hex(digits, dtype) end
+
 return core

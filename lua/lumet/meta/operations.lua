@@ -10,7 +10,7 @@
 
 ---@alias lumet.Along fun(x: lumet.Operand, axis?: integer): lumet.Tensor
 
----@class lumet.Operations: lumet.Composites
+---@class lumet.Operations: lumet.Composites, lumet.Groupings
 ---@field shape fun(x: lumet.Operand): integer, ... # The length of each axis, as several return values.
 ---@field size fun(x: lumet.Operand, axis?: integer): integer # The number of elements, or the length of one axis.
 ---@field ndim fun(x: lumet.Operand): integer # The number of axes.
@@ -100,6 +100,10 @@
 ---@field segment_sum fun(values: lumet.Operand, ids: lumet.Operand, length?: integer): lumet.Tensor # The total of the rows with each id from 0.
 ---@field searchsorted fun(sorted: lumet.Operand, values: lumet.Operand, side?: "left"|"right"): lumet.Value # Where each value would go to keep the order.
 ---@field edit_distance fun(a: lumet.Operand, b: lumet.Operand, a_mask?: lumet.Operand, b_mask?: lumet.Operand): any # The fewest insertions, deletions and substitutions between sequences along the last axis, skipping what the masks leave out.
+---@field match_greedily fun(left: lumet.Operand, right: lumet.Operand, allowed?: lumet.Operand): lumet.Tensor # Goes through pairs of ids in order, and takes each whose two are still free. Each column of the mask is a matching of its own.
+---@field values fun(x: lumet.Operand): any # The items of all rows, end to end, as for lists.
+---@field lengths fun(x: lumet.Operand): lumet.Tensor # The length of each row, as for lists.
+---@field row_ids fun(x: lumet.Operand): lumet.Tensor # The row that each of `values()` is from, as for lists.
 ---@field count_dominated fun(x: lumet.Operand, y: lumet.Operand, weights?: lumet.Operand): lumet.Tensor # For each point (x, y), the number or weight of points that are lower in both. It takes n log n steps.
 ---@field matmul lumet.Binary # The matrix product, in float64.
 ---@field correlate fun(x: lumet.Operand, taps: lumet.Operand, axis?: integer): lumet.Tensor # Sliding sums weighted by the taps, only where all of them fit.

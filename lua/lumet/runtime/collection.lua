@@ -3,6 +3,7 @@ local Instance = require("lumet.runtime.instance")
 local core = require("lumet.core")
 local errors = require("lumet.runtime.errors")
 local intake = require("lumet.runtime.intake")
+local kinds = require("lumet.runtime.kinds")
 local loader = require("lumet.runtime.scripts.loader")
 local naming = require("lumet.runtime.scripts.naming")
 local suggest = require("lumet.runtime.suggest")
@@ -14,7 +15,8 @@ local suggest = require("lumet.runtime.suggest")
 ---@field labels string[]? Those of a collection's instances.
 ---@field options table<string, any>? A single metric's options in force.
 ---@field better "higher"|"lower"|nil
----@field has_classes boolean Whether even plain arrays have to be read for their labels.
+---@field declared table<string, lumet.Declared> What the scripts take, by input.
+---@field needs_intake boolean Whether even plain arrays have to be read, for labels or as columns.
 local Collection = {}
 Collection.__index = Collection
 
@@ -112,9 +114,12 @@ end
 
 ---To be called when an instance's labels or options may have changed.
 function Collection:_note_classes()
-  self.has_classes = next(intake.texts) ~= nil
+  self.declared, self.needs_intake = kinds.declared(self.instances), next(intake.texts) ~= nil
   for _, instance in ipairs(self.instances) do
-    self.has_classes = self.has_classes or instance:has_classes()
+    self.needs_intake = self.needs_intake or instance:has_classes()
+  end
+  for _, declared in pairs(self.declared) do
+    self.needs_intake = self.needs_intake or kinds.is_column[declared.kind] or false
   end
 end
 

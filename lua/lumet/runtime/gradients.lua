@@ -5,6 +5,7 @@ local nan_tracing = require("lumet.runtime.nan_tracing")
 local core = require("lumet.core")
 local errors = require("lumet.runtime.errors")
 local hints = require("lumet.runtime.hints")
+local kinds = require("lumet.runtime.kinds")
 
 local SETTINGS = {
   gradient = true,
@@ -53,6 +54,11 @@ local function check_request(collection, y_pred, weight, settings)
     )
   elseif y_pred == nil then
     core.fail("a gradient needs y_pred" .. hints.either("; name it with --pred", ""), "usage")
+  elseif kinds.is_column[instance.definition.kinds.y_pred] then
+    core.fail(
+      "only a tensor gets a gradient; take y_pred padded, with a mask or lengths beside it",
+      "usage"
+    )
   end
   for key in pairs(settings) do
     if not SETTINGS[key] then

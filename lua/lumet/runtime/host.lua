@@ -73,20 +73,18 @@ end
 ---@param metric lumet.Collection
 ---@return table
 function host.describe(metric)
-  local found, kinds = { label = metric.label, better = metric.better, inputs = {} }, {}
+  local found = { label = metric.label, better = metric.better, inputs = {} }
   for _, instance in ipairs(metric.instances) do
     found.is_loss = found.is_loss or instance.definition.is_loss
     found.batch_dependent = found.batch_dependent or instance.definition.fields.batch_dependent
     found.reads_extra = found.reads_extra or instance.definition.inputs >= 4
     found.rows = math.max(found.rows or 0, (core.progress(instance.native)))
     found.has_state = found.has_state or next(instance.state) ~= nil
-    for name, kind in pairs(instance.definition.kinds) do
-      kinds[name] = kinds[name] == "numbers" and "numbers" or kind
-    end
   end
-  for _, name in ipairs(suggest.names(kinds)) do
+  local declared = (rawget(metric, "metric") or metric).declared
+  for _, name in ipairs(suggest.names(declared)) do
     table.insert(found.inputs, name)
-    table.insert(found.inputs, kinds[name])
+    table.insert(found.inputs, declared[name].kind)
   end
   local instance = metric.instances[1]
   local numbering = instance.labels.numbering

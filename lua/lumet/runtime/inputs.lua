@@ -1,7 +1,10 @@
 ---A batch's inputs, where they need more than the engine's usual handling.
+local columns = require("lumet.columns")
 local core = require("lumet.core")
 local errors = require("lumet.runtime.errors")
 local hints = require("lumet.runtime.hints")
+local layout = require("lumet.columns.layout")
+local sandbox = require("lumet.runtime.scripts.sandbox")
 local suggest = require("lumet.runtime.suggest")
 
 local DEEPEST = 8
@@ -17,18 +20,26 @@ local function element_type(value)
   return type(value)
 end
 
----Arrays become tensors. Text, single numbers and anything else stay as they are.
+---Arrays become tensors, and strings text. Single numbers and anything else stay as they are.
 ---@param given any
 ---@return table<string, any> extra
 ---@return integer? rows The length of the longest.
 local function read_extra(given)
   local extra, rows = {}, nil
   for name, value in pairs(given) do
-    local is_list = type(value) == "table"
-    local is_array = type(value) == "userdata" or is_list and element_type(value) == "number"
+    local is_list, is_column = type(value) == "table", columns.is_one(value)
+    local is_array = not is_column
+      and (type(value) == "userdata" or is_list and element_type(value) == "number")
+    if is_list and type(value[1]) == "string" and not getmetatable(value) then
+      value = setmetatable(sandbox.copy(value), layout.Text)
+    end
     extra[name] = is_array and core.tensor(value) or value
-    if is_array and extra[name]:ndim() > 0 or is_list and element_type(value) == "string" then
-      rows = math.max(rows or 0, #extra[name])
+    if
+      is_column
+      or is_array and extra[name]:ndim() > 0
+      or is_list and element_type(value) == "string"
+    then
+      rows = math.max(rows or 0, columns.length(extra[name]))
     end
   end
   return extra, rows
@@ -82,7 +93,9 @@ local function advise_on_text(name, texts)
     local cause = odd and ("'%s' is"):format(odd:sub(1, 40)) or "some cell of it is"
     return ("extra.%s is text, since %s not a plain number; correct that"):format(name, cause)
   end
-  return ("extra.%s is a Lua list of strings, with no tensor methods; loop over it"):format(name)
+  return ("extra.%s is text, with no arithmetic; use its methods, such as eq, isin and ids, or loop over it"):format(
+    name
+  )
 end
 
 ---Adds the fix to an error that comes of an extra input's being absent, or text.
@@ -138,7 +151,7 @@ end
 ---@param first_row integer
 ---@return string?
 local function describe_not_finite(name, x, weight, first_row)
-  local bad = x and x:isfinite():logical_not()
+  local bad = x and not columns.is_one(x) and x:isfinite():logical_not()
   if bad and weight and weight:ndim() == 1 then
     bad = bad:logical_and(core.line_up(weight, bad))
   end

@@ -50,7 +50,7 @@ Instance.__index = Instance
 ---@return userdata
 local function new_native(owner, old)
   local definition = owner.definition
-  return core.instance(owner, definition.update, definition.is_formula, definition.is_loss, old)
+  return core.instance(owner, definition.hook, definition.is_formula, definition.is_loss, old)
 end
 
 ---@param self lumet.Instance With its script, options and settings.
@@ -357,9 +357,9 @@ function Instance:call_update(state, batch)
   local definition = self.definition
   local values, mask
   if definition.is_formula then
-    values, mask = definition.update(batch.y_true, batch.y_pred, batch.weight, batch.extra)
+    values, mask = definition.hook(batch.y_true, batch.y_pred, batch.weight, batch.extra)
   else
-    values, mask = definition.update(state, batch.y_true, batch.y_pred, batch.weight, batch.extra)
+    values, mask = definition.hook(state, batch.y_true, batch.y_pred, batch.weight, batch.extra)
   end
   if self.mean or definition.is_loss then
     return self:check_values(values, mask, core.batch_rows())

@@ -1,7 +1,10 @@
----Readies a batch that is more than plain arrays: it has extra inputs, or labels to be numbered.
+---Readies a batch that is more than plain arrays: it has extra inputs, columns, or labels to be numbered.
 local Journal = require("lumet.runtime.journal")
+local columns = require("lumet.columns")
 local core = require("lumet.core")
 local hints = require("lumet.runtime.hints")
+local kinds = require("lumet.runtime.kinds")
+local sandbox = require("lumet.runtime.scripts.sandbox")
 local suggest = require("lumet.runtime.suggest")
 
 ---What a host says of a batch's inputs. It is the metatable of `extra`, and so goes where that does.
@@ -12,6 +15,8 @@ local suggest = require("lumet.runtime.suggest")
 
 local WEIGHTS = { "weight", "weights", "sample_weights", "sample_weight" }
 local NO_TRAITS = {}
+
+local is_lists = core.fields_of
 
 local intake = {}
 
@@ -98,7 +103,11 @@ local function check_extra_text(journal, instances, extra)
       if kind == "numbers" and intake.is_text(extra[name]) then
         local message = "%s takes numbers as %s, but that holds text, such as '%s'; correct it"
         core.fail(message:format(instance.name, name, extra[name][1]:sub(1, 40)), "shape")
-      elseif intake.is_text(extra[name]) and not instance.settings.exact_text then
+      elseif
+        kind == "labels"
+        and intake.is_text(extra[name])
+        and not instance.settings.exact_text
+      then
         require("lumet.runtime.labels.spellings").note_all(
           journal,
           instance.labels,
@@ -110,6 +119,30 @@ local function check_extra_text(journal, instances, extra)
   end
 end
 
+---Makes each input the kind of column that the scripts take.
+---@param collection lumet.Collection
+---@param batch lumet.LabelBatch Its inputs are replaced.
+---@param baseline? string The extra input that is another y_pred.
+function intake.conform(collection, batch, baseline)
+  local declared, first = collection.declared, collection.instances[1]
+  for _, name in ipairs({ "y_true", "y_pred" }) do
+    batch[name] =
+      kinds.conform(intake.texts[batch[name]] or batch[name], name, declared[name], first)
+  end
+  local given = batch.extra
+  for name, value in pairs(given or NO_TRAITS) do
+    local is_used = name == baseline or intake.is_read(collection.instances, name)
+    local column = is_used
+      and kinds.conform(value, name, declared[name == baseline and "y_pred" or name], first)
+    if column and not rawequal(column, value) then -- the table may be the host's own
+      batch.extra = rawequal(batch.extra, given)
+          and setmetatable(sandbox.copy(given), getmetatable(given))
+        or batch.extra
+      batch.extra[name] = column
+    end
+  end
+end
+
 ---The labels as class ids, and score columns in the order of those ids.
 ---@param journal lumet.Journal
 ---@param collection lumet.Collection
@@ -117,22 +150,31 @@ end
 ---@param traits lumet.Traits
 ---@param predictions? string The input that stands for y_pred.
 function intake.read(journal, collection, batch, traits, predictions)
-  local texts, names, pred = intake.texts, traits.names or NO_TRAITS, predictions or "y_pred"
-  batch.y_true, batch.y_pred =
-    texts[batch.y_true] or batch.y_true, texts[batch.y_pred] or batch.y_pred
+  local names, pred, aside = traits.names or NO_TRAITS, predictions or "y_pred", {}
+  intake.conform(collection, batch)
   batch.true_names, batch.pred_names = names.y_true, names[pred]
   batch.is_sorted = traits.sorted and traits.sorted[pred]
   if batch.extra then
     check_extra_text(journal, collection.instances, batch.extra)
   end
-  if
-    collection.has_classes
-    or batch.pred_names
+  for name, listed in pairs({ y_true = "true_names", y_pred = "pred_names" }) do
+    local declared, value = collection.declared[name], batch[name]
+    if
+      declared and kinds.is_column[declared.kind]
+      or columns.is_one(value) and columns.kind(value) ~= "text"
+    then
+      aside[name], batch[name], batch[listed] = value, nil, nil
+    end
+  end
+  local has_labels = batch.pred_names
     or intake.is_text(batch.y_true)
     or intake.is_text(batch.y_pred)
+  if
+    has_labels or collection.needs_intake and (batch.y_true or batch.y_pred or not next(aside))
   then
     require("lumet.runtime.labels").read(journal, collection, batch)
   end
+  batch.y_true, batch.y_pred = aside.y_true or batch.y_true, aside.y_pred or batch.y_pred
 end
 
 ---An input with its columns in the order of y_true's, if their names pair them.
@@ -142,7 +184,7 @@ end
 ---@return any
 function intake.paired(input, name, traits)
   local names = traits.names or NO_TRAITS
-  local positions = type(input) == "userdata"
+  local positions = columns.kind(input) == "numbers"
     and names.y_true
     and names[name]
     and input:ndim() == 2
@@ -183,16 +225,18 @@ end
 ---@return boolean
 local function is_plain(collection, y_true, y_pred, extra)
   if
-    collection.has_classes
+    collection.needs_intake
     or getmetatable(extra)
     or type(y_true) == "table"
     or type(y_pred) == "table"
+    or is_lists(y_true)
+    or is_lists(y_pred)
   then
     return false
   end
   local names = collection.instances[1]:signature().names
   for name, value in pairs(extra) do
-    if not names[name] or type(value) == "table" then
+    if not names[name] or type(value) == "table" or is_lists(value) then
       return false
     end
   end
@@ -239,6 +283,8 @@ function intake.for_check(collection, rows)
     batch[name] = value
   end
   intake.expect_read(twin.instances, extra)
+  intake.conform(twin, batch)
+  extra = batch.extra or extra
   if rows.y_true or rows.y_pred then
     intake.read(Journal.new(), twin, batch, intake.traits_of(extra))
     pair_others(batch, intake.traits_of(extra))

@@ -273,7 +273,7 @@ function labels.read(journal, collection, batch)
   if not numbering then
     return
   end
-  collection.has_classes = true
+  collection.needs_intake = true
   local renumbered = numbering.are_numbers and numbers.find_labels(instances, batch) or {}
   local is_lopsided = (renumbered.y_true or texts.y_true)
     and not (renumbered.y_pred or texts.y_pred)

@@ -2,9 +2,11 @@
 ---absorb such data; merging, copying and loading are all made of those two.
 local by = require("lumet.state.accumulators.by")
 local core = require("lumet.core")
+local distinct = require("lumet.state.accumulators.distinct")
 local moments = require("lumet.state.accumulators.moments")
 local rows = require("lumet.state.accumulators.rows")
 local sketch = require("lumet.state.accumulators.sketch")
+local top = require("lumet.state.accumulators.top")
 local totals = require("lumet.state.accumulators.totals")
 
 ---@class lumet.Packed
@@ -31,6 +33,8 @@ local accumulators = {
   Comoments = moments.Comoments,
   Sketch = sketch.Sketch,
   By = by.By,
+  Distinct = distinct.Distinct,
+  Top = top.Top,
 }
 
 ---@type table<string, lumet.Family>
@@ -46,6 +50,8 @@ local BY_KIND = {
   Comoments = moments.family,
   Sketch = sketch.family,
   By = by.family,
+  Distinct = distinct.family,
+  Top = top.family,
 }
 
 ---@type table<any, lumet.Family>

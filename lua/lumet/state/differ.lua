@@ -54,6 +54,15 @@ local function compare(a, b, tolerance, seen)
     return not arrays_agree(a, b, tolerance) and "" or nil, a, b
   elseif accumulators.is_one(a) and accumulators.is_one(b) then
     return compare(accumulators.pack(a), accumulators.pack(b), tolerance, seen) and "" or nil, a, b
+  elseif core.fields_of(a) and core.fields_of(b) then
+    local own, other = core.fields_of(a), core.fields_of(b)
+    local path = compare(
+      { own.offsets, own.items },
+      { other.offsets, other.items },
+      tolerance,
+      seen
+    )
+    return path and "", a, b
   elseif type(a) ~= "table" or type(b) ~= "table" then
     return "", a, b
   elseif rawequal(seen[a], b) then

@@ -1,5 +1,6 @@
 ---Lua values as the bytes of a state file, and back. docs/state.md describes the format.
 local accumulators = require("lumet.state.accumulators")
+local columns = require("lumet.columns")
 local core = require("lumet.core")
 local differ = require("lumet.state.differ")
 
@@ -34,7 +35,7 @@ end
 ---@param what string
 function Encoder:refuse(what)
   local message =
-    "%s cannot be saved: it is %s\n  fix: keep only numbers, strings, booleans, plain tables, tensors and accumulators there"
+    "%s cannot be saved: it is %s\n  fix: keep only numbers, strings, booleans, plain tables, columns and accumulators there"
   error(message:format(self.name(self.keys), what), 0)
 end
 
@@ -92,6 +93,9 @@ function Encoder:object(value)
   elseif accumulators.is_one(value) then
     self:put("a")
     self:object(accumulators.pack(value))
+  elseif columns.is_one(value) then
+    self:put("a")
+    self:object(columns.to_state(value))
   elseif type(value) == "table" and class == nil then
     self:table(value)
   else
@@ -173,7 +177,8 @@ local function decode(arrays)
       local tensor = assert(arrays[("tensor.%d"):format(integer())])
       objects[number] = tag == "x" and tensor or core.buffer(tensor)
     elseif tag == "a" then
-      objects[number] = accumulators.unpack(value(depth + 1))
+      local packed = value(depth + 1)
+      objects[number] = columns.from_state(packed) or accumulators.unpack(packed)
     else
       for i = 1, integer() do
         local key = tag == "l" and i or value(depth + 1)

@@ -2,11 +2,12 @@
 ---checkpoint, and the batches since. The checkpoint is renewed when those have grown to about its
 ---own size, so an update's share of the cost stays the same as the state grows.
 local accumulators = require("lumet.state.accumulators")
+local columns = require("lumet.columns")
 local copy = require("lumet.state.copy")
 local core = require("lumet.core")
 local surroundings = require("lumet.state.surroundings")
 
-local size_of = core.methods.size
+local size_of = columns.size
 
 -- Sizes are counted in entries of a table.
 local OBJECT_SIZE, BATCH_SIZE, NUMBERS_PER_ENTRY = 16, 32, 4
@@ -40,7 +41,7 @@ local function copy_and_survey(value)
   local parts, size, code, seen = {}, 0, {}, {}
   local twin = copy(value, parts)
   local function note(item)
-    if getmetatable(item) == "lumet.Tensor" then
+    if getmetatable(item) == "lumet.Tensor" or getmetatable(item) == "lumet.Lists" then
       size = size + size_of(item) / NUMBERS_PER_ENTRY
     elseif item and not (IS_SCALAR[type(item)] or parts[item] or seen[item]) then
       seen[item], code[#code + 1] = true, item
@@ -51,7 +52,7 @@ local function copy_and_survey(value)
     if getmetatable(part) == "lumet.Buffer" then
       size = size + #part / NUMBERS_PER_ENTRY
     elseif not accumulators.is_one(part) then
-      note(part ~= value and debug.getmetatable(part))
+      note(part ~= value and not columns.is_one(part) and debug.getmetatable(part))
       for key, item in next, part do
         size = size + 1
         if not (IS_SCALAR[type(key)] and IS_SCALAR[type(item)]) then
@@ -114,7 +115,13 @@ function History:add(instance, state, rows, batch)
   if not changed then
     return false
   end
-  local y_true, y_pred = batch.y_true, batch.y_pred
+  local y_true, y_pred = copy(batch.y_true), copy(batch.y_pred)
+  batch.y_true, batch.y_pred = y_true, y_pred
+  for _, input in pairs(batch.extra) do
+    columns.own(input)
+  end
+  columns.own(y_true)
+  columns.own(y_pred)
   size = size
     + ((y_true and size_of(y_true) or 0) + (y_pred and size_of(y_pred) or 0)) / NUMBERS_PER_ENTRY
   for _, sighting in ipairs(changed) do

@@ -1,14 +1,18 @@
 ---Joins the operations written in C and in Lua into one set of methods and functions.
+local columns = require("lumet.columns.makers")
 local composite = require("lumet.tensor.composite")
 local core = require("lumet.core")
 local display = require("lumet.tensor.display")
+local grouping = require("lumet.tensor.grouping")
 local makers = require("lumet.tensor.constructors")
 local suggest = require("lumet.runtime.suggest")
 
 local methods = core.methods
 
-for name, operation in pairs(composite) do
-  methods[name] = core.public(name, operation)
+for _, operations in ipairs({ composite, grouping, columns.methods }) do
+  for name, operation in pairs(operations) do
+    methods[name] = core.public(name, operation)
+  end
 end
 methods.tostring = core.public("tostring", display.tensor)
 
@@ -70,8 +74,10 @@ function tensors.export(lumet)
   for name, method in pairs(methods) do
     lumet[name] = method
   end
-  for name, maker in pairs(makers) do
-    lumet[name] = core.public(name, maker)
+  for _, functions in ipairs({ makers, columns.makers }) do
+    for name, maker in pairs(functions) do
+      lumet[name] = core.public(name, maker)
+    end
   end
 end
 

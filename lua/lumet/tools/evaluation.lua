@@ -158,8 +158,10 @@ end
 ---@param weight any
 ---@param extra table<string, any>?
 function Evaluation:update(y_true, y_pred, weight, extra)
-  y_true, y_pred = intake.texts[y_true] or y_true, intake.texts[y_pred] or y_pred
-  local inputs, plan = rows.named(y_true, y_pred, weight, extra), self.plan
+  local batch, plan = { y_true = y_true, y_pred = y_pred, extra = extra }, self.plan
+  intake.conform(self.metric, batch, plan.baseline)
+  extra = batch.extra
+  local inputs = rows.named(batch.y_true, batch.y_pred, weight, extra)
   local keys = inputs[plan.by] -- by y_true, the groups keep the labels' names
   Journal.attempt(read, self, inputs, extra)
   local count, ids = rows.count(inputs), nil

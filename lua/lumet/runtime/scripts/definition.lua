@@ -1,9 +1,10 @@
 ---What a script returns, checked and put in one form.
 local core = require("lumet.core")
+local input_kinds = require("lumet.runtime.kinds")
 local implied_inputs = require("lumet.runtime.scripts.options").implied_inputs
 local suggest = require("lumet.runtime.suggest")
 
----@alias lumet.InputKind "numbers"|"labels"
+---@alias lumet.InputKind "numbers"|"labels"|lumet.ColumnKind
 
 ---@class lumet.Metric
 ---@field inputs? table<string, lumet.InputKind> What y_true, y_pred and extra inputs hold.
@@ -24,6 +25,7 @@ local suggest = require("lumet.runtime.suggest")
 ---@class lumet.Definition
 ---@field fields lumet.Metric The script's table.
 ---@field update function
+---@field hook function What the engine calls for `update`.
 ---@field is_loss boolean
 ---@field is_formula boolean Whether `update` is a bare function, which takes no `self`.
 ---@field inputs integer How many of y_true, y_pred, weight and extra `update` has parameters for.
@@ -148,8 +150,13 @@ local function find_fault_in_inputs(kinds)
     return "'inputs' says what each input holds, " .. example
   end
   for name, kind in pairs(kinds) do
-    if type(name) ~= "string" or kind ~= "numbers" and kind ~= "labels" then
-      return ("an input holds numbers or labels, not '%s', %s"):format(tostring(kind), example)
+    if
+      type(name) ~= "string"
+      or not (kind == "numbers" or kind == "labels" or input_kinds.is_column[kind])
+    then
+      local message =
+        "an input holds numbers, labels, text, references, lists or records, not '%s', %s"
+      return message:format(tostring(kind), example)
     end
   end
 end
@@ -217,6 +224,8 @@ function definition.check(returned, name)
     kinds = kinds,
     class_options = find_class_options(fields.options or {}, kinds),
     update = fields.update,
+    hook = kinds.y_true == "references" and input_kinds.with_references(fields.update, is_formula)
+      or fields.update,
     is_loss = losses[fields] or false,
     is_formula = is_formula,
     inputs = info.isvararg and 4 or info.nparams - (is_formula and 0 or 1),

@@ -1,5 +1,6 @@
 ---`By`: a total for each key. The core numbers the keys, and keeps totals by those ids.
 local core = require("lumet.core")
+local layout = require("lumet.columns.layout")
 local totals = require("lumet.state.accumulators.totals")
 
 local ops = core.methods
@@ -38,7 +39,9 @@ By.add = core.public("add", function(self, keys, values, weight, mask)
     core.fail("the keys are nil; give one for each row")
   end
   values = core.tensor(values)
-  if type(keys) == "string" or type(keys) == "number" then
+  if core.fields_of(keys) then
+    core.fail("the keys are lists; for their items, give keys:values()", "shape")
+  elseif type(keys) == "string" or type(keys) == "number" then
     keys, values = { keys }, values:ndim() == 0 and values:reshape(1) or values
     local ids, count = core.number_keys(self.keys, keys)
     return core.add_by(self.totals, values, weight, mask, ids:take(core.full(#values, 0), 0), count)
@@ -83,10 +86,10 @@ local function in_order(self)
   for i, id in ipairs(listed) do
     sorted[i] = keys[id + 1]
   end
-  return sorted, core.tensor(listed, "int64"), packed
+  return setmetatable(sorted, layout.Text), core.tensor(listed, "int64"), packed
 end
 
----The keys, ascending, and a value for each. Text keys are a list of strings.
+---The keys, ascending, and a value for each.
 ---@return lumet.Keys keys
 ---@return lumet.Tensor values
 function By:value()
@@ -95,6 +98,14 @@ function By:value()
 end
 
 local by = {}
+
+---How many keys have any weight.
+---@param self lumet.By Not by column.
+---@return integer
+function by.count(self)
+  local packed = select(3, core.pack_totals(self.totals))
+  return packed and math.floor(packed:take(WEIGHT, -1):ne(0):sum()) or 0
+end
 
 ---Keys as those of a Lua table. An id that no Lua number holds exactly becomes text, or it would
 ---merge with its neighbours.
@@ -145,7 +156,8 @@ by.family = {
     local made = { kind = "By", statistic = self.statistic, by_column = self.by_column }
     made.setting = self.statistic .. (self.by_column and " by column" or "")
     made.keys, made.totals =
-      #keys > 0 and keys or nil, #keys > 0 and ops.take(packed, ids, 0) or nil
+      #keys > 0 and (type(keys) == "table" and setmetatable(keys, nil) or keys) or nil,
+      #keys > 0 and ops.take(packed, ids, 0) or nil
     return made
   end,
   absorb = function(self, packed)

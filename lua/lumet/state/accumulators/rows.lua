@@ -1,23 +1,27 @@
 ---The accumulators that keep rows: `List` all of them, and `Window` the latest.
 local core = require("lumet.core")
+local layout = require("lumet.columns.layout")
 
 local ops = core.methods
 
 ---Rows, oldest first and in their own dtype.
 ---@class lumet.List
 ---@field package most integer? How many a window keeps.
----@field package rows lumet.Tensor?
+---@field package rows lumet.Column? Packed.
 ---@field package row_weights lumet.Tensor? Absent while every weight is 1.
 ---@field merge fun(self: lumet.List, other: lumet.List)
 local List = {}
 List.__index = List
 
----@param kept lumet.Tensor?
----@param more lumet.Tensor
+---@param kept lumet.Column?
+---@param more lumet.Column
 ---@param most integer?
----@return lumet.Tensor
+---@return lumet.Column
 local function extended(kept, more, most)
-  if not most then
+  if layout.kind(more) ~= "numbers" or kept and layout.kind(kept) ~= "numbers" then
+    local all = layout.concat(kept and { kept, more } or { more })
+    return most and layout.take(all, core.iota(layout.length(all), 0):slice(0, -most)) or all
+  elseif not most then
     return ops.concat(kept and { kept, more } or { more })
   elseif #more >= most or not kept then
     return ops.concat({ more:slice(0, -most) })
@@ -26,52 +30,59 @@ local function extended(kept, more, most)
 end
 
 ---@param self lumet.List
----@param rows lumet.Tensor
+---@param rows lumet.Column
 ---@param weights lumet.Tensor?
 local function append(self, rows, weights)
   local all_rows = extended(self.rows, rows, self.most)
   if weights or self.row_weights then
-    self.row_weights = extended(self:weights(), weights or core.full(#rows, 1), self.most)
+    self.row_weights =
+      extended(self:weights(), weights or core.full(layout.length(rows), 1), self.most)
   end
   self.rows = all_rows
 end
 
 ---@param self lumet.List
----@param values lumet.Operand
+---@param values lumet.Operand|lumet.Column
 ---@param weight? lumet.Operand
 local function add_rows(self, values, weight)
   if getmetatable(self) ~= List then
     core.fail("call it with a colon, as in self.rows:add(values)")
   end
-  local rows = core.stored(core.tensor(values))
-  if rows:ndim() == 0 then
-    rows = rows:reshape(1)
+  local rows = type(values) == "string" and { values } or values
+  if (layout.kind(rows) or "numbers") == "numbers" then
+    rows = core.stored(core.tensor(rows))
+    rows = rows:ndim() == 0 and rows:reshape(1) or rows
   end
+  rows = layout.pack(rows)
   if weight == nil then
     return append(self, rows)
   end
-  local ones = core.full(#rows, 1)
+  local ones = core.full(layout.length(rows), 1)
   local weights = core.line_up(core.stored(weight), ones) * ones
   local counts = weights:ne(0)
-  append(self, rows:filter(counts), weights:filter(counts))
+  append(
+    self,
+    layout.kind(rows) == "numbers" and rows:filter(counts) or layout.take(rows, (counts:nonzero())),
+    weights:filter(counts)
+  )
 end
 
 ---Adds rows. One with weight 0 is left out.
----@type fun(self: lumet.List, values: lumet.Operand, weight?: lumet.Operand)
+---@type fun(self: lumet.List, values: lumet.Operand|lumet.Column, weight?: lumet.Operand)
 List.add = core.public("add", add_rows)
 
 ---The rows, oldest first.
----@return lumet.Tensor
+---@return lumet.Tensor|any
 function List:value()
   core.note_fetching()
-  return self.rows or core.full(0, 0)
+  return layout.unpack(self.rows) or core.full(0, 0)
 end
 
 ---The weight of each row of `value()`.
 ---@return lumet.Tensor
 function List:weights()
   core.note_fetching()
-  return self.row_weights or core.full(self.rows and #self.rows or 0, 1)
+  return self.row_weights or core.full(self.rows and layout.length(self.rows) or 0, 1)
 end
 
 local rows = {}

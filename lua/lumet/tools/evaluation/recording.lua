@@ -1,13 +1,14 @@
 ---Most scripts only add something for each row to a few accumulators. A recording of those additions
 ---serves every group and every resample, so the script runs once and not once for each.
 local accumulators = require("lumet.state.accumulators")
+local columns = require("lumet.columns")
 local core = require("lumet.core")
 local differ = require("lumet.state.differ")
 local rows = require("lumet.tools.evaluation.rows")
 
 local ops = core.methods
 
-local FEWEST_ROWS, SAMPLED_ROWS = 256, 32
+local FEWEST_ROWS, FEWEST_TEXTS, SAMPLED_ROWS = 256, 16, 32
 local PARTS = { "values", "partners", "weight", "mask" }
 
 ---@class lumet.Addition
@@ -162,11 +163,11 @@ local function expect_row_by_row(instance, inputs, predictions, additions)
   expect_same_alone(instance, inputs, predictions, additions, core.tensor({ positions[1] }))
 end
 
----Whether a batch has enough rows for a recording to pay.
+---Whether a batch has enough rows for a recording to pay. With text, a few are enough.
 ---@param inputs lumet.Inputs
 ---@return boolean
 function recording.suits(inputs)
-  return rows.count(inputs) >= FEWEST_ROWS
+  return rows.count(inputs) >= (columns.is_one(inputs.y_pred) and FEWEST_TEXTS or FEWEST_ROWS)
 end
 
 ---Calls `action` with a batch's additions. If they prove not to be row by row, or the script does

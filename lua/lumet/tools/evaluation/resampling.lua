@@ -1,4 +1,5 @@
 ---A script's results on bootstrap resamples of some rows.
+local columns = require("lumet.columns")
 local core = require("lumet.core")
 local differ = require("lumet.state.differ")
 local recording = require("lumet.tools.evaluation.recording")
@@ -48,7 +49,7 @@ function resampling.of_rows(inputs, keeps_order, agrees)
     if
       sorted == nil
       and not keeps_order
-      and type(y_pred) == "userdata"
+      and columns.kind(y_pred) == "numbers"
       and y_pred:size() == count
     then
       order = y_pred:flatten():argsort()

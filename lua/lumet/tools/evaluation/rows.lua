@@ -1,7 +1,6 @@
 ---A batch as an evaluation sees it: inputs by name, and the groups that its rows fall into.
+local columns = require("lumet.columns")
 local core = require("lumet.core")
-
-local ops = core.methods
 
 ---@alias lumet.Inputs table<string, any> y_true, y_pred, sample_weight, and the extra inputs.
 
@@ -12,7 +11,7 @@ local rows = {}
 local function as_input(value)
   local is_text = type(value) == "table" and type(value[1]) == "string"
   local is_array = type(value) == "userdata" or type(value) == "table" and value[1] and not is_text
-  return is_array and core.tensor(value) or value
+  return is_array and not columns.is_one(value) and core.tensor(value) or value
 end
 
 ---@param y_true any
@@ -34,8 +33,7 @@ end
 ---@param value any
 ---@return integer?
 function rows.length(value)
-  local has_rows = type(value) == "table" or type(value) == "userdata" and value:ndim() > 0
-  return has_rows and #value or nil
+  return (type(value) == "table" or columns.kind(value)) and columns.length(value) or nil
 end
 
 ---@param inputs lumet.Inputs
@@ -53,17 +51,9 @@ end
 ---@param positions lumet.Tensor
 ---@return lumet.Inputs
 function rows.take(inputs, positions)
-  local taken, count, listed = {}, rows.count(inputs), nil
+  local taken, count = {}, rows.count(inputs)
   for name, value in pairs(inputs) do
-    taken[name] = value
-    if rows.length(value) == count and type(value) == "userdata" then
-      taken[name] = value:take(positions, 0)
-    elseif rows.length(value) == count then
-      taken[name], listed = {}, listed or positions:totable()
-      for i, position in ipairs(listed) do
-        taken[name][i] = value[position + 1]
-      end
-    end
+    taken[name] = rows.length(value) == count and columns.take(value, positions) or value
   end
   return taken
 end
@@ -90,13 +80,11 @@ end
 function rows.join(parts)
   local joined = {}
   for name, first in pairs(parts[1] or {}) do
-    local pieces, is_tensor = {}, type(first) == "userdata"
-    for _, part in ipairs(rows.length(first) == rows.count(parts[1]) and parts or {}) do
-      for _, piece in ipairs(is_tensor and { part[name] } or part[name]) do
-        pieces[#pieces + 1] = piece
-      end
+    local pieces = {}
+    for i, part in ipairs(rows.length(first) == rows.count(parts[1]) and parts or {}) do
+      pieces[i] = part[name]
     end
-    joined[name] = not pieces[1] and first or is_tensor and ops.concat(pieces) or pieces
+    joined[name] = pieces[1] and columns.concat(pieces) or first
   end
   return joined
 end
@@ -110,7 +98,8 @@ function rows.can_join(a, b)
     if rows.length(value) ~= rows.count(inputs) then
       return value
     end
-    return type(value) == "table" or value:dtype() .. table.concat({ value:shape() }, " ", 2)
+    return columns.kind(value) == "numbers" and value:dtype() .. columns.row_form(value)
+      or columns.kind(value)
   end
   for _, side in ipairs({ a, b }) do
     for name in pairs(side) do
@@ -127,7 +116,7 @@ end
 function rows.size(inputs)
   local size = 0
   for _, value in pairs(inputs) do
-    size = size + (type(value) == "userdata" and value:size() or rows.length(value) or 0)
+    size = size + (rows.length(value) and columns.size(value) or 0)
   end
   return size
 end
@@ -137,7 +126,7 @@ end
 ---@return lumet.Inputs
 function rows.own(inputs)
   for _, input in pairs(inputs) do
-    core.own(input)
+    columns.own(input)
   end
   return inputs
 end
@@ -169,7 +158,8 @@ end
 ---@param name string
 ---@param count integer
 function rows.expect_groups(column, name, count)
-  if rows.length(column) ~= count or type(column) ~= "table" and column:ndim() > 1 then
+  local form = rows.length(column) == count and columns.row_form(column)
+  if form ~= "" and form ~= "text" then
     core.fail(("to make groups, '%s' needs one number or text for each row"):format(name), "shape")
   elseif type(column) ~= "table" and column:dtype():find("float") then
     core.expect(column:eq(column), ("'%s' is NaN, which is no group"):format(name))
