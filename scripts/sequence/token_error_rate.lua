@@ -1,13 +1,9 @@
----Edits needed to mend the predicted sequences, for each true token: the word or character error rate.
+---Edits needed to mend the predicted sequences, for each true token. For text, see word_error_rate.
 ---
 ---Formula: `sum(insertions + deletions + substitutions) / sum(true length)`.
 ---Inputs: token ids with a sequence in each row; the two widths may differ; weights.
 ---Options:
 ---  pad: the id that fills out short rows. It is skipped wherever it stands.
----Elsewhere:
----  torchmetrics WordErrorRate
----  torchmetrics CharErrorRate
----Differences: it takes ids, not text, so whether tokens are words or characters is up to you.
 local lumet = require("lumet")
 
 ---@class lumet.TokenErrorRate: lumet.Metric

@@ -67,7 +67,8 @@ end
 ---@param draw lumet.Draw
 ---@return number[]
 local function box(draw)
-  return { 20 * draw(), 20 * draw(), 40 + 80 * draw(), 40 + 80 * draw() }
+  local side = 10 + 140 * draw()
+  return { 4 * draw(), 4 * draw(), side, side + 8 * draw() }
 end
 
 ---Records with a list for each field that the script's source spells.
