@@ -174,6 +174,24 @@ static void free_column(const lm_array *array) {
     PyMem_Free((void *)array->texts);
 }
 
+/* Most text comes as a list of strings, and each pass over those in Python misses the cache. */
+static bool view_strings(PyObject *object, lm_array *array, lumet_input *input) {
+    if (!PyList_CheckExact(object) || PyList_Size(object) == 0 ||
+        !PyUnicode_Check(PyList_GetItem(object, 0)) || strcmp(input->name, "sample_weight") == 0)
+        return false;
+    PyObject *copy = PyList_GetSlice(object, 0, PY_SSIZE_T_MAX); /* which no thread can change */
+    if (copy && view_column(copy, input->name, array, input)) {
+        Py_DECREF(array->owner);
+        array->owner = copy;
+        return true;
+    }
+    Py_XDECREF(copy);
+    PyErr_Clear();
+    PyMem_Free((void *)array->texts);
+    input->texts = array->texts = NULL;
+    return false;
+}
+
 /* See _arrays.to_input. */
 static bool view_converted(PyObject *object, lm_array *array, lumet_input *input) {
     PyObject *found = PyObject_CallFunction(lm_python.to_input, "Os", object, input->name);
@@ -208,7 +226,7 @@ bool lm_add_input(lm_inputs *batch, const char *name, PyObject *value) {
     /* Not a subclass, which may have a mask. */
     const bool is_array = (PyObject *)Py_TYPE(value) == lm_python.ndarray;
     if (!(is_array ? view_array : view_tensor)(value, array, &input->view) &&
-        !view_converted(value, array, input))
+        !view_strings(value, array, input) && !view_converted(value, array, input))
         return false;
     int64_t elements = 1;
     for (int axis = 0; axis < input->view.rank; axis++)
@@ -228,7 +246,7 @@ bool lm_add_inputs(lm_inputs *batch, PyObject *by_name) {
 void lm_release_inputs(lm_inputs *batch) {
     while (batch->count > 0) {
         lm_array *array = &batch->arrays[--batch->count];
-        if (array->names) {
+        if (array->names || array->texts) {
             PyMem_Free((void *)array->names);
             free_column(array);
         }

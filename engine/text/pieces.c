@@ -46,9 +46,9 @@ static bool grow(lm_writer *out, void *block_address, size_t *capacity, size_t n
     return true;
 }
 
-bool lm_grow_writer(lm_writer *out, size_t more) {
-    if (!out->fault && !(grow(out, &out->bytes, &out->capacity, out->size + more + 64, 1) &&
-                         grow(out, &out->ends, &out->ends_capacity, out->count + 256, 8)))
+bool lm_grow_writer(lm_writer *out, size_t bytes, size_t pieces) {
+    if (!out->fault && !(grow(out, &out->bytes, &out->capacity, out->size + bytes + 64, 1) &&
+                         grow(out, &out->ends, &out->ends_capacity, out->count + pieces + 256, 8)))
         out->fault = no_memory;
     return !out->fault;
 }

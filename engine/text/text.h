@@ -49,12 +49,16 @@ typedef void lm_text_step(void *settings, int worker, const char *text, size_t s
 lm_pieces lm_make_pieces(lm_context *context, lm_texts texts, lm_text_step *step, void *settings,
                          lumet_dtype items);
 
-/* Makes room for so many more bytes, and for one more piece. */
-bool lm_grow_writer(lm_writer *out, size_t more);
+bool lm_grow_writer(lm_writer *out, size_t bytes, size_t pieces);
 
-LM_INLINE bool lm_reserve(lm_writer *out, size_t more) {
-    return (out->size + more <= out->capacity && out->count < out->ends_capacity) ||
-           lm_grow_writer(out, more);
+/* Makes room for so many more bytes and pieces. */
+LM_INLINE bool lm_reserve_pieces(lm_writer *out, size_t bytes, size_t pieces) {
+    return (out->size + bytes <= out->capacity && out->count + pieces <= out->ends_capacity) ||
+           lm_grow_writer(out, bytes, pieces);
+}
+
+LM_INLINE bool lm_reserve(lm_writer *out, size_t bytes) {
+    return lm_reserve_pieces(out, bytes, 1);
 }
 
 LM_INLINE void lm_write(lm_writer *out, const void *bytes, size_t size) {

@@ -129,18 +129,26 @@ lm_pieces lm_strip(lm_context *context, lm_texts texts) {
     return lm_make_pieces(context, texts, strip, NULL, LUMET_UINT8);
 }
 
+/* With no branch on where words end, since nobody can predict that. */
 static void words(void *settings LM_UNUSED, int worker LM_UNUSED, const char *text, size_t size,
                   lm_writer *out) {
-    for (const char *at = text, *end = text + size;
-         at < end && lm_reserve(out, (size_t)(end - at));) {
-        char *const first = out->bytes + out->size, *into = first;
-        while (at < end && !is_space(at))
-            *into++ = *at++;
-        out->size += (size_t)(into - first);
-        if (into > first)
-            out->ends[out->count++] = (int64_t)out->size;
-        at += at < end ? lm_character_size(*at) : 0;
+    const uint64_t ascii_spaces = UINT64_C(0x1f0003e00);
+    if (!lm_reserve_pieces(out, size + 1, size / 2 + 1))
+        return;
+    char *const bytes = out->bytes;
+    int64_t *const ends = out->ends;
+    size_t written = out->size, count = out->count, was_in_word = 0;
+    for (const char *at = text, *end = text + size; at < end; at++) {
+        const uint8_t byte = (uint8_t)*at;
+        size_t is_in_word = (size_t)(byte > ' ') | (~ascii_spaces >> (byte & 63) & 1);
+        if ((byte == 0xc2 || (byte >= 0xe1 && byte <= 0xe3)) && is_space(at))
+            is_in_word = 0, at += lm_character_size(*at) - 1;
+        bytes[written] = (char)byte, ends[count] = (int64_t)written;
+        written += is_in_word, count += was_in_word & ~is_in_word;
+        was_in_word = is_in_word;
     }
+    ends[count] = (int64_t)written;
+    out->size = written, out->count = count + was_in_word;
 }
 
 lm_pieces lm_words(lm_context *context, lm_texts texts) {

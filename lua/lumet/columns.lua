@@ -118,7 +118,7 @@ function columns.to_state(column)
       is_text = fields.is_text,
     }
   elseif kind == "records" then
-    return { kind = "Records", fields = setmetatable(layout.each_field(column, layout.unpack), nil) }
+    return { kind = "Records", fields = require("lumet.runtime.scripts.sandbox").copy(column) }
   end
   return { kind = "Text", rows = columns.totable(column) }
 end

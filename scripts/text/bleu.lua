@@ -44,7 +44,8 @@ end
 ---@param weight lumet.Tensor?
 function Bleu:update(y_true, y_pred, weight)
   lumet.language.expect_references(y_true, y_pred, weight)
-  local truth, guess, counts = self:tokens(y_true:values()), self:tokens(y_pred), y_true:lengths()
+  local truth, guess, counts =
+    self:tokens(lumet.language.all_of(y_true)), self:tokens(y_pred), y_true:lengths()
   self.matches:add(guess:ngram_overlap(lumet.lists(truth, counts), ORDERS), weight)
   self.ngrams:add(lumet.language.ngram_counts(guess:lengths(), ORDERS), weight)
   local gaps = lumet.lists(truth:lengths(), counts) - guess:lengths()

@@ -25,7 +25,7 @@ function PassAtK:update(_, y_pred, weight)
   lumet.losses.expect(
     weight,
     tries:ge(k),
-    ("a problem has %%s tries, but k is %d; sample more"):format(k),
+    ("a problem's number of tries is %%s, but k is %d; sample more"):format(k),
     tries
   )
   -- Each pass in turn must miss the k that are drawn, from the tries that earlier ones have left.

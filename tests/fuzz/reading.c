@@ -10,18 +10,25 @@
 
 enum { MOST_BATCHES = 100 };
 
-/* Touches all that a field claims to hold. */
 static bool offer_all(void *user LM_UNUSED, const char *name LM_UNUSED) {
     return true;
 }
 
-static size_t sum_of(const lm_field *field) {
-    const int64_t count = lm_product(field->view.shape, 0, field->view.rank);
+/* Touches all that an input claims to hold. */
+static size_t sum_of(const lumet_input *input) {
+    const int64_t count = lm_product(input->view.shape, 0, input->view.rank);
+    const lumet_nesting *nesting = input->nesting;
     size_t sum = 0;
-    for (int64_t i = 0; field->texts && i < count; i++)
-        sum += strlen(field->texts[i]);
-    for (int64_t i = 0; !field->texts && i < count * lm_dtype_size(field->view.dtype); i++)
-        sum += ((const uint8_t *)field->view.data)[i];
+    for (size_t i = 0; nesting && i < nesting->part_count; i++) {
+        if (nesting->parts[i].view.shape[0] != (nesting->offsets ? nesting->offsets[count] : count))
+            abort();
+        sum += sum_of(&nesting->parts[i]);
+    }
+    for (int64_t i = 0; input->texts && i < count; i++)
+        sum += strlen(input->texts[i]);
+    for (int64_t i = 0; !input->texts && !nesting && i < count * lm_dtype_size(input->view.dtype);
+         i++)
+        sum += ((const uint8_t *)input->view.data)[i];
     return sum;
 }
 
@@ -35,7 +42,8 @@ static bool read_all(lm_dataset *data, int64_t batch) {
         if (!lm_dataset_read(data, lm_min(batch, rows - done), &fields, &count))
             return false;
         for (size_t i = 0; i < count; i++)
-            seen += sum_of(&fields[i]);
+            seen += sum_of(
+                &(lumet_input){NULL, fields[i].view, fields[i].texts, NULL, fields[i].nesting});
     }
     return true;
 }
@@ -47,22 +55,31 @@ void read_as_data(const void *bytes, size_t size, unsigned choices) {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
     const bool on_its_own = choices & 1;
-    const lm_wanted wanted[] = {
+    const lm_kind kind = (lm_kind)(choices >> 8 & 7) % (LM_ANY_RECORDS + 1);
+    lm_wanted wanted[] = {
         {"y_true", "--true", on_its_own ? NULL : "y_true", on_its_own ? path : NULL, LM_LABELS,
-         true},
-        {"y_pred", "--pred", choices & 2 ? "p*" : "y_pred", NULL, LM_LABELS, !(choices & 2)},
+         true, kind},
+        {"y_pred", "--pred", choices & 2 ? "p*" : "y_pred", NULL, LM_LABELS, !(choices & 2), kind},
         {"group", "--by", "group", NULL, LM_GROUPS, true}};
     const lm_data_request request = {(const char *[]){path, path},
                                      on_its_own ? 0 : 1 + (choices >> 2 & 1),
-                                     wanted,
+                                     .wanted = wanted,
                                      on_its_own ? 1 : 3,
                                      .is_offered = offer_all,
                                      .classes = choices & 8 ? "a,b,2" : NULL,
-                                     .skip_missing = choices & 16};
+                                     .skip_missing = choices & 16,
+                                     .skip_missing_items = choices & 64,
+                                     .takes_nested = choices & 128};
+    char named[64]; /* only their names mark COCO's files */
+    snprintf(named, sizeof named, "%s/lumet-fuzz-%d.json", P_tmpdir, (int)getpid());
+    const bool is_coco = on_its_own && kind == LM_ANY_RECORDS && symlink(path, named) == 0;
+    wanted->file = is_coco ? named : wanted->file;
     lm_error error = {0};
     lm_dataset *data = lm_dataset_open(&request, lm_choose_kernels(), &error);
     if (!(data && read_all(data, choices & 32 ? 2 : 100)) && !error.message[0])
         abort();
     lm_dataset_close(data);
+    if (is_coco)
+        unlink(named);
     close(file);
 }

@@ -1,4 +1,5 @@
 -- Loads the reference cases of tests/cases, whose README describes them.
+local columns = require("lumet.columns")
 local dir = require("pl.dir")
 local json = require("dkjson")
 local lumet = require("lumet")
@@ -51,10 +52,19 @@ local function numbers(values)
   return copy
 end
 
--- The case's inputs as tensors, by name.
+-- The case's inputs as columns, by name.
 function cases.inputs(case)
   local inputs = {}
-  for name, input in pairs(case.inputs) do
+  for name in pairs(case.rows and case.rows[1] or {}) do
+    local values = {}
+    for i, row in ipairs(case.rows) do
+      values[i] = row[name]
+    end
+    local reading = require("lumet.columns.reading")
+    local is_mixed = not pcall(reading.column, values, name)
+    inputs[name] = is_mixed and reading.made("references", values) or reading.column(values, name)
+  end
+  for name, input in pairs(case.inputs or {}) do
     inputs[name] = lumet.tensor(numbers(input.values), input.dtype)
   end
   return inputs
@@ -64,7 +74,7 @@ end
 function cases.rows(inputs)
   local rows = 0
   for _, input in pairs(inputs) do
-    rows = math.max(rows, #input)
+    rows = math.max(rows, columns.length(input))
   end
   return rows
 end
@@ -73,7 +83,12 @@ end
 function cases.batch(inputs, start, stop)
   local batch, extra = {}, nil
   for name, input in pairs(inputs) do
-    local rows = start and input:slice(0, start, stop) or input
+    local rows = input
+    if start and columns.is_one(input) then
+      rows = input:take(lumet.arange(columns.length(input)):slice(0, start, stop))
+    elseif start then
+      rows = input:slice(0, start, stop)
+    end
     if ARGUMENTS[name] then
       batch[ARGUMENTS[name]] = rows
     else

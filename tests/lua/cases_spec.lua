@@ -56,7 +56,7 @@ end
 local function check_values(case, inputs)
   local sizes, is_one_batch = { cases.rows(inputs) }, case.one_batch
   for _, input in pairs(inputs) do
-    is_one_batch = is_one_batch or #input < sizes[1] -- unequal lengths cannot be cut alike
+    is_one_batch = is_one_batch or cases.rows({ input }) < sizes[1] -- unequal lengths cannot be cut alike
   end
   for _, size in ipairs(is_one_batch and {} or SMALL_BATCHES) do
     sizes[#sizes + 1] = size

@@ -24,3 +24,5 @@ dependencies:
   - numexpr
   - scikit-image
   - matplotlib-base
+  - transformers
+  - accelerate

@@ -1,10 +1,12 @@
 """Installs the package as users do, into fresh environments outside the checkout."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 
+import pyarrow.parquet
 import pytest
 from common import ROOT
 
@@ -46,6 +48,20 @@ def from_git(tmp_path_factory):
 
 def test_pip_installs_from_a_git_url(from_git):
     assert_works(from_git[0])
+
+
+def test_the_parquet_extra_lets_the_program_and_the_package_read_parquet(from_git, tmp_path):
+    programs, wheel = from_git
+    path = tmp_path / "rows.parquet"
+    pyarrow.parquet.write_table(pyarrow.table({"y_true": [1, 2], "y_pred": [2, 5]}), path)
+    command = [programs / "lumet", "run", "mse", "--json", "--data", path]
+    refusal = subprocess.run(command, capture_output=True, text=True, env={})
+    assert refusal.returncode == 1
+    assert "pip install 'lumet[parquet]'" in refusal.stderr
+    run(programs / "pip", "install", f"{wheel}[parquet]", cwd=tmp_path)
+    assert json.loads(run(*command, cwd=tmp_path)) == {"mse": 5}
+    program = "import lumet; print(lumet.evaluate('mse', data='rows.parquet'))"
+    assert run(programs / "python", "-c", program, cwd=tmp_path) == "5.0"
 
 
 def test_a_repaired_wheel_carries_its_libraries(from_git, tmp_path):

@@ -35,7 +35,7 @@ static bool read_side(lm_context *context, lm_sequences given, lumet_dtype lane,
     lm_offsets texts = {NULL, values->count};
     if (given.text_offsets && !lm_read_offsets(context, given.text_offsets, values->count, &texts))
         return false;
-    *read = (side){{values->view.data, texts.at, (int)lm_dtype_size(lane)}};
+    *read = (side){{values->view.data, texts.at, (int)lm_dtype_size(lane), values->count}};
     return lm_read_offsets(context, given.offsets, texts.rows, &read->sequences) &&
            (!given.alternatives || lm_read_offsets(context, given.alternatives,
                                                    read->sequences.rows, &read->alternatives));

@@ -15,6 +15,7 @@ typedef struct lm_tokens {
     const void *data;
     const int64_t *text_offsets; /* NULL for numbers */
     int number_size;
+    int64_t count; /* of the numbers or bytes */
 } lm_tokens;
 
 /* Each function takes scratch memory, aligned for 64 bits, of the size that the one above it gives.

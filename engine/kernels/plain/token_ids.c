@@ -22,9 +22,12 @@ LM_INLINE token token_at(const lm_tokens *tokens, int number_size, int64_t at) {
     found.size = (size_t)(tokens->text_offsets[at + 1] - tokens->text_offsets[at]);
     if (found.size > LONGEST_IN_KEY)
         return (token){lm_hash_bytes(text, found.size) | UINT64_C(1) << 63, text, found.size};
-    found.key = found.size;
-    for (size_t i = 0; i < found.size; i++)
-        found.key = found.key << 8 | (uint8_t)text[i];
+    uint64_t bytes = 0;
+    if (tokens->text_offsets[at] + (int64_t)sizeof bytes <= tokens->count)
+        memcpy(&bytes, text, sizeof bytes); /* one load, whatever the length */
+    else if (found.size > 0)
+        memcpy(&bytes, text, found.size);
+    found.key = (bytes & ((UINT64_C(1) << 8 * found.size) - 1)) | (uint64_t)found.size << 56;
     return found;
 }
 

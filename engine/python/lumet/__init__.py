@@ -1,7 +1,7 @@
 """Metrics and losses written in Lua.
 
 The adapters load when they are first used: lumet.keras, lumet.torch, lumet.xgboost,
-lumet.lightgbm, lumet.sklearn and lumet.dask.
+lumet.lightgbm, lumet.sklearn, lumet.dask and lumet.transformers.
 """
 
 import importlib
@@ -37,7 +37,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name not in ("dask", "keras", "lightgbm", "sklearn", "torch", "xgboost"):
+    if name not in ("dask", "keras", "lightgbm", "sklearn", "torch", "transformers", "xgboost"):
         raise AttributeError(f"module 'lumet' has no attribute {name!r}")
     return importlib.import_module(f"lumet.{name}")
 

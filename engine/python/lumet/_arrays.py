@@ -82,8 +82,6 @@ def to_array(value: Any, name: str) -> tuple[NDArray[Any] | list[str], bool]:
     has_text = isinstance(value, list | tuple) and any(
         issubclass(kind, str) for kind in set(map(type, value))
     )
-    if has_text and name != "sample_weight" and set(map(type, value)) == {str}:
-        return list(value), False
     array = np.asarray(value, object if has_text else None)
     if array.dtype.name == "bfloat16":
         return array.view(np.uint16), True

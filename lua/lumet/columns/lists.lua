@@ -355,27 +355,35 @@ function Lists:diff()
   return Lists.slice(self, 1, 1) - Lists.slice(self, 1, 0, -1)
 end
 
+---@param lists lumet.Lists
+---@param separator string
+---@return lumet.Lists # Packed.
+local function join(lists, separator)
+  local fields = fields_of(lists)
+  if layout.kind(fields.items) == "lists" then
+    return new(join(fields.items, separator), fields.offsets)
+  elseif #fields.items > 0 and not holds_text(lists) then
+    core.fail("it is for lists of text", "shape")
+  elseif separator == "" and holds_text(lists) then
+    local texts = fields_of(fields.items)
+    return new(texts.items, texts.offsets:take(fields.offsets), true)
+  end
+  local joined = columns.totable(lists)
+  for row, texts in ipairs(joined) do
+    joined[row] = table.concat(texts, separator)
+  end
+  return layout.pack(joined)
+end
+
 ---Each row's texts as one, with a separator between them; by default a space.
 ---@param separator? string
 ---@return lumet.Text
 function Lists:join(separator)
-  local fields = fields_of(self)
-  if layout.kind(fields.items) == "lists" then
-    return new(layout.pack(Lists.join(fields.items, separator)), fields.offsets) --[[@as any]]
-  elseif #fields.items > 0 and not holds_text(self) then
-    core.fail("it is for lists of text", "shape")
-  elseif separator == "" and holds_text(self) then
-    local texts = fields_of(fields.items)
-    return layout.unpack(new(texts.items, texts.offsets:take(fields.offsets), true))
-  end
-  local joined = columns.totable(self)
-  for row, texts in ipairs(joined) do
-    joined[row] = table.concat(texts, separator or " ")
-  end
-  return setmetatable(joined, layout.Text)
+  return layout.unpack(join(self, separator or " "))
 end
 
 return {
   elementwise = elementwise,
+  join = join,
   find = require("lumet.columns.methods")("lists", strings, sequences, Lists),
 }

@@ -10,6 +10,7 @@ local FORMS = { NFC = true, NFD = true, NFKC = true, NFKD = true }
 local strings = {}
 
 ---Applies `change` to the packed text at the bottom of a column, and keeps the lists around it.
+---Text that comes packed stays so, which spares the library a Lua string for each row at each step.
 ---@param column any
 ---@param change fun(bytes: lumet.Tensor, offsets: lumet.Tensor): any
 ---@return any
@@ -24,7 +25,8 @@ local function each(column, change)
     fields = fields or fields_of(layout.pack({})) -- lists with no items have no kind
     return change(fields.items, fields.offsets)
   end
-  return layout.unpack(descend(layout.pack(column)))
+  local changed = descend(layout.pack(column))
+  return type(column) == "table" and layout.unpack(changed) or changed
 end
 
 ---@param bytes lumet.Tensor

@@ -22,7 +22,7 @@ function forecasting.scaled_errors(y_true, y_pred, history, season, weight)
   expect(
     weight,
     naive:lengths(),
-    "a history has %s values, and needs more than the season",
+    "a history's length is %s, but it must be more than the season",
     past:lengths()
   )
   expect(

@@ -20,23 +20,32 @@ function language.expect_references(references, y_pred, weight)
   lumet.losses.expect(weight, references:lengths(), "y_true has no reference; give one or more")
 end
 
----Each reference beside its row's prediction. A row with none gets an empty one.
+---The references of all rows, as text that is only good for its methods: it has no Lua strings.
+---@param references lumet.Lists
+---@return lumet.Text
+function language.all_of(references)
+  return core.fields_of(references).items
+end
+
+---Each reference beside its row's prediction, both as such text. A row with none gets an empty one.
 ---@param references lumet.Lists
 ---@param y_pred lumet.Text
 ---@return lumet.Text references
 ---@return lumet.Text predictions
 ---@return lumet.Tensor counts How many of them each row has.
 function language.pairs(references, y_pred)
-  local counts, texts = references:lengths(), references:values()
+  local counts, texts, guesses =
+    references:lengths(), language.all_of(references), layout.pack(y_pred)
   if counts:eq(1):all() == 1 then
-    return texts, y_pred, counts
+    return texts, guesses, counts
   end
   local filled = counts:maximum(1)
   local rows = core.ranges(nil, filled, 0)
   local places =
     lumet.where(counts:take(rows), core.ranges(counts:cumsum() - counts, filled, 1), #texts)
-  texts[#texts + 1] = ""
-  return layout.take(texts, places), layout.take(y_pred, rows), filled
+  return layout.take(layout.concat({ texts, layout.pack({ "" }) }), places),
+    layout.take(guesses, rows),
+    filled
 end
 
 ---For each row, which of those pairs scores highest; of a tie, the first.

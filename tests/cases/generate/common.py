@@ -74,6 +74,22 @@ class Cases:
         given = {key: value for key, value in case.items() if value is not None}
         self.lines.append(json.dumps(given, separators=(",", ":"), allow_nan=False) + "\n")
 
+    def add_rows(self, metric: str, oracle: str, expect: Any, **columns: list[Any]) -> None:
+        """Adds a case whose inputs are text, lists or records."""
+        name = metric.partition("(")[0]
+        self.uses[name] += 1
+        case = {
+            "id": f"{self.field}-{name}-{self.uses[name]}",
+            "metric": metric,
+            "oracle": oracle,
+            "tolerance": EXACT,
+            "expect": plain(expect),
+            "rows": [
+                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+            ],
+        }
+        self.lines.append(json.dumps(plain(case), separators=(",", ":"), ensure_ascii=False) + "\n")
+
     def write(self) -> None:
         GENERATED.mkdir(exist_ok=True)
         (GENERATED / f"{self.field}.jsonl").write_text("".join(self.lines))

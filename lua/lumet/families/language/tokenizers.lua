@@ -1,4 +1,6 @@
 ---Text into tokens, each as the tool of its name does it.
+local join = require("lumet.columns.lists").join
+local layout = require("lumet.columns.layout")
 
 ---White space, as Python has it.
 local SPACES = [[\t-\r\x1c-\x20\x85\p{Z}]]
@@ -53,7 +55,7 @@ function tokenizers.intl(text)
 end
 
 function tokenizers.char(text)
-  return text:split():join(""):code_points()
+  return join(text:split(), ""):code_points()
 end
 
 function tokenizers.none(text)
@@ -83,6 +85,12 @@ end
 
 function tokenizers.squad(text)
   return text:lower():replace(PUNCTUATION, "", [[\b(?:a|an|the)\b]], " "):split()
+end
+
+for name, tokenize in pairs(tokenizers) do
+  tokenizers[name] = function(text)
+    return tokenize(layout.pack(text))
+  end
 end
 
 return tokenizers
