@@ -1,6 +1,7 @@
 ---What holds for every kind of column: a tensor, text, lists or records.
 local core = require("lumet.core")
 local layout = require("lumet.columns.layout")
+local sandbox = require("lumet.runtime.scripts.sandbox")
 
 local ops, fields_of = core.methods, core.fields_of
 
@@ -118,9 +119,9 @@ function columns.to_state(column)
       is_text = fields.is_text,
     }
   elseif kind == "records" then
-    return { kind = "Records", fields = require("lumet.runtime.scripts.sandbox").copy(column) }
+    return { kind = "Records", fields = sandbox.copy(column) }
   end
-  return { kind = "Text", rows = columns.totable(column) }
+  return { kind = "Text", rows = sandbox.copy(column) }
 end
 
 ---@param saved lumet.Packed

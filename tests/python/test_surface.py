@@ -8,7 +8,10 @@ from common import ROOT
 
 MODULES = [
     "lumet",
-    *(f"lumet.{name}" for name in ["dask", "keras", "lightgbm", "sklearn", "torch", "xgboost"]),
+    *(
+        f"lumet.{name}"
+        for name in ["dask", "keras", "lightgbm", "sklearn", "torch", "transformers", "xgboost"]
+    ),
 ]
 
 

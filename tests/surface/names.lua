@@ -34,7 +34,7 @@ local function add_fields(prefix, fields)
 end
 
 add_fields("lua lumet.", lumet)
-for helpers in ("clustering losses regression signals"):gmatch("%S+") do
+for helpers in ("clustering detection forecasting language losses regression signals"):gmatch("%S+") do
   add_fields(("lua lumet.%s."):format(helpers), require("lumet.families." .. helpers))
 end
 for part in ("shapes settings reading"):gmatch("%S+") do
@@ -44,8 +44,16 @@ for part in ("outcomes curves queries"):gmatch("%S+") do
   add_fields("lua lumet.classification.", { [part] = lumet.classification[part] })
 end
 add_fields("lua metric:", getmetatable(lumet.new("mse")))
+for _, part in ipairs({ "strings", "sequences" }) do
+  add_fields("lua text:", require("lumet.columns." .. part))
+end
+for word in pairs(shown) do
+  if pcall(require("lumet.columns.lists").find, lumet.lists({}), word) then
+    add("lua lists:" .. word)
+  end
+end
 add_fields("lua By:", getmetatable(lumet.By(lumet.Sum)))
-for kind in ("Sum Counts List Moments Sketch"):gmatch("%S+") do
+for kind in ("Sum Counts Distinct List Moments Sketch"):gmatch("%S+") do
   add_fields(("lua %s:"):format(kind), debug.getmetatable(lumet[kind]()).__index)
 end
 

@@ -13,6 +13,8 @@ import lumet.torch
 from lumet._errors import InputError
 from lumet._metric import Collection, Named
 
+__all__ = ["Loss", "Metrics"]
+
 PADDING = -100
 
 
