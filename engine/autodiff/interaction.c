@@ -237,7 +237,7 @@ static bool link_input(tracer *trace, const lm_tensor *node, int input, const la
     } else if (recipe->whole >> input & 1) {
         link_lines(1, 1, node->count, from->count, link);
     } else {
-        link_lines(recipe->slabs, op == LM_OP_EIGH ? 1 : recipe->parameters.along.inner,
+        link_lines(recipe->slabs, lm_factorises(op) ? 1 : recipe->parameters.along.inner,
                    node->count, from->count, link);
     }
     return true;

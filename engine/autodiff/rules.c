@@ -181,24 +181,60 @@ static lm_tensor *rule_correlate(lm_context *context, lm_tensor *Y, lm_tensor *G
     return sums;
 }
 
+/* For matrices shaped like `x`: 1 below the diagonal, 0 on it, and -1 above. */
+static lm_tensor *side_of_diagonal(lm_context *context, const lm_tensor *x) {
+    const int rank = x->view.rank;
+    return N(sign, N(subtract, lm_iota(context, rank, x->dims, rank - 2),
+                     lm_iota(context, rank, x->dims, rank - 1)));
+}
+
+/* The slope for a symmetric matrix, as one for the triangle that stands for it. */
+static lm_tensor *onto_lower_triangle(lm_context *context, lm_tensor *full) {
+    if (!full)
+        return NULL;
+    lm_tensor *side = side_of_diagonal(context, full);
+    lm_tensor *below =
+        N(select, N(add, full, lm_swap_last_axes(context, full)), K(0), N(gt, side, K(0)));
+    return N(select, below, full, side);
+}
+
 /* V (diag(dL) + (V' dV) / (L[j] - L[i])) V', folded onto the triangle that eigh reads. */
 static lm_tensor *rule_eigh(lm_context *context, lm_tensor *Y, lm_tensor *G, int input LM_UNUSED) {
-    const int rank = A->view.rank;
     const int64_t n = A->dims[AXIS];
     lm_tensor *values = lm_slice(context, Y, AXIS, 0, 1),
               *vectors = lm_slice(context, Y, AXIS, 1, n);
-    lm_tensor *row = lm_iota(context, rank, A->dims, AXIS),
-              *column = lm_iota(context, rank, A->dims, AXIS + 1),
-              *on_diagonal = N(eq, row, column);
     lm_tensor *turns = OVER(
         lm_matmul(context, vectors, lm_swap_last_axes(context, lm_slice(context, G, AXIS, 1, n))),
         N(subtract, values, lm_swap_last_axes(context, values)));
-    lm_tensor *inner = N(select, lm_slice(context, G, AXIS, 0, 1), turns, on_diagonal);
-    lm_tensor *full =
-        lm_matmul(context, lm_swap_last_axes(context, vectors), lm_matmul(context, inner, vectors));
-    lm_tensor *below =
-        N(select, N(add, full, lm_swap_last_axes(context, full)), K(0), N(gt, row, column));
-    return N(select, full, below, on_diagonal);
+    lm_tensor *inner =
+        N(select, turns, lm_slice(context, G, AXIS, 0, 1), side_of_diagonal(context, A));
+    return onto_lower_triangle(context, lm_matmul(context, lm_swap_last_axes(context, vectors),
+                                                  lm_matmul(context, inner, vectors)));
+}
+
+/* A system that meets only zeros in `G` may have no solution, and must still give zeros. */
+static lm_tensor *unless_idle(lm_context *context, lm_tensor *slope, lm_tensor *G) {
+    const unsigned matrix = lm_all_axes(G) & ~(lm_all_axes(G) >> 2);
+    return N(select, slope, K(0),
+             N(logical_or, N(isfinite, slope),
+               lm_reduce(context, LM_OP_MAX, N(ne, G, K(0)), matrix, true)));
+}
+
+static lm_tensor *rule_solve(lm_context *context, lm_tensor *Y, lm_tensor *G, int input) {
+    lm_tensor *slope = lm_solve(context, lm_swap_last_axes(context, A), G);
+    if (input == 0)
+        slope = N(negative, lm_matmul(context, slope, lm_swap_last_axes(context, Y)));
+    return unless_idle(context, slope, G);
+}
+
+/* inverse(L') P inverse(L), where P is the lower triangle of L' G with half its diagonal. */
+static lm_tensor *rule_cholesky(lm_context *context, lm_tensor *Y, lm_tensor *G,
+                                int input LM_UNUSED) {
+    lm_tensor *upper = lm_swap_last_axes(context, Y), *side = side_of_diagonal(context, Y);
+    lm_tensor *lower = TIMES(N(multiply, N(add, side, K(1)), K(0.5)),
+                             lm_matmul(context, upper, N(select, G, K(0), N(ge, side, K(0)))));
+    lm_tensor *half = lm_swap_last_axes(context, lm_solve(context, upper, lower));
+    return unless_idle(context, onto_lower_triangle(context, lm_solve(context, upper, half)), G);
 }
 
 static rule *const rules[LM_OP_COUNT] = {
@@ -221,6 +257,8 @@ static rule *const rules[LM_OP_COUNT] = {
     [LM_OP_MATMUL] = rule_matmul,
     [LM_OP_CORRELATE] = rule_correlate,
     [LM_OP_EIGH] = rule_eigh,
+    [LM_OP_SOLVE] = rule_solve,
+    [LM_OP_CHOLESKY] = rule_cholesky,
 };
 
 static lm_tensor *plus(lm_context *context, lm_tensor *so_far, lm_tensor *term,

@@ -1,6 +1,7 @@
 #include "exec/block.h"
 
 #include "exec/fold.h"
+#include "kernels/plain/factorise.h"
 #include "kernels/plain/index.h"
 #include "kernels/plain/order.h"
 #include "kernels/plain/scan.h"
@@ -16,6 +17,8 @@ size_t lm_block_scratch(const lm_operation *operation) {
     case LM_OP_ARGSORT:
     case LM_OP_RANK: return lm_sort_scratch(extent);
     case LM_OP_EIGH: return (size_t)(extent * (extent + 2)) * sizeof(double);
+    case LM_OP_SOLVE:
+        return (size_t)(extent * (extent + operation->parameters.along.inner)) * sizeof(double);
     default: return 0;
     }
 }
@@ -143,6 +146,16 @@ void lm_run_block(const lm_kernels *kernels, const lm_operation *operation, lm_w
         for (int64_t slab = 0, n = block.extent; slab < block.slabs; slab++)
             kernels->eigh(n, block.length > 1, (const double *)a + slab * n * n,
                           (double *)out + slab * n * block.length, work->scratch, work->workers);
+        break;
+    case LM_OP_SOLVE:
+        for (int64_t slab = 0, n = block.extent, m = block.inner; slab < block.slabs; slab++)
+            lm_solve_block(n, m, (const double *)a + slab * n * n, (const double *)b + slab * n * m,
+                           (double *)out + slab * n * m, work->scratch, work->workers);
+        break;
+    case LM_OP_CHOLESKY:
+        for (int64_t slab = 0, n = block.extent; slab < block.slabs; slab++)
+            lm_cholesky_block(n, (const double *)a + slab * n * n, (double *)out + slab * n * n,
+                              work->workers);
         break;
     default: break;
     }

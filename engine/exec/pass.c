@@ -164,8 +164,7 @@ static bool bind_and_run(lm_pass *pass, const lm_tensor_list *inputs, lm_sink *c
 
 bool lm_run_pass(lm_context *context, lm_sink *const *sinks, size_t count, lm_tiling tiling) {
     const size_t mark = context->temporaries.count;
-    lm_workers workers = {context->threads, context->must_stop, context->heap.owner,
-                          pthread_self()};
+    lm_workers workers = lm_workers_of(context);
     lm_pass pass = {context, &workers, {tiling.rows, tiling.widest}};
     lm_tensor_list inputs = {0};
     bool ok = lm_lower(context, sinks, count, &pass.program, &inputs) &&

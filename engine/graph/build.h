@@ -105,5 +105,8 @@ lm_tensor *lm_correlate(lm_context *context, lm_tensor *x, lm_tensor *taps, int 
 /* A row of eigenvalues, then the eigenvectors as rows; without `with_vectors`, perhaps not those.
  */
 lm_tensor *lm_eigh(lm_context *context, lm_tensor *x, bool with_vectors);
+/* `b` is a matrix or a vector, or a stack of matrices. */
+lm_tensor *lm_solve(lm_context *context, lm_tensor *a, lm_tensor *b);
+lm_tensor *lm_cholesky(lm_context *context, lm_tensor *x);
 
 #endif

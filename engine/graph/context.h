@@ -7,6 +7,7 @@
 #define LM_CONTEXT_H
 
 #include "base/heap.h"
+#include "base/threads.h"
 #include "kernels/kernels.h"
 
 #include <stdio.h>
@@ -93,5 +94,10 @@ static inline bool lm_is_explaining(const lm_context *context) {
 
 /* Records a failure and is NULL. */
 #define LM_REFUSE(context, ...) (lm_set_error(&(context)->error, __VA_ARGS__), NULL)
+
+/* For one job that starts on this thread. */
+static inline lm_workers lm_workers_of(const lm_context *context) {
+    return (lm_workers){context->threads, context->must_stop, context->heap.owner, pthread_self()};
+}
 
 #endif

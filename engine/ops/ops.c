@@ -45,4 +45,6 @@ const lm_op_info lm_ops[LM_OP_COUNT] = {
     [LM_OP_MATMUL] = {"matmul", 2, LM_KIND_BLOCK, BOTH},
     [LM_OP_CORRELATE] = {"correlate", 2, LM_KIND_BLOCK, BOTH},
     [LM_OP_EIGH] = {"eigh", 1, LM_KIND_BLOCK, FIRST},
+    [LM_OP_SOLVE] = {"solve", 2, LM_KIND_BLOCK, BOTH},
+    [LM_OP_CHOLESKY] = {"cholesky", 1, LM_KIND_BLOCK, FIRST},
 };

@@ -48,6 +48,8 @@ typedef enum lm_op {
     LM_OP_MATMUL,
     LM_OP_CORRELATE,
     LM_OP_EIGH,
+    LM_OP_SOLVE,
+    LM_OP_CHOLESKY,
     LM_OP_COUNT
 } lm_op;
 
@@ -86,6 +88,11 @@ static inline bool lm_is_summary(lm_op op) {
 
 static inline bool lm_has_window(lm_op op) {
     return op == LM_OP_WINDOW || op == LM_OP_ADD_WINDOW;
+}
+
+/* Each slab of these is a matrix, in which every result depends on every element. */
+static inline bool lm_factorises(lm_op op) {
+    return op >= LM_OP_EIGH && op <= LM_OP_CHOLESKY;
 }
 
 /* These can work in their first input's memory. */

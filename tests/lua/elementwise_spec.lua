@@ -29,7 +29,7 @@ local UNARY, BINARY = {}, {}
 for _, group in ipairs({
   { UNARY, EXACT_WITH_SIGN, "negative square abs sqrt floor ceil round sign detach" },
   { UNARY, EXACT, "relu isnan isfinite logical_not" },
-  { UNARY, within(4), "exp expm1 log log1p log2 log10 sin cos tanh sigmoid softplus" },
+  { UNARY, within(4), "exp expm1 log log1p log2 log10 sin cos acos tanh sigmoid softplus" },
   { UNARY, within(16), "erf" },
   { UNARY, within(600), "erfc" },
   { UNARY, within(8, 400), "lgamma" },
@@ -154,6 +154,7 @@ end)
 local TESTED_APART = [[
   where clip astype eigh eigvalsh scan linear_scan count_dominated edit_distance
   shape size ndim dtype item totable rows tostring
+  cumprod interp tril broadcast_to cdist solve cholesky linear_assignment distance_transform
 ]]
 
 describe("the references", function()

@@ -30,7 +30,7 @@ local CALLS = {}
 for name in ("sum mean min max prod var std norm logsumexp"):gmatch("%S+") do
   CALLS[name] = reduction(name)
 end
-for name in ("softmax log_softmax cumsum cummax logcumsumexp sort diff flip"):gmatch("%S+") do
+for name in ("softmax log_softmax cumsum cumprod cummax logcumsumexp sort diff flip"):gmatch("%S+") do
   CALLS[name] = each_axis(name)
 end
 
@@ -117,6 +117,28 @@ function CALLS.correlate(x, y)
 end
 function CALLS.eigvalsh(x)
   return (x:slice(2, 0, 3) + lumet.eye(3):cumsum():expand_dims(0)):eigvalsh()
+end
+function CALLS.solve(x, y)
+  local a = x:slice(2, 0, 3) + 3 * lumet.eye(3):flip():expand_dims(0) -- rows must be swapped
+  return a:solve(y), a:solve(y[0]), a[0]:solve(y), a:solve(y[0]:take(0, 1))
+end
+function CALLS.cholesky(x)
+  return (x:slice(2, 0, 3) + 2 * lumet.eye(3):expand_dims(0)):cholesky()
+end
+function CALLS.broadcast_to(x)
+  return x:slice(1, 0, 1):broadcast_to(x:shape()), lumet.broadcast_to(x:mean(), 3)
+end
+function CALLS.interp(x, y)
+  return x:interp(y[0][0] / 10 + { -1, 0.3, 0.5, 0.7 }, y[1][0])
+end
+function CALLS.cdist(x, y)
+  return x:cdist(y), x:cdist(x), x:cdist(y, "cosine"), x:cdist(y, "manhattan"), x[0]:cdist(y[1], 3)
+end
+function CALLS.distance_transform(x)
+  return x * (x * ids(x, 2)):distance_transform()
+end
+function CALLS.linear_assignment(x)
+  return x:pick((select(2, x:linear_assignment())))
 end
 function CALLS.scan(x, y)
   return x:scan(y[0], function(state, row)

@@ -175,6 +175,21 @@ static int reshape(lm_call *call) {
     return lm_push_result(call, lm_reshape(call->context, x, shape.rank, shape.sizes));
 }
 
+static int broadcast_to(lm_call *call) {
+    lm_tensor *x = lm_tensor_argument(call, 1);
+    const lm_shape shape = lm_list_argument(call, 2, true, "each length");
+    bool fits = x->view.rank == 0 || x->view.rank == shape.rank;
+    for (int axis = 0; fits && axis < x->view.rank; axis++)
+        fits = x->dims[axis] == 1 || x->dims[axis] == shape.sizes[axis];
+    const lumet_view wanted = {.rank = shape.rank, .shape = shape.sizes};
+    if (!fits)
+        lm_raise(call, LUMET_ESHAPE,
+                 "shape %s does not stretch to %s: only axes of length 1 do; add any that are "
+                 "missing with expand_dims",
+                 LM_SHAPE_TEXT(x->view), LM_SHAPE_TEXT(wanted));
+    return lm_push_result(call, lm_broadcast(call->context, x, shape.rank, shape.sizes));
+}
+
 static int transpose(lm_call *call) {
     lm_tensor *x = lm_tensor_argument(call, 1);
     const int rank = x->view.rank;
@@ -334,6 +349,48 @@ static int eigh(lm_call *call) {
                                                                         packed->dims[rows] - 1)));
 }
 
+static int solve(lm_call *call) {
+    lm_tensor *a = lm_tensor_argument(call, 1), *b = lm_tensor_argument(call, 2);
+    return lm_push_tensor(call, lm_solve(call->context, a, b));
+}
+
+static int cholesky(lm_call *call) {
+    return lm_push_tensor(call, lm_cholesky(call->context, lm_tensor_argument(call, 1)));
+}
+
+static int linear_assignment(lm_call *call) {
+    if (!lua_isnoneornil(call->L, 2))
+        lm_raise(call, LUMET_ESCRIPT,
+                 "it takes only the costs; for the greatest total, negate them");
+    lm_tensor *pairs = lm_linear_assignment(call->context, lm_tensor_argument(call, 1));
+    lm_check(call, pairs);
+    lm_push_tensor(call, lm_select(call->context, pairs, 0, 0));
+    return 1 + lm_push_tensor(call, lm_select(call->context, pairs, 0, 1));
+}
+
+/* x:distance_transform(axes, spacing) */
+static int distance_transform(lm_call *call) {
+    lm_context *context = call->context;
+    lm_tensor *x = lm_tensor_argument(call, 1), *given = lm_optional_tensor(call, 3);
+    const unsigned axes = axes_argument(call, 2, x);
+    given = lm_dense(context, given ? given : lm_number(context, 1), LUMET_FLOAT64);
+    lm_check(call, given);
+    if (given->view.rank > 0 && (given->view.rank > 1 || given->count != __builtin_popcount(axes)))
+        lm_raise(call, LUMET_ESHAPE, "the spacing must be one number, or one for each of %d axes",
+                 __builtin_popcount(axes));
+    const lm_shape listed = lua_isnoneornil(call->L, 2)
+                                ? (lm_shape){x->view.rank, {0, 1, 2, 3, 4, 5, 6, 7}}
+                                : lm_list_argument(call, 2, false, "the axis");
+    double spacing[LUMET_MAX_RANK] = {0};
+    for (int i = 0; i < listed.rank; i++) {
+        const double step = ((const double *)given->view.data)[given->view.rank ? i : 0];
+        if (!(step >= 1e-100 && step <= 1e100))
+            lm_raise(call, LUMET_EVALUE, "a spacing must be from 1e-100 to 1e100, not %g", step);
+        spacing[(listed.sizes[i] + x->view.rank) % x->view.rank] = step;
+    }
+    return lm_push_result(call, lm_distance_transform(context, x, spacing));
+}
+
 static int join(lm_call *call) {
     const int64_t axis = lua_isnoneornil(call->L, 2) || !lua_istable(call->L, 1)
                              ? 0
@@ -366,6 +423,8 @@ const lm_function lm_tensor_operations[] = {
     {"match_greedily", match_greedily},
     {"searchsorted", searchsorted}, {"matmul", of_two_tensors, LM_OP_MATMUL},
     {"correlate", correlate}, {"eigh", eigh, true}, {"eigvalsh", eigh, false},
+    {"solve", solve}, {"cholesky", cholesky}, {"linear_assignment", linear_assignment},
+    {"broadcast_to", broadcast_to}, {"distance_transform", distance_transform},
     {NULL},
 };
 

@@ -33,6 +33,14 @@ lm_tensor *lm_segment_sum(lm_context *context, lm_tensor *values, lm_tensor *ids
 /* concat.c */
 lm_tensor *lm_concat(lm_context *context, lm_tensor *const *parts, size_t count, int axis);
 
+/* assignment.c. For matrices (..., n, m), the rows and then the columns of the cheapest min(n, m)
+ * pairs, stacked along a new first axis. The rows ascend. */
+lm_tensor *lm_linear_assignment(lm_context *context, lm_tensor *costs);
+
+/* distance_transform.c. How far each element is from the nearest 0. Each axis has a `spacing`
+ * between its elements, or 0 if it holds separate images. */
+lm_tensor *lm_distance_transform(lm_context *context, lm_tensor *x, const double *spacing);
+
 /* dominance.c. For each point, the weight of those with a lower x and a lower y; NULL weights are
  * 1 each. It has no gradient. */
 lm_tensor *lm_count_dominated(lm_context *context, lm_tensor *x, lm_tensor *y, lm_tensor *weights);

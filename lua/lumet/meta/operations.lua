@@ -10,7 +10,7 @@
 
 ---@alias lumet.Along fun(x: lumet.Operand, axis?: integer): lumet.Tensor
 
----@class lumet.Operations: lumet.Composites, lumet.Groupings
+---@class lumet.Operations: lumet.Composites, lumet.Groupings, lumet.Numerical
 ---@field shape fun(x: lumet.Operand): integer, ... # The length of each axis, as several return values.
 ---@field size fun(x: lumet.Operand, axis?: integer): integer # The number of elements, or the length of one axis.
 ---@field ndim fun(x: lumet.Operand): integer # The number of axes.
@@ -52,6 +52,7 @@
 ---@field log10 lumet.Unary # The logarithm to base 10.
 ---@field sin lumet.Unary # The sine of radians.
 ---@field cos lumet.Unary # The cosine of radians.
+---@field acos lumet.Unary # The angle whose cosine is x, from 0 to pi.
 ---@field tanh lumet.Unary # The hyperbolic tangent.
 ---@field erf lumet.Unary # The error function.
 ---@field erfc lumet.Unary # `1 - erf(x)`, accurate for large x.
@@ -88,6 +89,7 @@
 ---@field flip lumet.Along # Reverses an axis, by default the last.
 ---@field topk fun(x: lumet.Operand, k: integer, axis?: integer): lumet.Tensor, lumet.Tensor # The k greatest values, descending, and their positions.
 ---@field reshape fun(x: lumet.Operand, shape: lumet.Shape, ...: number): lumet.Tensor # The same elements in another shape; one length may be -1.
+---@field broadcast_to fun(x: lumet.Operand, shape: lumet.Shape, ...: number): lumet.Tensor # Repeats the axes of length 1 to fill a shape.
 ---@field transpose fun(x: lumet.Operand, order?: lumet.Axes, ...: integer): lumet.Tensor # Puts the axes in another order, by default reversed.
 ---@field slice fun(x: lumet.Operand, axis: integer, start?: number, stop?: number): lumet.Tensor # From `start` up to, but not including, `stop`.
 ---@field concat fun(list: lumet.Operand[], axis?: integer): lumet.Tensor # Joins tensors along an axis, by default 0.
@@ -109,3 +111,7 @@
 ---@field correlate fun(x: lumet.Operand, taps: lumet.Operand, axis?: integer): lumet.Tensor # Sliding sums weighted by the taps, only where all of them fit.
 ---@field eigh fun(x: lumet.Operand): lumet.Tensor, lumet.Tensor # A symmetric matrix's eigenvalues, ascending, and its eigenvectors as columns.
 ---@field eigvalsh fun(x: lumet.Operand): lumet.Tensor # A symmetric matrix's eigenvalues alone, ascending.
+---@field solve fun(a: lumet.Operand, b: lumet.Operand): lumet.Tensor # The x for which `a:matmul(x)` is b; NaN if a is singular.
+---@field cholesky fun(x: lumet.Operand): lumet.Tensor # The lower triangle L for which L times its transpose is x; NaN unless x is positive definite.
+---@field linear_assignment fun(costs: lumet.Operand): lumet.Tensor, lumet.Tensor # The rows and columns of the cheapest one-to-one pairing.
+---@field distance_transform fun(x: lumet.Operand, axes?: lumet.Axes, spacing?: lumet.Operand): lumet.Tensor # The Euclidean distance from each element to the nearest 0.

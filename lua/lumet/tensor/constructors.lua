@@ -54,6 +54,32 @@ function makers.arange(start, stop, step)
   return start + step * core.iota(count < 0 and 0 or count, 0)
 end
 
+---Evenly spaced values from `start` to `stop`, both included.
+---@param start number
+---@param stop number
+---@param count integer
+---@return lumet.Tensor
+function makers.linspace(start, stop, count)
+  if type(start) ~= "number" or type(stop) ~= "number" or type(count) ~= "number" then
+    core.fail("give the start, the stop and how many values, as in lumet.linspace(0, 1, 11)")
+  end
+  local positions, steps = core.iota(count, 0), math.max(1, count - 1)
+  local values = start + positions * ((stop * 1.0 - start) / steps)
+  return core.methods.where(positions:eq(steps), stop, values)
+end
+
+---Standard normal values, the same ones for the same seed. With no shape, one number.
+---@param shape? lumet.Shape
+---@param seed? integer
+---@return any
+function makers.normal(shape, seed)
+  local count = shape and core.full(shape, 0):size() or 1
+  local uniform = core.random({ count, 2 }, seed) -- for the Box-Muller transform
+  local radii = (-2 * (1 - uniform:take(0, 1)):log()):sqrt()
+  local values = radii * (2 * math.pi * uniform:take(1, 1)):cos()
+  return shape and values:reshape(shape) or values[0]
+end
+
 ---The identity matrix.
 ---@param n integer
 ---@return lumet.Tensor

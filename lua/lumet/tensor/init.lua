@@ -5,11 +5,12 @@ local core = require("lumet.core")
 local display = require("lumet.tensor.display")
 local grouping = require("lumet.tensor.grouping")
 local makers = require("lumet.tensor.constructors")
+local numerical = require("lumet.tensor.numerical")
 local suggest = require("lumet.runtime.suggest")
 
 local methods = core.methods
 
-for _, operations in ipairs({ composite, grouping, columns.methods }) do
+for _, operations in ipairs({ composite, grouping, numerical, columns.methods }) do
   for name, operation in pairs(operations) do
     methods[name] = core.public(name, operation)
   end
@@ -43,16 +44,20 @@ end
 
 local spelled_elsewhere = {
   T = "transpose",
+  arccos = "acos",
   cast = "astype",
   clamp = "clip",
   dim = "ndim",
   dot = "matmul",
   equal = "eq",
+  expand = "broadcast_to",
   float = "astype",
   gather = "take_along_axis",
+  linear_sum_assignment = "linear_assignment",
   median = "quantile",
   numel = "size",
   numpy = "totable",
+  pairwise_distances = "cdist",
   permute = "transpose",
   pow = "power",
   tolist = "totable",

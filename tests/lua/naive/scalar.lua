@@ -122,7 +122,7 @@ for name, formula in pairs({
   logaddexp = function(x, y) return scalar.log_add_exp(x, y) end,
   softplus = function(x) return scalar.log_add_exp(x, 0) end,
   abs = abs, exp = exp, log = log, sqrt = math.sqrt, sin = math.sin, cos = math.cos,
-  atan2 = rawget(math, "atan2") or math.atan,
+  acos = math.acos, atan2 = rawget(math, "atan2") or math.atan,
 }) do
   scalar[name] = formula
 end
