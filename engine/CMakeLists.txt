@@ -17,7 +17,7 @@ function(lumet_sources variable)
 endfunction()
 
 # Tensors, kernels and the expression graph, with no Lua in them.
-lumet_sources(core_sources base tensor ops kernels/plain graph compile exec autodiff state)
+lumet_sources(core_sources base tensor ops kernels/plain kernels/numerical graph compile exec autodiff state)
 add_library(lumet_core STATIC ${core_sources} kernels/dispatch.c)
 target_include_directories(lumet_core PUBLIC . include)
 target_compile_definitions(lumet_core PUBLIC LUMET_VERSION="${PROJECT_VERSION}")

@@ -1,7 +1,7 @@
 #include "exec/block.h"
 
 #include "exec/fold.h"
-#include "kernels/plain/factorise.h"
+#include "kernels/numerical/factorise.h"
 #include "kernels/plain/index.h"
 #include "kernels/plain/order.h"
 #include "kernels/plain/scan.h"

@@ -17,6 +17,7 @@
 ---  keras.metrics CategoricalAccuracy
 ---  keras.metrics SparseCategoricalAccuracy
 ---  torchmetrics Accuracy
+---  torchmetrics ExactMatch: accuracy(task=multilabel)
 ---Differences: It is always a share, never a count. Keras's Accuracy tests any two numbers for
 ---equality; here they are class ids.
 local lumet = require("lumet")

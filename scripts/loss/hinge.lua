@@ -10,7 +10,9 @@
 ---  sklearn hinge_loss
 ---  keras.losses Hinge
 ---  keras.metrics Hinge
----Differences: a label 0 always means -1, where Keras decides that for each batch.
+---  torchmetrics HingeLoss
+---Differences: a label 0 always means -1, where Keras decides that for each batch. torchmetrics first
+---turns scores outside 0 to 1 into probabilities.
 local lumet = require("lumet")
 
 ---@class lumet.Hinge: lumet.Loss

@@ -14,6 +14,7 @@
 ---  keras.metrics KLDivergence
 ---  torch KLDivLoss: kl_divergence(log_input=true)
 ---  scipy entropy
+---  torchmetrics KLDivergence
 ---Differences: it is torch's reduction "batchmean", not "mean". Keras clips both inputs at 1e-7;
 ---here a true class of probability 0 costs infinity, unless log_floor is set.
 local lumet = require("lumet")

@@ -5,6 +5,7 @@
 ---Elsewhere:
 ---  keras.losses LogCosh
 ---  keras.metrics LogCoshError
+---  torchmetrics LogCoshError
 local lumet = require("lumet")
 
 return lumet.loss({

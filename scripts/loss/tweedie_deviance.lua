@@ -11,6 +11,7 @@
 ---  sklearn mean_tweedie_deviance
 ---  sklearn mean_poisson_deviance: tweedie_deviance(power=1)
 ---  sklearn mean_gamma_deviance: tweedie_deviance(power=2)
+---  torchmetrics TweedieDevianceScore
 local lumet = require("lumet")
 
 ---@class lumet.TweedieDeviance: lumet.Loss

@@ -14,6 +14,7 @@
 ---Elsewhere:
 ---  sklearn label_ranking_average_precision_score: mean_average_precision(zero_division=1)
 ---  torchmetrics RetrievalMAP
+---  torchmetrics MultilabelRankingAveragePrecision: mean_average_precision(zero_division=1)
 ---Differences: With `top_k`, torchmetrics divides by the relevant items in the top k alone.
 local lumet = require("lumet")
 

@@ -4,18 +4,26 @@
 ---Inputs: signals of one shape, with time last; weights.
 ---Options:
 ---  zero_mean: take each signal's mean away first.
+---  permute: in shape (N, sources, time), pair the predicted sources with the true ones in the best
+---    way, as permutation-invariant training does.
+---  pool_sources: in that shape, add up the energies of a sample's sources, and take one ratio.
 ---Elsewhere:
 ---  torchmetrics SignalNoiseRatio
 ---Differences: no epsilon is added, so a perfect signal gives infinity, and silence for both NaN.
 local lumet = require("lumet")
 
 ---@class lumet.Snr: lumet.Metric
----@field options { zero_mean: boolean }
+---@field options { zero_mean: boolean, permute: boolean, pool_sources: boolean }
 local Snr = lumet.metric({
   inputs = { y_true = "numbers", y_pred = "numbers" },
-  options = { zero_mean = false },
+  options = { zero_mean = false, permute = false, pool_sources = false },
   better = "higher",
 })
+
+---@type lumet.WaveScore
+local function snr(y, p)
+  return lumet.signals.decibels(y, p, 0)
+end
 
 function Snr:reset()
   self.decibels = lumet.Mean()
@@ -25,8 +33,7 @@ end
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Tensor?
 function Snr:update(y_true, y_pred, weight)
-  local y, p = lumet.signals.waves(y_true, y_pred, self.options.zero_mean)
-  self.decibels:add(lumet.signals.decibels(y, p, 0), weight)
+  self.decibels:add(lumet.signals.ratios(y_true, y_pred, self.options, snr), weight)
 end
 
 ---@return number

@@ -18,11 +18,17 @@ for _, case in ipairs(cases.all()) do
   end
 end
 
+-- A short form that keeps nothing in `self` has only its mean, which cannot grow.
+local function has_state(name)
+  local instance = lumet.new(name).instances[1]
+  return not instance.mean or next(instance.state) ~= nil
+end
+
 describe("the laws hold for", function()
   local timed = {}
   for _, name in ipairs(names) do
     local stock = name:match("^[%w_]+")
-    local settings = { skip = { timed[stock] and "growth" or nil } }
+    local settings = { skip = { (timed[stock] or not has_state(name)) and "growth" or nil } }
     timed[stock] = true
     settings.y_true, settings.y_pred, settings.weight, settings.extra = cases.batch(largest[name])
     it(name, function()

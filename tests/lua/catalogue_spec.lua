@@ -9,6 +9,7 @@ local suggest = require("lumet.runtime.suggest")
 local support = require("tests.lua.support")
 
 local LIBRARIES = " sklearn keras.metrics keras.losses torch torchmetrics scipy skimage "
+  .. "fairlearn monai properscoring torchvision "
 local FEWEST_ROWS = 6 -- enough for the laws of `lumet check`
 
 describe("a header", function()

@@ -15,28 +15,28 @@ end
 -- For these a weight is a number of samples, and more samples give another result. They must settle
 -- as the weights grow.
 local COUNTING =
-  set_of([[adjusted_rand rand fowlkes_mallows silhouette davies_bouldin frechet_distance]])
+  set_of([[adjusted_rand rand fowlkes_mallows silhouette davies_bouldin frechet_distance
+  cramers_v tschuprows_t dunn]])
 -- And these grow without bound, or refuse such weights.
 local UNBOUNDED = set_of(
-  "adjusted_mutual_info silhouette_samples pair_confusion_matrix calinski_harabasz info_nce cox circle"
+  "adjusted_mutual_info silhouette_samples pair_confusion_matrix calinski_harabasz info_nce cox circle minkowski"
 )
 
 -- The power of the inputs' scale with which each result grows.
 local DEGREES = { mse = 2, frechet_distance = 2 }
-for name in pairs(set_of("mae rmse max_error mean sum median_absolute_error pinball")) do
+for name in
+  pairs(set_of("mae rmse max_error mean sum median_absolute_error pinball minkowski crps"))
+do
   DEGREES[name] = 1
 end
 for name in
-  pairs(
-    set_of(
-      [[r2 explained_variance d2_pinball d2_tweedie pearson spearman kendall
-  concordance_correlation cosine_similarity cosine_loss smape wmape snr si_sdr psnr ssim ms_ssim info_nce]]
-    )
-  )
+  pairs(set_of([[r2 explained_variance d2_pinball d2_tweedie pearson spearman kendall
+  concordance_correlation cosine_similarity cosine_loss smape wmape snr si_sdr psnr ssim ms_ssim info_nce
+  nrmse relative_squared_error procrustes_disparity sdr spectral_angle ergas psnrb]]))
 do
   DEGREES[name] = 0
 end
-local OF_FEATURES = set_of("silhouette silhouette_samples davies_bouldin calinski_harabasz")
+local OF_FEATURES = set_of("silhouette silhouette_samples davies_bouldin calinski_harabasz dunn")
 
 local function result_of(case, inputs, options)
   local parts, rows = {}, cases.rows(inputs)
@@ -90,6 +90,7 @@ local function sweep_weights(case, inputs, stock)
     )
   end
   local counts = COUNTING[stock] or case.metric:find("regressors")
+
   local base = counts and 2 ^ 70 or 1
   for dtype, exponents in pairs({
     float64 = { -1000, -270, 1000 },
@@ -154,7 +155,8 @@ describe("scale does not change", function()
     local case, inputs, stock = largest[name].case, largest[name].inputs, name:match("^[%w_]+")
     it(name, function()
       support.warnings(function()
-        if not UNBOUNDED[stock] and not inputs.query then
+        local grows = name:find("normalization=l2") or name:find("strategy=quantile")
+        if not (UNBOUNDED[stock] or grows) and not inputs.query then
           sweep_weights(case, inputs, stock)
         end
         if DEGREES[stock] or OF_FEATURES[stock] then

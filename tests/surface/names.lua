@@ -34,13 +34,15 @@ local function add_fields(prefix, fields)
 end
 
 add_fields("lua lumet.", lumet)
-for helpers in ("clustering detection forecasting language losses regression signals"):gmatch("%S+") do
+local FAMILIES = "clustering detection fairness forecasting images language losses regression "
+  .. "segmentation signals"
+for helpers in FAMILIES:gmatch("%S+") do
   add_fields(("lua lumet.%s."):format(helpers), require("lumet.families." .. helpers))
 end
 for part in ("shapes settings reading"):gmatch("%S+") do
   add_fields("lua lumet.classification.", require("lumet.families.classification." .. part))
 end
-for part in ("outcomes curves queries"):gmatch("%S+") do
+for part in ("outcomes curves queries calibration"):gmatch("%S+") do
   add_fields("lua lumet.classification.", { [part] = lumet.classification[part] })
 end
 add_fields("lua metric:", getmetatable(lumet.new("mse")))

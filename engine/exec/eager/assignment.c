@@ -2,7 +2,7 @@
 #include "exec/eager/eager.h"
 
 #include "graph/build.h"
-#include "kernels/plain/assignment.h"
+#include "kernels/numerical/assignment.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #include "exec/eager/eager.h"
 
 #include "graph/build.h"
-#include "kernels/plain/distance_transform.h"
+#include "kernels/numerical/distance_transform.h"
 
 #include <math.h>
 

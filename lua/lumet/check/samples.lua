@@ -74,6 +74,15 @@ local function one_and_several(shape, labels)
   end
 end
 
+---@param shape integer[]
+---@param count integer
+---@return fun(seed: integer): lumet.Tensor, lumet.Tensor
+local function both_ids(shape, count)
+  return function(seed)
+    return ids(shape, count, seed), ids(shape, count, seed + 1)
+  end
+end
+
 ---@class lumet.DataKind
 ---@field [1] string
 ---@field [2] fun(seed: integer): lumet.Tensor, lumet.Tensor
@@ -109,9 +118,7 @@ local KINDS = {
   { "sequences of class ids with probabilities", classified({ ROWS, 5 }), y_true = "labels" },
   {
     "sequences of ids",
-    function(seed)
-      return ids({ ROWS, 5 }, CLASSES, seed), ids({ ROWS, 5 }, CLASSES, seed + 1)
-    end,
+    both_ids({ ROWS, 5 }, CLASSES),
     y_true = "labels",
     y_pred = "labels",
   },
@@ -127,6 +134,21 @@ local KINDS = {
       return labels, 4 * uniform({ ROWS, 6, CLASSES }, seed + 1)
     end,
     y_true = "labels",
+  },
+  { "masks", both_ids({ ROWS, 6, 7 }, 2) },
+  { "pixels with a category and an instance", both_ids({ ROWS, 3, 2 }, 2) },
+  {
+    "numbers with intervals",
+    function(seed)
+      return uniform({ ROWS }, seed), uniform({ ROWS, 2 }, seed + 1):sort()
+    end,
+  },
+  {
+    "boxes",
+    function(seed)
+      local truth, guess = near_each_other({ ROWS, 4 }, 0, 100)(seed)
+      return truth:sort(), guess:sort()
+    end,
   },
   { "large grey images", near_each_other({ 5, 176, 177 }, 0, 1), is_large = true },
 }

@@ -5,9 +5,10 @@
 ---@field outcomes lumet.Outcomes
 ---@field curves lumet.Curves
 ---@field queries lumet.Queries
+---@field calibration lumet.Calibration
 local classification = {}
 
-local NAMED_PARTS = { outcomes = true, curves = true, queries = true }
+local NAMED_PARTS = { outcomes = true, curves = true, queries = true, calibration = true }
 local MERGED_PARTS = { "shapes", "settings", "reading" }
 
 ---@param name any

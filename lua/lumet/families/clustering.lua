@@ -10,6 +10,8 @@ local clustering = {}
 ---State for `add_labels` or `add_to_centroids`.
 clustering.Groups = grouping.new
 
+clustering.renumber = grouping.renumber
+
 ---Refuses weights that are not numbers of repeats, for scores that count pairs or draw samples.
 ---@param weight lumet.Tensor?
 function clustering.expect_counts(weight)

@@ -68,6 +68,25 @@ function regression.outputs(y_true, y_pred, weight, settings)
   return y_true:flatten(), y_pred:flatten(), weight
 end
 
+---Inputs in which y_pred has several numbers for each of y_true, on one more axis.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@return lumet.Tensor y_true With that axis, of length 1.
+---@return lumet.Tensor y_pred
+function regression.ensembles(y_true, y_pred)
+  checks.expect_both(y_true, y_pred)
+  local shapes = { table.concat({ y_true:shape() }, ", "), table.concat({ y_pred:shape() }, ", ") }
+  if shapes[1] == shapes[2] then -- an axis of length 1 has been dropped
+    return y_true:expand_dims(-1), y_pred:expand_dims(-1)
+  end
+  local y = y_true:ndim() < y_pred:ndim() and y_true:expand_dims(-1) or y_true
+  if table.concat({ y:shape() }, ", ") ~= shapes[2]:gsub("%d+$", "1") then
+    local message = "y_true has shape (%s), so y_pred needs that shape and one more axis, not (%s)"
+    core.fail(message:format(shapes[1], shapes[2]), "shape")
+  end
+  return y, y_pred
+end
+
 ---Refuses NaN in a row that counts, for scores in which it would otherwise be sorted away.
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor

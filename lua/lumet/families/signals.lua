@@ -4,6 +4,7 @@ local core = require("lumet.core")
 local is_given = require("lumet.runtime.scripts.options").is_given
 local scales = require("lumet.tensor.scales")
 local vectors = require("lumet.families.losses.vectors")
+local window = require("lumet.families.images").window
 
 local ops = core.methods
 
@@ -85,6 +86,70 @@ function signals.decibels(y, p, epsilon)
       :log10()
   end
   return 20 * (level(y) - level(p - y))
+end
+
+---@alias lumet.WaveScore fun(y: lumet.Tensor, p: lumet.Tensor, options: table<string, any>): lumet.Tensor
+
+---For each true source, the predicted one that it gets in the pairing with the greatest total.
+---@param scores lumet.Tensor `(N, true, predicted)`
+---@return lumet.Tensor
+local function best_pairing(scores)
+  -- A NaN fills its row or its column, so every pairing picks one.
+  return (select(2, ops.where(scores:isnan(), 0, -scores):linear_assignment()))
+end
+
+---@param y lumet.Tensor
+---@param p lumet.Tensor
+---@param options table<string, any>
+---@param score lumet.WaveScore
+---@return lumet.Tensor
+local function pooled_over_sources(y, p, options, score)
+  local function pooled(sources)
+    return score(y:reshape(#y, -1), sources:reshape(#y, -1), options)
+  end
+  if not options.permute then
+    return pooled(p)
+  end
+  -- Only the sum of the pairs' products depends on the pairing. A fitted scale may be negative.
+  local products = (y / scales.unit(y)):matmul((p / scales.unit(p)):transpose(0, 2, 1))
+  products = ops.where(products:isfinite(), products, 0)
+  local function paired(scores)
+    return p:take_along_axis(best_pairing(scores):expand_dims(2):broadcast_to(p:shape()), 1)
+  end
+  return pooled(paired(products)):maximum(pooled(paired(-products)))
+end
+
+---Each signal's score in decibels, by the options `zero_mean`, `complex`, `permute` and `pool_sources`.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param options table<string, any>
+---@param score lumet.WaveScore It gets waves of one shape.
+---@return lumet.Tensor
+function signals.ratios(y_true, y_pred, options, score)
+  core.expect_same_shape(y_true, y_pred)
+  if options.complex then
+    local shape = { y_true:shape() }
+    if #shape < 4 or shape[#shape] ~= 2 then
+      core.fail("with complex=true, the shape must be (N, ..., frequencies, time, 2)", "shape")
+    end
+    shape[#shape - 2], shape[#shape - 1], shape[#shape] = -1, nil, nil
+    y_true, y_pred = y_true:reshape(shape), y_pred:reshape(shape)
+  end
+  local y, p = signals.waves(y_true, y_pred, options.zero_mean)
+  if not (options.permute or options.pool_sources) then
+    return score(y, p, options)
+  elseif y:ndim() ~= 3 then
+    return core.fail("permute and pool_sources need signals of shape (N, sources, time)", "shape")
+  elseif options.pool_sources then
+    return pooled_over_sources(y, p, options, score)
+  end
+  local pairs_shape, perfect = { #y, y:size(1), y:size(1), y:size(2) }, 1e5 -- above any finite score
+  local scores = score(
+    y:expand_dims(2):broadcast_to(pairs_shape),
+    p:expand_dims(1):broadcast_to(pairs_shape),
+    options
+  )
+  return scores:pick(best_pairing(scores:clip(-perfect, perfect)))
 end
 
 ---The defaults that `ssim` needs, or with `multiscale`, `ms_ssim`.
@@ -179,13 +244,6 @@ local function spatial_axes(images, options, levels)
   return axes
 end
 
----@param options lumet.SsimOptions
----@return lumet.Tensor
-local function window_taps(options)
-  local offsets = core.iota(options.size, 0) - (options.size - 1) / 2
-  return (offsets ^ 2 * (options.window == "uniform" and 0 or -0.5 / options.sigma ^ 2)):softmax()
-end
-
 ---SSIM's two factors at each place where the window fits. They are worked out from the images'
 ---sum and difference, which takes four blurs, not five, and loses fewer digits.
 ---@param sum lumet.Tensor
@@ -195,7 +253,8 @@ end
 ---@return lumet.Tensor luminance
 ---@return lumet.Tensor structure With contrast.
 local function ssim_factors(sum, gap, axes, options)
-  local taps = window_taps(options):astype(sum:dtype())
+  local sigma = options.window == "gaussian" and options.sigma or nil
+  local taps = window(options.size, sigma):astype(sum:dtype())
   local function blurred(x)
     for _, axis in ipairs(axes) do
       x = x:correlate(taps, axis)

@@ -1,13 +1,17 @@
 """Lists the scores and losses of other libraries, each of which some stock metric must map."""
 
+import importlib
 import inspect
 import json
+import pkgutil
+import re
 from types import ModuleType
 from typing import Any
 
 import keras
 import sklearn.metrics
 import torch
+import torchmetrics
 from common import GENERATED
 
 SKLEARN_MODULES = {
@@ -16,6 +20,21 @@ SKLEARN_MODULES = {
     "_scorer": "a way to call a score on a fitted model",
     "_plot": "a display",
     "_bicluster": "a score of biclusters, which are not rows",
+}
+# By the start of a class's module and name, within torchmetrics.
+TORCHMETRICS_PARTS = {
+    "metric.": "a base class",
+    "retrieval.base.": "a base class",
+    "wrappers.": "a wrapper around a score that the caller supplies",
+    "aggregation.(Base|Cat|Max|Min|Running)": "an accumulator: lumet.List, Max, Min or Window",
+    "audio.(dnsmos|nisqa).": "it needs a neural model",
+    "image.(arniqa|dists|inception|kid|lpip|mifid|perceptual)": "it needs a neural model",
+    "multimodal.clip": "it needs a neural model",
+    "text.(bert|infolm).": "it needs a neural model",
+    "audio.(pesq|srmr|stoi).": "it needs an outside codec or filter bank",
+    "video.": "it needs an outside codec or filter bank",
+    "detection.[cdg]?iou.": "not written; box_iou_loss scores boxes that are already paired",
+    "text.eed.": "not written: its alignment with jumps has no primitive",
 }
 
 
@@ -50,6 +69,28 @@ def classes(module: ModuleType) -> list[str]:
     return [name for name, _ in inspect.getmembers(module, inspect.isclass)]
 
 
+def survey_torchmetrics() -> dict[str, Any]:
+    """It looks in every module, since what is exported depends on what else is installed."""
+    places = {}
+    for found in pkgutil.walk_packages(torchmetrics.__path__, "torchmetrics."):
+        if "._" not in found.name and ".functional" not in found.name:
+            for name, thing in inspect.getmembers(
+                importlib.import_module(found.name), inspect.isclass
+            ):
+                is_own = thing.__module__ == found.name and not name.startswith("_")
+                if is_own and issubclass(thing, torchmetrics.Metric):
+                    places[name] = f"{found.name.partition('.')[2]}.{name}"
+    excluded = {}
+    for name, place in sorted(places.items()):
+        general = re.sub("^(Binary|Multiclass|Multilabel)", "", name)
+        if general != name and general in places:
+            excluded[name] = f"one task of {general}"
+        for pattern, reason in TORCHMETRICS_PARTS.items():
+            if re.match(pattern.replace(".", r"\."), place):
+                excluded[name] = reason
+    return {"names": sorted(set(places) - set(excluded)), "excluded": excluded}
+
+
 def main() -> None:
     torch_losses = [name for name in classes(torch.nn) if "Loss" in name]
     libraries = {
@@ -57,11 +98,13 @@ def main() -> None:
         "keras.metrics": survey(keras.metrics, classes(keras.metrics)),
         "keras.losses": survey(keras.losses, classes(keras.losses)),
         "torch": survey(torch.nn, torch_losses),
+        "torchmetrics": survey_torchmetrics(),
     }
     versions = {
         "sklearn": sklearn.__version__,
         "keras": keras.__version__,
         "torch": torch.__version__,
+        "torchmetrics": torchmetrics.__version__,
     }
     for name, library in libraries.items():
         library["version"] = str(versions[name.partition(".")[0]])

@@ -11,7 +11,7 @@ local shapes = require("lumet.families.classification.shapes")
 
 local ops, undefined = core.methods, package.loaded["lumet.init"].undefined
 
----Each query's score, as a numerator and a denominator that is 0 where it has none.
+---Each query's score, or row of scores, as a numerator and a denominator that is 0 where it has none.
 ---@alias lumet.QueryScore fun(items: lumet.RankedItems, options: table<string, any>): any, any
 
 local WEIGHTS_ARE_FOR_QUERIES = "weights are for queries, not items; "
@@ -31,9 +31,10 @@ end
 ---Checks the options, and makes the state.
 ---@param self lumet.Metric
 ---@param rules? table<string, lumet.OptionRule> For the script's own options.
-function queries.reset(self, rules)
+---@param has_rows? boolean Whether each query has a row of scores.
+function queries.reset(self, rules, has_rows)
   settings.check_options(self.options, settings.extended({ k = "count" }, rules))
-  self.query_scores = accumulators.Mean()
+  self.query_scores = accumulators.Mean(has_rows and { axis = 0 } or nil)
   self.items = {}
   for _, name in ipairs({ "relevance", "scores", "ids", "name_bytes", "name_lengths" }) do
     self.items[name] = accumulators.List()
@@ -113,7 +114,8 @@ end
 local function score_items(score, items, options)
   local numerator, denominator = score(items, options)
   local values = settings.divide(numerator, denominator, options)
-  return values, values:eq(values):logical_or(ops.ne(denominator, 0))
+  local has_score = values:eq(values):logical_or(ops.ne(denominator, 0))
+  return values, values:ndim() > 1 and has_score:any(1) or has_score
 end
 
 ---@param self lumet.Metric
@@ -161,7 +163,7 @@ local function score_rows(self, score, y_true, y_pred)
   local again, counts =
     score_queries(self, score, relevance:flatten(), scores:flatten(), rows, #y_true)
   local places = has_tie:cumsum() - 1
-  return ops.where(has_tie, again:take(places), values),
+  return ops.where(core.line_up(has_tie, values), again:take(places, 0), values),
     ops.where(has_tie, counts:take(places), counted)
 end
 
@@ -213,12 +215,12 @@ end
 
 ---@param self lumet.Metric
 ---@param score lumet.QueryScore
----@return number
+---@return any
 local function mean(self, score)
   local items, result = self.items, self.query_scores:value()
   local scores = items.scores:value()
   if #scores > 0 then
-    if result == result then
+    if ops.any(ops.isnan(result)) == 0 then
       core.fail("some batches had a row for each query, and some `query`; use one form throughout")
     end
     local ids = #items.ids:value() > 0 and items.ids:value() or number_names(items)
@@ -229,13 +231,15 @@ local function mean(self, score)
     local values, counted =
       score_queries(self, score, relevance, scores:take(order), query:take(order), #distinct)
     local weights = query_weights(items.scores:weights(), query, #distinct):filter(counted)
-    result = (values:filter(counted) * weights):sum() / weights:sum()
+    result = (values:filter(counted) * weights:reshape(values:ndim() > 1 and { -1, 1 } or -1)):sum(
+      0
+    ) / weights:sum()
   end
-  return result == result and result or undefined("no query that counts has a score")
+  return ops.any(ops.isnan(result)) == 0 and result or undefined("no query that counts has a score")
 end
 
 ---The mean of the queries' scores.
----@type fun(self: lumet.Metric, score: lumet.QueryScore): number
+---@type fun(self: lumet.Metric, score: lumet.QueryScore): any
 queries.mean = core.public("mean", mean)
 
 return queries

@@ -118,6 +118,47 @@ function agreement.information(cells)
   return math.max(0, math.min(mutual, of_classes, of_clusters)), of_classes, of_clusters
 end
 
+---Pearson's chi-squared statistic, divided by the number of samples.
+---@param cells lumet.Contingency
+---@param with_yates? boolean Whether a 2 by 2 table's counts move half a sample towards chance.
+---@return number
+function agreement.phi_squared(cells, with_yates)
+  local rows, columns = #cells.class_sizes, #cells.cluster_sizes
+  if rows == 1 or columns == 1 then
+    return 0
+  end
+  local expected = (cells.class_sizes / cells.total):take(cells.class)
+    * (cells.cluster_sizes / cells.total):take(cells.cluster)
+  local gaps = cells.count / cells.total - expected
+  local of_empty_cells = #gaps < rows * columns and math.max(0, 1 - expected:sum()) or 0
+  local phi_squared = (gaps ^ 2 / expected):sum() + of_empty_cells
+  if with_yates and rows == 2 and columns == 2 then -- all four gaps have one size
+    return phi_squared * math.max(0, 1 - 0.5 / cells.total / math.abs(gaps[0])) ^ 2
+  end
+  return phi_squared
+end
+
+---The root of `phi_squared` over a mean of the table's two degrees of freedom.
+---@param cells lumet.Contingency
+---@param bias_correction boolean
+---@param mean fun(a: number, b: number): number
+---@return number
+function agreement.association(cells, bias_correction, mean)
+  local phi_squared = agreement.phi_squared(cells, bias_correction)
+  local rows, columns = #cells.class_sizes - 1, #cells.cluster_sizes - 1
+  if rows == 0 or columns == 0 then
+    return lumet.undefined("y_true or y_pred has only one category")
+  elseif bias_correction then
+    local others = cells.total - 1
+    if math.max(rows, columns) >= others then
+      return lumet.undefined("each sample has a category of its own; try bias_correction=false")
+    end
+    phi_squared = math.max(0, phi_squared - rows * columns / others)
+    rows, columns = rows - rows ^ 2 / others, columns - columns ^ 2 / others
+  end
+  return math.min(1, math.sqrt(phi_squared / mean(rows, columns)))
+end
+
 ---The ways to make one entropy of two, by name.
 ---@type table<string, fun(a: number, b: number): number>
 agreement.averages = {

@@ -1,6 +1,6 @@
 /* Shortest augmenting paths, as in Jonker and Volgenant's method. Each column has a price, such
  * that every assigned row has the column that costs it least. Rows join one at a time. */
-#include "kernels/plain/assignment.h"
+#include "kernels/numerical/assignment.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The lower envelope of parabolas, after Felzenszwalb and Huttenlocher. It takes linear time. */
-#include "kernels/plain/distance_transform.h"
+#include "kernels/numerical/distance_transform.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "kernels/plain/factorise.h"
+#include "kernels/numerical/factorise.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,0 +1,42 @@
+---Cramér's V: how strongly two categorical variables are associated, from 0 to 1.
+---
+---Formula: `sqrt(chi2 / n / min(rows - 1, columns - 1))` of their contingency table.
+---Inputs: y_true and y_pred are labels, which may be any whole numbers; or y_pred has a score for
+---each category. Weights are taken, but with the correction they must be whole numbers.
+---Options:
+---  bias_correction: take away what chance gives in a sample of this size, after Bergsma; and for
+---    a 2 by 2 table, apply Yates's correction first.
+---Elsewhere:
+---  torchmetrics CramersV
+---  scipy association: cramers_v(bias_correction=false)
+---Differences: Yates's correction stops at the expected count, as in SciPy; torchmetrics goes past it.
+local lumet = require("lumet")
+
+local clustering = lumet.clustering
+
+local CramersV = lumet.metric({
+  inputs = { y_true = "labels", y_pred = "labels" },
+  options = { bias_correction = true },
+  better = "higher",
+})
+
+function CramersV:reset()
+  self.labels = clustering.Groups()
+end
+
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param weight lumet.Tensor?
+function CramersV:update(y_true, y_pred, weight)
+  clustering.expect_counts(self.options.bias_correction and weight or nil)
+  clustering.add_labels(self.labels, y_true, y_pred, weight)
+end
+
+---@return number
+function CramersV:result()
+  return clustering.score(self.labels, function(cells)
+    return clustering.association(cells, self.options.bias_correction, clustering.averages.min)
+  end)
+end
+
+return CramersV
