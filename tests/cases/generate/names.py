@@ -33,7 +33,6 @@ TORCHMETRICS_PARTS = {
     "text.(bert|infolm).": "it needs a neural model",
     "audio.(pesq|srmr|stoi).": "it needs an outside codec or filter bank",
     "video.": "it needs an outside codec or filter bank",
-    "detection.[cdg]?iou.": "not written; box_iou_loss scores boxes that are already paired",
     "text.eed.": "not written: its alignment with jumps has no primitive",
 }
 
