@@ -114,6 +114,13 @@ describe("a fairness metric", function()
     refused("pos_label", "demographic_parity", truth, guess, nil, groups)
   end)
 
+  if rawget(math, "maxinteger") then -- LuaJIT has no such numbers
+    it("keeps apart ids that float64 cannot", function()
+      local ids = { group = lumet.tensor({ math.maxinteger, math.maxinteger - 1 }, "int64") }
+      assert_scores({ difference = 1, ratio = 0 }, "demographic_parity", nil, { 0, 1 }, nil, ids)
+    end)
+  end
+
   it("names a group that lacks a label", function()
     local result, warning = scoring.score(
       "equalized_odds",
