@@ -1,11 +1,10 @@
 """Cases for box_iou, from torchmetrics, which needs torchvision for them."""
 
-import json
 from typing import Any
 
 import numpy as np
 import torch
-from common import GENERATED, SINGLE_PRECISION
+from common import SINGLE_PRECISION, Cases
 from torchmetrics import detection
 
 # The true and the detected boxes in each image.
@@ -30,24 +29,24 @@ def as_tensors(given: dict[str, Any]) -> dict[str, torch.Tensor]:
     return {"boxes": boxes, "labels": torch.tensor(given["labels"], dtype=torch.int64)}
 
 
-def main() -> None:
-    rng, lines = np.random.default_rng(1), []
-    for number, (options, oracle) in enumerate(ORACLES.items(), 1):
-        rows = [{"y_true": record(rng, a), "y_pred": record(rng, b)} for a, b in COUNTS]
-        (value,) = oracle(
-            *([as_tensors(row[side]) for row in rows] for side in ("y_pred", "y_true"))
-        ).values()
-        case = {
-            "id": f"box_overlaps-box_iou-{number}",
-            "metric": f"box_iou({options})",
-            "oracle": f"torchmetrics {type(oracle).__name__}",
-            "tolerance": SINGLE_PRECISION,
-            "expect": value.item(),
-            "rows": rows,
-        }
-        lines.append(json.dumps(case, separators=(",", ":")) + "\n")
-    (GENERATED / "box_overlaps.jsonl").write_text("".join(lines))
+def generate(cases: Cases, rng: np.random.Generator) -> None:
+    for options, oracle in ORACLES.items():
+        y_true, y_pred = (
+            [record(rng, count) for count in side] for side in zip(*COUNTS, strict=True)
+        )
+        (value,) = oracle(list(map(as_tensors, y_pred)), list(map(as_tensors, y_true))).values()
+        source = f"torchmetrics {type(oracle).__name__}"
+        cases.add_rows(
+            f"box_iou({options})",
+            source,
+            value,
+            tolerance=SINGLE_PRECISION,
+            y_true=y_true,
+            y_pred=y_pred,
+        )
 
 
 if __name__ == "__main__":
-    main()
+    generated = Cases("box_overlaps")
+    generate(generated, np.random.default_rng(1))
+    generated.write()

@@ -74,7 +74,15 @@ class Cases:
         given = {key: value for key, value in case.items() if value is not None}
         self.lines.append(json.dumps(given, separators=(",", ":"), allow_nan=False) + "\n")
 
-    def add_rows(self, metric: str, oracle: str, expect: Any, **columns: list[Any]) -> None:
+    def add_rows(
+        self,
+        metric: str,
+        oracle: str,
+        expect: Any,
+        *,
+        tolerance: float = EXACT,
+        **columns: list[Any],
+    ) -> None:
         """Adds a case whose inputs are text, lists or records."""
         name = metric.partition("(")[0]
         self.uses[name] += 1
@@ -82,7 +90,7 @@ class Cases:
             "id": f"{self.field}-{name}-{self.uses[name]}",
             "metric": metric,
             "oracle": oracle,
-            "tolerance": EXACT,
+            "tolerance": tolerance,
             "expect": plain(expect),
             "rows": [
                 dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
