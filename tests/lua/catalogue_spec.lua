@@ -10,6 +10,7 @@ local support = require("tests.lua.support")
 
 local LIBRARIES = " sklearn keras.metrics keras.losses torch torchmetrics scipy skimage "
   .. "fairlearn monai properscoring torchvision "
+  .. "jiwer pycocotools rouge-score sacrebleu seqeval utilsforecast "
 local FEWEST_ROWS = 6 -- enough for the laws of `lumet check`
 
 describe("a header", function()
@@ -112,8 +113,8 @@ describe("the catalogue", function()
   it("has a reference case of some size for each", function()
     local is_covered = {}
     for _, case in ipairs(cases.all()) do
-      local _, input = next(case.inputs)
-      if case.metric and not case.error and #input.values >= FEWEST_ROWS then
+      local rows = case.rows or select(2, next(case.inputs)).values
+      if case.metric and not case.error and #rows >= FEWEST_ROWS then
         is_covered[cases.stock_name(case)] = true
       end
     end

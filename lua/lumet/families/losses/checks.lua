@@ -79,8 +79,8 @@ function checks.input(input, name, like, stretches)
   return given:ndim() == 0 and not stretches and given:reshape(wanted) or core.line_up(given, like)
 end
 
----@param y_true lumet.Tensor?
----@param y_pred lumet.Tensor?
+---@param y_true any A column of any kind, or nil.
+---@param y_pred any
 function checks.expect_both(y_true, y_pred)
   if not (y_true and y_pred) then
     core.expect_same_shape(y_true, y_pred)
