@@ -155,7 +155,7 @@ int lm_push_element(lm_call *call, lm_tensor *tensor, int64_t position) {
 
 int lm_push_result(lm_call *call, lm_tensor *tensor) {
     lm_check(call, tensor);
-    if (tensor->view.rank > 0 || call->given_scalar_tensor ||
+    if (tensor->view.rank > 0 || call->given_scalar_tensor || call->binding->keeps_scalars ||
         (call->binding->in_loss && lm_is_tracked(call->context, tensor)))
         return lm_push_tensor(call, tensor);
     return lm_push_element(call, tensor, 0);

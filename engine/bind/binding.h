@@ -43,6 +43,7 @@ typedef struct lm_binding {
     int helpers[LM_HELPER_COUNT];   /* registry references */
     size_t collect_at;              /* see lm_end_call */
     bool in_loss;                   /* whether a tracked value with no axes stays a tensor */
+    bool keeps_scalars;             /* whether any such value does */
     bool hears_reading;             /* whether any batch may have a listener */
     bool is_eager;  /* whether no work waits for the batch's end, so that a fault finds its hook */
     bool has_lists; /* whether any have been made, so that operations must look for them */
@@ -53,6 +54,7 @@ typedef struct lm_binding {
     lm_modes *host_modes; /* see modes.c; NULL while they are in force */
     char *explained;      /* the text of the context's `explanation` */
     size_t explained_length;
+    uint64_t rewrites_off_before; /* the context's, while it is lowering */
     uint64_t random_state;
     void (*on_message)(void *user, int is_warning, const char *text);
     void *user;
@@ -88,7 +90,7 @@ extern const lm_function lm_constructor_functions[], lm_inspecting_functions[],
     lm_message_functions[], lm_file_functions[], lm_update_functions[], lm_gradient_functions[],
     lm_saving_functions[], lm_limit_functions[], lm_wrapping_functions[], lm_debugging_functions[],
     lm_reading_functions[], lm_text_functions[], lm_scale_functions[], lm_key_functions[],
-    lm_random_functions[], lm_column_functions[];
+    lm_random_functions[], lm_column_functions[], lm_lowering_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);
@@ -180,6 +182,9 @@ int lm_push_element(lm_call *call, lm_tensor *tensor, int64_t position);
 /* columns.c. The bytes of the texts at `index`, whose offsets come next. */
 struct lm_offsets;
 const char *lm_texts_argument(lm_call *call, int index, struct lm_offsets *offsets);
+
+/* lowering.c. Pushes them as a list. */
+void lm_push_lengths(lua_State *L, int count, const int64_t *lengths);
 
 /* tables.c */
 lm_tensor *lm_tensor_of_table(lm_call *call, int index, const lumet_dtype *dtype);

@@ -36,13 +36,7 @@ typedef struct bound_function {
     lm_function function;
 } bound_function;
 
-static int enter(lua_State *L) {
-    const bound_function *bound = lua_touserdata(L, lua_upvalueindex(1));
-    if (!bound->binding->host_modes && !lm_numbers_are_standard()) {
-        lua_pushvalue(L, lua_upvalueindex(1));
-        lua_pushcclosure(L, enter, 1);
-        return lm_call_in_standard_modes(L, bound->binding);
-    }
+LM_INLINE int run_body(lua_State *L, const bound_function *bound) {
     lm_call call = lm_begin_call(L, bound->binding, bound->function.name);
     call.variant = bound->function.variant;
     if (call.context->site)
@@ -56,6 +50,39 @@ static int enter(lua_State *L) {
     }
     lm_end_call(&call);
     return results;
+}
+
+static int enter_original(lua_State *L) {
+    return run_body(L, lua_touserdata(L, lua_upvalueindex(1)));
+}
+
+/* While a script is lowered, notes.stand_ins may have a function of the same name. That is called
+ * with the original, and then the arguments. */
+static int enter_stand_in(lua_State *L, const bound_function *bound) {
+    lua_rawgeti(L, LUA_REGISTRYINDEX, bound->binding->helpers[LM_NOTES]);
+    lua_getfield(L, -1, "stand_ins");
+    lua_getfield(L, -1, bound->function.name);
+    if (lua_isnil(L, -1)) {
+        lua_pop(L, 3);
+        return enter_original(L);
+    }
+    lua_insert(L, 1);
+    lua_pop(L, 2);
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_pushcclosure(L, enter_original, 1);
+    lua_insert(L, 2);
+    lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+    return lua_gettop(L);
+}
+
+static int enter(lua_State *L) {
+    const bound_function *bound = lua_touserdata(L, lua_upvalueindex(1));
+    if (!bound->binding->host_modes && !lm_numbers_are_standard()) {
+        lua_pushvalue(L, lua_upvalueindex(1));
+        lua_pushcclosure(L, enter, 1);
+        return lm_call_in_standard_modes(L, bound->binding);
+    }
+    return bound->binding->context.lowering.is_on ? enter_stand_in(L, bound) : run_body(L, bound);
 }
 
 /* Adds functions to the table on top of the stack. */
@@ -168,6 +195,7 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_gradient_functions);
     add_functions(L, binding, lm_reading_functions);
     add_functions(L, binding, lm_scale_functions);
+    add_functions(L, binding, lm_lowering_functions);
     add_functions(L, binding, lm_saving_functions);
     add_functions(L, binding, lm_limit_functions);
     add_functions(L, binding, lm_mode_functions);

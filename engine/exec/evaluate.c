@@ -78,6 +78,10 @@ bool lm_evaluate(lm_context *context, const lm_request *requests, size_t count) 
     for (size_t i = 0; i < count; i++) {
         if (!requests[i].tensor || !lm_readable(context, requests[i].tensor))
             return false;
+        if (requests[i].tensor->is_symbolic) {
+            context->lowering.has_read = true;
+            return LM_FAIL(&context->error, LUMET_ESCRIPT, "it needs the batch's values");
+        }
         trivial &= is_trivial(&requests[i]);
     }
     if (!trivial && !plan_and_run(context, requests, count))

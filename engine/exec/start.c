@@ -48,13 +48,35 @@ static bool is_step_sized(const lm_tensor *node) {
     return fits;
 }
 
+/* A host will replay the node, so it keeps its recipe. A constant can still be computed if it is
+ * read, unless that would be a great deal of work. */
+static bool leave_for_host(lm_context *context, lm_tensor *node) {
+    enum { LARGEST_CONSTANT = 1 << 22, MOST_NODES = 100000 };
+    node->depth = 1;
+    for (int i = 0; i < lm_ops[node->recipe.op].arity; i++)
+        node->depth = (uint8_t)lm_max(node->depth, lm_min(node->recipe.inputs[i]->depth + 1, 255));
+    node->is_symbolic |= node->count > LARGEST_CONSTANT || node->depth >= MAX_DEPTH;
+    return !context->lowering.is_on || ++context->lowering.nodes <= MOST_NODES ||
+           LM_FAIL(&context->error, LUMET_ESCRIPT, "it takes more than %d operations", MOST_NODES);
+}
+
+static bool is_of_plain_numbers(const lm_tensor *node) {
+    bool all = node->view.rank == 0;
+    for (int i = 0; i < lm_ops[node->recipe.op].arity; i++)
+        all &= node->recipe.inputs[i]->view.data != NULL;
+    return all;
+}
+
 bool lm_start_node(lm_context *context, lm_tensor *node) {
     const lm_recipe *recipe = &node->recipe;
     if (node->count == 0) {
         node->view.data = &node->cell;
+        node->is_symbolic = false;
         lm_node_computed(context, node);
         return true;
     }
+    if (node->is_symbolic || (context->lowering.is_on && !is_of_plain_numbers(node)))
+        return leave_for_host(context, node);
     if (lm_adds_in_place(recipe->op) && !compute_few_terms(context, node))
         return false;
     bool tiny = node->count <= most_computed_at_once(context, recipe->op);

@@ -28,6 +28,13 @@ typedef struct lm_listener {
     uint64_t constants; /* a hash of the numbers given to operations since the first was read */
 } lm_listener;
 
+/* A script that is being run on placeholders, for its graph; see bind/tensors/lowering.c. */
+typedef struct lm_lowering {
+    bool is_on;
+    bool has_read; /* whether a value that it cannot have was asked for */
+    int64_t nodes; /* made so far */
+} lm_lowering;
+
 /* One update in progress. A hook may update another metric, so they nest. */
 typedef struct lm_batch {
     uint64_t id;
@@ -57,6 +64,8 @@ typedef struct lm_context {
     bool (*start)(struct lm_context *context, lm_tensor *node);
     bool is_stepping; /* whether a recurrence is running, whose small nodes are computed at once */
     uint64_t rewrites_off; /* a bit for each lm_rewrite */
+
+    lm_lowering lowering;
 
     uint64_t serial; /* the source of ids and marks */
     lm_tensor_list temporaries;

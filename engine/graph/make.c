@@ -53,13 +53,17 @@ lm_tensor *lm_make(lm_context *context, const lm_recipe *recipe, lumet_dtype dty
     if (!node)
         return NULL;
     node->recipe = *recipe;
-    for (int i = 0; i < op->arity; i++)
+    for (int i = 0; i < op->arity; i++) {
         node->is_borrowed |= lm_retain(recipe->inputs[i])->is_borrowed;
+        node->is_symbolic |= recipe->inputs[i]->is_symbolic;
+    }
     memcpy(node->input_ids, ids, sizeof ids);
     node->tape = tape;
     node->site = context->site;
     node->recent_slot = slot;
-    return context->start(context, node) ? context->recent[slot] = node : NULL;
+    if (!context->start(context, node))
+        return NULL;
+    return context->lowering.is_on ? node : (context->recent[slot] = node);
 }
 
 /* Scripts use the same few numbers in every batch, so the latest ones are kept. */

@@ -166,7 +166,8 @@ lm_tensor *lm_find_extreme(lm_context *context, lm_op op, lm_tensor *x, int axis
         return refuse_empty(context, x);
     const lumet_dtype lane = lm_lane(lm_held_as(x));
     const bool ready = x->view.data && x->view.dtype == lane && lm_is_dense(&x->view);
-    if (!ready && lm_product(x->dims, axis, x->view.rank) > LM_WIDEST_ROW)
+    if (!ready && !context->lowering.is_on &&
+        lm_product(x->dims, axis, x->view.rank) > LM_WIDEST_ROW)
         return find_extreme_streaming(context, op, x, axis, keepdims);
     lm_recipe recipe = lm_recipe_along(op, x, axis, lane, LUMET_INT64);
     recipe.parameters.along.length = 1;

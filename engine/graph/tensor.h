@@ -47,6 +47,7 @@ struct lm_tensor {
     uint8_t runs;     /* how often it has been computed and thrown away */
     bool weak;        /* a plain number, which takes the other operand's precision */
     bool is_borrowed; /* made from a buffer that is borrowed from a host */
+    bool is_symbolic; /* made from a placeholder, so that it can never have a value */
     int64_t dims[];   /* the shape, then the strides */
 };
 

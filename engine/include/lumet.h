@@ -306,6 +306,32 @@ LUMET_API lumet_status lumet_pullback_apply(lumet_pullback *pullback, const lume
 /* Takes NULL. Closing the engine also frees its pullbacks. */
 LUMET_API void lumet_pullback_free(lumet_pullback *pullback);
 
+/* Which program is wanted. Zero is the default of every field. */
+typedef struct lumet_lowering {
+    size_t size; /* sizeof(lumet_lowering) */
+    /* NULL for a metric's update. For a loss, "mean", "sum", "scaled_mean" or "none". */
+    const char *reduction;
+    int order;                /* 0 for a loss's value; each order is the pullback of the last */
+    const char *const *names; /* the inputs to differentiate by */
+    size_t name_count;
+    const char *const *ids; /* inputs of floats, in which ids too great to be exact are refused */
+    size_t id_count;
+    int is_wide; /* whether the program may use float64 */
+} lumet_lowering;
+
+/* Runs `update` on placeholders, and gives its program as JSON, for a host to replay on a device;
+ * docs/lowering.md has the format. The inputs need no data. A length of -1, -2 and so on stands for
+ * any length, the same wherever that number is. If the script does not lower, the JSON gives the
+ * reason. The state is not touched. The metric owns the text, in place of its last result. */
+LUMET_API lumet_status lumet_metric_lower(lumet_metric *metric, const lumet_input *inputs,
+                                          size_t count, const lumet_lowering *lowering,
+                                          const char **program);
+
+/* Adds the totals that such a program has kept to the metric's state. `layout` is the program's.
+ * Totals that do not fit it, or the metric, are LUMET_EUSAGE. */
+LUMET_API lumet_status lumet_metric_absorb(lumet_metric *metric, const char *layout,
+                                           const double *totals, size_t count);
+
 #ifdef __cplusplus
 }
 #endif

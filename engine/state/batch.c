@@ -84,6 +84,8 @@ bool lm_batch_defer(lm_context *context, lm_deferred deferred) {
     /* A loop that adds a million numbers should not queue a million deferred updates. */
     enum { MOST_DEFERRED = 4096 };
     bool readable = deferred.needs[0];
+    if (context->lowering.is_on)
+        readable = LM_FAIL(&context->error, LUMET_ESCRIPT, "it keeps values from the batch");
     for (size_t i = 0; i < LM_LENGTH(deferred.needs); i++)
         readable &= !lm_retain(deferred.needs[i]) || lm_readable(context, deferred.needs[i]);
     for (size_t i = 0; i < LM_LENGTH(deferred.holds); i++)

@@ -67,6 +67,12 @@ function lumet.warn(message)
   core.warn(core.place() .. tostring(message))
 end
 
+---Whether `update` is running on placeholders, whose values it cannot read, to be replayed on a device.
+---@return boolean
+function lumet.is_lowering()
+  return require("lumet.runtime.notes").stand_ins ~= nil
+end
+
 ---Opens a prompt inside a hook, with its locals and the batch. With no terminal, it only warns.
 ---@type fun()
 lumet.breakpoint = core.public("breakpoint", function()

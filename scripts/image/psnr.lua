@@ -41,7 +41,7 @@ function Psnr:update(y_true, y_pred, weight)
   end
   local mse, peak = squares:reshape(#squares, -1):mean(1), self.options.max_value
   -- This overflows where the squares begin to lose digits, and the mean then takes them again.
-  local alarm = squares:dtype() == "float32" and 2 ^ 904 or 1
+  local alarm = squares:dtype() == "float32" and not lumet.is_lowering() and 2 ^ 904 or 1
   self.mean:add(decibels(alarm / mse * (peak / alarm) * peak), weight)
 end
 

@@ -177,6 +177,24 @@ static void each_fault_has_its_status(void **state) {
     assert_string_equal(self->heard, "0 in\t1");
 }
 
+static void a_program_is_exported_and_its_totals_come_back(void **state) {
+    lumet_metric *mse = load(state, "mse");
+    const lumet_view column = {NULL, LUMET_FLOAT32, 1, (int64_t[]){-1}};
+    const lumet_input inputs[] = {{"y_true", column}, {"y_pred", column}};
+    lumet_lowering lowering = {sizeof lowering};
+    const char *program, *layout = "Rows() rows; Mean() 1.mean";
+    assert_ok(lumet_metric_lower(mse, inputs, 2, &lowering, &program));
+    assert_non_null(strstr(program, "[\"square\","));
+    assert_non_null(strstr(program, layout));
+    const double totals[10] = {[4] = 2, 5, 2}; /* two rows, whose squares add up to 5 */
+    assert_int_equal(lumet_metric_absorb(mse, layout, totals, 9), LUMET_EUSAGE);
+    assert_ok(lumet_metric_absorb(mse, layout, totals, 10));
+    assert_near(result_of(mse), 2.5);
+    lowering.reduction = "median";
+    assert_int_equal(lumet_metric_lower(mse, inputs, 2, &lowering, &program), LUMET_EUSAGE);
+    assert_null(program);
+}
+
 static void a_shorter_config_has_defaults_after_its_end(void **state UNUSED) {
     const lumet_config config = {offsetof(lumet_config, time_limit), .threads = 3,
                                  .time_limit = -1};
@@ -199,6 +217,7 @@ int main(void) {
         HOSTED(state_is_copied_merged_and_saved),
         HOSTED(an_edited_script_takes_over),
         HOSTED(each_fault_has_its_status),
+        HOSTED(a_program_is_exported_and_its_totals_come_back),
         cmocka_unit_test(a_shorter_config_has_defaults_after_its_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -28,7 +28,9 @@ describe("the laws hold for", function()
   local timed = {}
   for _, name in ipairs(names) do
     local stock = name:match("^[%w_]+")
-    local settings = { skip = { (timed[stock] or not has_state(name)) and "growth" or nil } }
+    local skip = { (timed[stock] or not has_state(name)) and "growth" or nil }
+    skip[#skip + 1] = timed[stock] and "lowering" or nil
+    local settings = { skip = skip }
     timed[stock] = true
     settings.y_true, settings.y_pred, settings.weight, settings.extra = cases.batch(largest[name])
     it(name, function()

@@ -57,7 +57,7 @@ static lm_tensor *drop_spare_axis(lm_context *context, lm_tensor *x, const lm_te
 }
 
 static bool expect_sound_weights(lm_context *context, lm_tensor *weight) {
-    if (weight->view.dtype == LUMET_BOOL)
+    if (weight->view.dtype == LUMET_BOOL || weight->is_symbolic)
         return true;
     lm_tensor *sound =
         LM_MAP(context, logical_and, LM_MAP(context, ge, weight, lm_number(context, 0)),

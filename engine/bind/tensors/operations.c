@@ -235,7 +235,7 @@ static int take(lm_call *call) {
         lm_check(call, (x = lm_reshape(context, x, 1, &x->count)) != NULL);
     const int axis = lm_axis_argument(call, 3, x, 0);
     lm_tensor *positions = lm_check_positions(context, given, x->dims[axis], LM_POSITIONS);
-    if (!positions || positions->view.rank > 0)
+    if (!positions || positions->view.rank > 0 || positions->is_symbolic)
         return lm_push_result(call, lm_take(context, x, positions, axis));
     const int64_t position = (int64_t)lm_read_real(context, positions, 0);
     return lm_push_result(

@@ -40,6 +40,7 @@ bool lm_is_seen_within(lm_context *context, lm_tensor *x, lm_range range, bool n
         return true;
     const bool is_cheap =
         x->view.data && x->count <= MOST_LOOKED_AT && LM_IS_ON(context, quick_checks);
+    now &= !context->lowering.is_on || x->view.data;
     if (!(now || is_cheap) || !lm_compute(context, x) || !look(context, x, range))
         return false;
     if (range.whole && range.low == 0 && range.high >= 0 && range.high < UINT32_MAX)
@@ -75,6 +76,8 @@ lm_tensor *lm_check_positions(lm_context *context, lm_tensor *given, int64_t ext
     const int64_t lowest = kind == LM_POSITIONS ? -extent : 0;
     const lm_range range = {(double)lowest, (double)extent - 1, true};
     lm_tensor *x = lm_detach(context, given);
+    if (x && lm_is_left_to_host(context, x))
+        return x;
     if (!lm_compute(context, x))
         return NULL;
     if (lm_is_seen_within(context, x, range, true))
@@ -97,7 +100,8 @@ lm_tensor *lm_check_positions(lm_context *context, lm_tensor *given, int64_t ext
 
 static bool check_fits(lm_context *context, lm_tensor *x, lumet_dtype dtype) {
     const lumet_dtype from = x->view.dtype;
-    if (x->count == 0 || (!lm_is_float(from) && lm_common_dtype(from, dtype) == dtype))
+    if (x->count == 0 || lm_is_left_to_host(context, x) ||
+        (!lm_is_float(from) && lm_common_dtype(from, dtype) == dtype))
         return true;
     const lm_request ends[] = {{lm_reduce(context, LM_OP_MIN, x, lm_all_axes(x), false), NULL},
                                {lm_reduce(context, LM_OP_MAX, x, lm_all_axes(x), false), NULL}};
@@ -137,7 +141,8 @@ static bool rises_plainly(const lm_context *context, const lm_tensor *x) {
 }
 
 bool lm_check_ascending(lm_context *context, lm_tensor *x) {
-    if (x->ascends || x->recipe.op == LM_OP_SORT || x->view.rank != 1 || x->count < 2)
+    if (x->ascends || x->recipe.op == LM_OP_SORT || x->view.rank != 1 || x->count < 2 ||
+        lm_is_left_to_host(context, x))
         return true;
     if (!lm_compute(context, x))
         return false;

@@ -85,6 +85,7 @@ lm_tensor *lm_concat(lm_context *context, lm_tensor *const *parts, size_t count,
     bool as_nodes = !LM_IS_ON(context, direct_copies) && dtype == lm_real_dtype(dtype);
     for (size_t i = 0; i < count; i++)
         as_nodes |= lm_is_float(dtype) && lm_is_tracked(context, parts[i]);
+    as_nodes |= context->lowering.is_on;
     lm_shape shape;
     if (!joined_shape(context, parts, count, axis, &shape))
         return NULL;
@@ -92,7 +93,10 @@ lm_tensor *lm_concat(lm_context *context, lm_tensor *const *parts, size_t count,
         lm_tensor *whole = lm_node_new(context, dtype, shape.rank, shape.sizes);
         return whole ? copy_parts(context, parts, count, axis, whole) : NULL;
     }
-    lm_tensor *whole = lm_full(context, lm_real_dtype(dtype), shape.rank, shape.sizes, 0);
+    const lumet_dtype joined_as = context->lowering.is_on ? dtype : lm_real_dtype(dtype);
+    lm_tensor *whole = lm_full(context, joined_as, shape.rank, shape.sizes, 0);
+    if (whole && whole->count > 0 && joined_as != lm_real_dtype(dtype))
+        whole->is_symbolic = true; /* only a host can add parts in such a dtype */
     int64_t start = 0;
     for (size_t i = 0; i < count; start += parts[i++]->dims[axis])
         whole = lm_add_part(context, whole, parts[i], axis, start);

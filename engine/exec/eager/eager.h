@@ -5,6 +5,11 @@
 
 #include "exec/evaluate.h"
 
+/* Whether a host will compute it. lua/lumet/lowering/stand_ins.lua has then arranged its checks. */
+static inline bool lm_is_left_to_host(const lm_context *context, const lm_tensor *x) {
+    return context->lowering.is_on && !x->view.data;
+}
+
 /* checks.c. The one check of values. It gives true if a look shows that all lie in the range.
  * Otherwise lm_within has the answer for each, which is fused with other work on them. A large or
  * uncomputed tensor is looked at only if the answer is wanted `now`. */

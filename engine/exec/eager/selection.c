@@ -51,7 +51,8 @@ lm_tensor *lm_segment_sum(lm_context *context, lm_tensor *values, lm_tensor *ids
     ids = rows ? lm_check_positions(context, ids, segments < 0 ? LM_MOST_SEGMENTS : segments,
                                     LM_CLASS_IDS)
                : NULL;
-    if (!(ids = lm_dense(context, ids, LUMET_INT64)))
+    const bool is_left = ids && segments >= 0 && lm_is_left_to_host(context, ids);
+    if (!is_left && !(ids = lm_dense(context, ids, LUMET_INT64)))
         return NULL;
     lm_shape shape = lm_shape_of(&rows->view);
     shape.sizes[0] = lm_max(segments, 0);

@@ -252,7 +252,7 @@ end
 ---@param lists table<string, string[]?> Names of laws, by the reason to give.
 ---@return table<string, string|false>
 local function laws_to_skip(lists)
-  local skipped, names = {}, {}
+  local skipped, names = { lowering = false }, {} ---@type table<string, string|false>, string[]
   for i, law in ipairs(laws) do
     skipped[law.name], names[i] = false, law.name
   end
@@ -334,6 +334,8 @@ local function examine(instance, settings)
       or law.name == "reset" and verdict == "failed" and not instance.origin.load
     findings[i] = { law = law.name, claim = law.claim, verdict = verdict, detail = detail }
   end
+  findings.remark = not skipped.lowering and require("lumet.check.lowers")(subject.new(), rows)
+    or nil
   return ("%s, on %d rows of %s"):format(instance.name, rows.count, kind), findings
 end
 

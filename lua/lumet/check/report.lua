@@ -60,7 +60,7 @@ function report.describe(law, rows, breach)
 end
 
 ---@param title string
----@param findings lumet.Finding[]
+---@param findings { [integer]: lumet.Finding, remark: string? } The remark is moved into the text.
 ---@return string
 function report.text(title, findings)
   local lines, counts = { title }, { passed = 0, failed = 0, skipped = 0 }
@@ -79,6 +79,7 @@ function report.text(title, findings)
       )
     end
   end
+  lines[#lines + 1], findings.remark = findings.remark, nil
   lines[#lines + 1] = ("%d passed, %d failed, %d skipped"):format(
     counts.passed,
     counts.failed,

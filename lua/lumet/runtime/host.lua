@@ -182,6 +182,20 @@ function host.check(metric, y_true, y_pred, weight, extra)
   return findings
 end
 
+---@param metric lumet.Collection
+---@param request lumet.LoweringRequest
+---@return string
+function host.lower(metric, request)
+  return require("lumet.lowering.init").json(metric, request)
+end
+
+---@param metric lumet.Collection
+---@param layout string
+---@param totals lumet.Tensor
+function host.absorb(metric, layout, totals)
+  require("lumet.lowering.totals").absorb(metric, layout, totals)
+end
+
 ---@param metric lumet.Collection|lumet.Evaluation
 ---@param name string
 ---@return boolean

@@ -4,6 +4,7 @@ local core = require("lumet.core")
 ---@class lumet.Notes
 ---@field read_at string? See `core.listen`.
 ---@field wants_hessian boolean? Whether the loss that is running will be differentiated twice.
+---@field stand_ins table<string, function>? While a script is lowered; see `core.lower`.
 ---@field sites string[]? See `core.trace`.
 local notes = {}
 

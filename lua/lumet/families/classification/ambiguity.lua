@@ -1,9 +1,10 @@
 ---Inputs that have two readings. Most can only be told apart from all the values, so each batch
 ---leaves evidence, and `result` refuses if that does not settle it.
 local core = require("lumet.core")
+local notes = require("lumet.runtime.notes")
 local options_of = require("lumet.runtime.scripts.options")
 
-local within = core.within
+local ops, within = core.methods, core.within
 
 -- What integers of one shape on both sides can be. The evidence is the greatest for any batch.
 local ONE_HOT, ZEROS_AND_ONES, CLASS_IDS = 1, 2, 3
@@ -81,6 +82,25 @@ local function kind_of_integers(y_true, y_pred, axes, ignored)
   return y_true:ndim() == 2 and ZEROS_AND_ONES or CLASS_IDS
 end
 
+---The same for each row, with no reading of values.
+---@param y_true lumet.Tensor
+---@param y_pred lumet.Tensor
+---@param axes integer[]
+---@param ignored integer?
+---@return lumet.Tensor
+local function kinds_by_row(y_true, y_pred, axes, ignored)
+  local is_id = y_true:gt(1):logical_or(y_pred:gt(1))
+  is_id = ignored and ignored < 0 and is_id:logical_or(y_true:eq(ignored)) or is_id
+  local kinds = core.full(#y_true, y_true:ndim() == 2 and ZEROS_AND_ONES or CLASS_IDS)
+  for _, axis in ipairs(axes) do
+    local is_one_hot = y_true:sum(axis):eq(1):logical_and(y_pred:sum(axis):eq(1))
+    kinds = y_true:size(axis) > 1
+        and ops.where(is_one_hot:reshape(#y_true, -1):all(1), ONE_HOT, kinds)
+      or kinds
+  end
+  return ops.where(is_id:reshape(#y_true, -1):any(1), CLASS_IDS, kinds)
+end
+
 ---Whether integers of one shape, with several axes, are to be read as one-hot rows.
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
@@ -90,16 +110,22 @@ end
 function ambiguity.are_one_hot(y_true, y_pred, weight, options)
   local instance, rank, axis = options_of.owners[options], y_true:ndim(), options.axis
   local labels = instance and instance.labels or {}
-  local before = greatest(labels, "integers")
+  local is_lowering = notes.stand_ins and options.task == "auto"
+  local before = is_lowering and 0 or greatest(labels, "integers")
   if before == CLASS_IDS or shape_of(y_true) ~= shape_of(y_pred) or y_true:size() == #y_true then
     return false
   elseif axis <= -rank or axis == 0 or axis >= rank then
     return false
-  elseif weight and weight:ndim() == 1 then
-    y_true, y_pred = y_true:filter(weight), y_pred:filter(weight)
   end
   local is_unsaid = options.task == "auto" and not options_of.is_given(options, "axis")
   local axes = is_unsaid and rank > 2 and { axis, 1 } or { axis }
+  local by_row = weight and weight:ndim() == 1 and weight or nil
+  if is_lowering then
+    note(labels, "integers", kinds_by_row(y_true, y_pred, axes, options.ignore_index), by_row)
+    return false
+  elseif by_row then
+    y_true, y_pred = y_true:filter(by_row), y_pred:filter(by_row)
+  end
   -- One sample usually shows that they are class ids.
   local kind =
     kind_of_integers(y_true:slice(0, 0, 1), y_pred:slice(0, 0, 1), axes, options.ignore_index)
@@ -122,6 +148,9 @@ function ambiguity.note_ids(labels, predicted, counted, options)
   local known = instance and instance.labels
   if not known or known.numbering or options.average == "binary" then
     return
+  elseif notes.stand_ins then -- a device cannot tell what is known already
+    note(known, "label", labels, counted)
+    return note(known, "prediction", predicted, counted)
   end
   local reach = greatest(known, "label")
   if reach < MANY_CLASSES - 1 and not counted and labels:size() > SAMPLE then -- to spare the rest

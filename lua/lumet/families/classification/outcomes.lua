@@ -3,6 +3,7 @@
 local accumulators = require("lumet.state.accumulators")
 local core = require("lumet.core")
 local makers = require("lumet.tensor.constructors")
+local notes = require("lumet.runtime.notes")
 local options_of = require("lumet.runtime.scripts.options")
 local reading = require("lumet.families.classification.reading")
 local scales = require("lumet.tensor.scales")
@@ -161,7 +162,9 @@ end
 ---@param ids lumet.Tensor
 ---@return boolean
 local function has_large_id(ids)
-  return core.within(ids, 0, GREATEST_DENSE_ID) ~= true and ids:gt(GREATEST_DENSE_ID):any() == 1
+  return not notes.stand_ins
+    and core.within(ids, 0, GREATEST_DENSE_ID) ~= true
+    and ids:gt(GREATEST_DENSE_ID):any() == 1
 end
 
 ---@param self lumet.Metric

@@ -61,17 +61,25 @@ local function covers_nan(weight, x)
   return ops.isnan(x):any(spanned, true):reshape({ weight:shape() })
 end
 
----The weights with each 0 raised too little to change the loss. Those that hide a NaN stay 0.
+---A mask of the weights that are not 0, or that hide a NaN.
 ---@param batch lumet.Batch
 ---@return lumet.Tensor
-function batches.raised_weights(batch)
-  local weight = ops.detach(batch.weight):astype("float64")
+function batches.staying_weights(batch)
+  local weight = ops.detach(batch.weight)
   local stays = weight:logical_or(covers_nan(weight, batch.y_pred))
   for _, group in ipairs({ { batch.y_true }, batch.extra }) do
     for _, input in pairs(group) do
       stays = stays:logical_or(covers_nan(weight, input))
     end
   end
+  return stays
+end
+
+---The weights with each other 0 raised too little to change the loss.
+---@param batch lumet.Batch
+---@return lumet.Tensor
+function batches.raised_weights(batch)
+  local weight, stays = ops.detach(batch.weight):astype("float64"), batches.staying_weights(batch)
   local least = weight:any() == 1 and weight:filter(weight):min() or 1
   return ops.where(stays, weight, math.max(least * 2 ^ -60, 2 ^ -1074))
 end
