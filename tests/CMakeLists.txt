@@ -117,7 +117,7 @@ function(lumet_add_python_test name files environment backend)
 endfunction()
 if(LUMET_PYTHON AND LUMET_ENVIRONMENTS)
   foreach(file packaging lightning torch manual metric labels process boosters sklearn dask surface columns
-               transformers)
+               transformers torch_lowering)
     lumet_add_python_test(${file} ${file} python jax)
   endforeach()
   lumet_add_python_test(keras_on_jax keras* python jax)

@@ -1,4 +1,5 @@
-/* The methods of _native.Runner that differentiate. The package makes the arrays to be filled. */
+/* The methods of _native.Runner that differentiate, and that lower. The package makes the arrays to
+ * be filled. */
 #include "python/native.h"
 
 /* The Hessian is asked for under a name that no input can have. */
@@ -93,4 +94,58 @@ PyObject *lm_free_pullback(lm_runner *self, PyObject *handle) {
     lm_drop(self->engine, NULL, pullback);
     PyCapsule_SetName(handle, "freed");
     Py_RETURN_NONE;
+}
+
+/* Each is a name, a lumet_dtype, and the bytes of a shape. */
+static bool list_placeholders(PyObject *tuple, lm_inputs *batch) {
+    if (PyTuple_Size(tuple) > LM_MOST_INPUTS)
+        return PyErr_Format(lm_python.input_error, "give at most %d inputs", LM_MOST_INPUTS);
+    for (batch->count = 0; batch->count < (size_t)PyTuple_Size(tuple); batch->count++) {
+        int64_t *shape = batch->arrays[batch->count].shape;
+        const char *name, *lengths;
+        Py_ssize_t size;
+        int dtype;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, (Py_ssize_t)batch->count), "siy#", &name,
+                              &dtype, &lengths, &size))
+            return false;
+        if ((size_t)size > sizeof batch->arrays->shape)
+            return PyErr_Format(lm_python.input_error, "%s has more than %d axes", name,
+                                LUMET_MAX_RANK);
+        memcpy(shape, lengths, (size_t)size);
+        batch->inputs[batch->count] =
+            (lumet_input){name, {NULL, (lumet_dtype)dtype, (int)(size / 8), shape}};
+    }
+    return true;
+}
+
+/* _lower(inputs, reduction, order, names, ids, is_wide): the program, as JSON. */
+PyObject *lm_lower_script(lm_runner *self, PyObject *arguments) {
+    PyObject *given, *name_tuple, *id_tuple;
+    const char *names[LM_MOST_INPUTS], *ids[LM_MOST_INPUTS], *program;
+    lumet_lowering lowering = {sizeof lowering, .names = names, .ids = ids};
+    lm_inputs batch;
+    batch.count = 0;
+    if (!PyArg_ParseTuple(arguments, "O!ziO!O!p", &PyTuple_Type, &given, &lowering.reduction,
+                          &lowering.order, &PyTuple_Type, &name_tuple, &PyTuple_Type, &id_tuple,
+                          &lowering.is_wide) ||
+        !list_placeholders(given, &batch) || !list_names(name_tuple, names) ||
+        !list_names(id_tuple, ids) || !lm_enter(self, true))
+        return NULL;
+    lowering.name_count = (size_t)PyTuple_Size(name_tuple);
+    lowering.id_count = (size_t)PyTuple_Size(id_tuple);
+    const bool done = lm_succeeded(
+        self, lumet_metric_lower(self->metric, batch.inputs, batch.count, &lowering, &program));
+    return lm_leave(
+        self, done ? PyUnicode_DecodeUTF8(program, (Py_ssize_t)strlen(program), "replace") : NULL);
+}
+
+/* _absorb(layout, totals), with the totals as the bytes of float64. */
+PyObject *lm_absorb(lm_runner *self, PyObject *arguments) {
+    const char *layout, *totals;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(arguments, "sy#", &layout, &totals, &size) || !lm_enter(self, false))
+        return NULL;
+    const lumet_status status = lumet_metric_absorb(
+        self->metric, layout, (const double *)(const void *)totals, (size_t)size / sizeof(double));
+    return lm_leave(self, lm_succeeded(self, status) ? Py_NewRef(Py_None) : NULL);
 }

@@ -3,6 +3,7 @@
 #define LM_NATIVE_H
 
 #define Py_LIMITED_API 0x030b0000
+#define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #include "lumet.h"
@@ -89,5 +90,7 @@ PyObject *lm_derive(lm_runner *self, PyObject *arguments);
 PyObject *lm_forward(lm_runner *self, PyObject *arguments);
 PyObject *lm_pull_back(lm_runner *self, PyObject *arguments);
 PyObject *lm_free_pullback(lm_runner *self, PyObject *handle);
+PyObject *lm_lower_script(lm_runner *self, PyObject *arguments);
+PyObject *lm_absorb(lm_runner *self, PyObject *arguments);
 
 #endif

@@ -304,6 +304,8 @@ static PyMethodDef methods[] = {
     METHOD("_derive", lm_derive, METH_VARARGS, NULL),
     METHOD("_forward", lm_forward, METH_VARARGS, NULL),
     METHOD("_pull_back", lm_pull_back, METH_VARARGS, NULL),
+    METHOD("_lower", lm_lower_script, METH_VARARGS, NULL),
+    METHOD("_absorb", lm_absorb, METH_VARARGS, NULL),
     METHOD("_free_pullback", lm_free_pullback, METH_O, NULL),
     {NULL},
 };

@@ -121,9 +121,9 @@ def test_named_results_and_extra_inputs():
     assert history["shop_zeros"] == [(LABELS[:100] == 0).sum()] * 3
 
 
-def test_compiling_works_or_says_what_to_set():
+def test_compiling_on_the_host_works_or_says_what_to_set():
     model = linear()
-    metrics = [lumet.keras.Metric("mse")]
+    metrics = [lumet.keras.Metric("mse", lower=False)]
     model.compile("sgd", lumet.keras.Loss("mse"), metrics=metrics, jit_compile=BACKEND != "torch")
     if BACKEND == "tensorflow":
         with pytest.raises(Exception, match="jit_compile=False"):

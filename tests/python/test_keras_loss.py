@@ -116,8 +116,8 @@ def test_a_compiled_loss_gives_extra_inputs_and_weights_their_gradients():
 
 @pytest.mark.parametrize("step", [lambda function: function, compiled], ids=["eager", "compiled"])
 @pytest.mark.parametrize("reduction", ["sum_over_batch_size", None])
-def test_a_second_derivative_is_refused(reduction, step):
-    loss = lumet.keras.Loss("mse", reduction=reduction)
+def test_a_second_derivative_on_the_host_is_refused(reduction, step):
+    loss = lumet.keras.Loss("mse", reduction=reduction, lower=False)
 
     def penalty(scale):
         (slope,) = gradients(lambda x: ops.sum(loss(TRUE, x * x)), scale)

@@ -189,9 +189,9 @@ def test_a_row_of_weight_0_may_hold_nan():
     ],
     ids=["gradient penalty", "grad of grad"],
 )
-def test_a_second_derivative_raises(differentiate, reduction):
+def test_a_second_derivative_on_the_host_raises(differentiate, reduction):
     w = torch.tensor([2.0, 3], requires_grad=True)
-    value = lumet.torch.Loss("mse", reduction=reduction)(w * w, torch.zeros(2)).sum()
+    value = lumet.torch.Loss("mse", reduction=reduction, lower=False)(w * w, torch.zeros(2)).sum()
     (slope,) = torch.autograd.grad(value, w, create_graph=True)
     assert slope.tolist() == ([16, 54] if reduction == "mean" else [32, 108])
     with pytest.raises(RuntimeError, match="second derivative"):
@@ -199,8 +199,8 @@ def test_a_second_derivative_raises(differentiate, reduction):
 
 
 @pytest.mark.parametrize("reduction", REDUCTIONS)
-def test_a_hessian_raises_and_is_not_zero(reduction):
-    loss = lumet.torch.Loss("mse", reduction=reduction)
+def test_a_hessian_on_the_host_raises_and_is_not_zero(reduction):
+    loss = lumet.torch.Loss("mse", reduction=reduction, lower=False)
     with pytest.raises(RuntimeError, match="second derivative"):
         torch.autograd.functional.hessian(lambda p: loss(p, torch.zeros(2)).sum(), torch.ones(2))
 
@@ -248,20 +248,22 @@ def test_a_tangent_on_any_input_raises(kind, position, tracking):
     ],
     ids=["grad", "jacrev", "vmap", "vmap of grad", "each element", "grad of vmap"],
 )
-def test_torch_func_gives_what_it_does_for_torchs_loss(transform, reduction):
+@pytest.mark.parametrize("lower", [None, False])
+def test_torch_func_gives_what_it_does_for_torchs_loss(transform, reduction, lower):
     batch = torch.arange(6.0).view(2, 3), torch.eye(3)[:2]
-    losses = lumet.torch.Loss("huber", reduction=reduction), nn.HuberLoss(reduction)
+    losses = lumet.torch.Loss("huber", reduction=reduction, lower=lower), nn.HuberLoss(reduction)
     torch.testing.assert_close(*(transform(loss)(*batch) for loss in losses))
 
 
-def test_torch_func_raises_for_what_is_not_supplied():
-    grad, loss, ones = torch.func.grad, lumet.torch.Loss("mse", reduction="sum"), torch.ones(2, 2)
+def test_torch_func_raises_for_what_the_host_does_not_supply():
+    grad, ones = torch.func.grad, torch.ones(2, 2)
+    loss, each = (lumet.torch.Loss("mse", reduction=x, lower=False) for x in ("sum", "none"))
     assert grad(lambda weight: loss(3 * ONE, ONE, weight))(ONE) == 4
     for cause, transformed in {
         "second derivative": grad(lambda p: grad(loss)(p, ones).sum()),
         "forward-mode": torch.func.hessian(lambda p: loss(p, ones)),
         "only y_pred": grad(lambda y: torch.func.vmap(loss)(ones, y).sum()),
-        "use vmap": grad(lambda p: lumet.torch.Loss("mse", reduction="none")(p, ones).sum()),
+        "use vmap": grad(lambda p: each(p, ones).sum()),
         "has_aux": grad(lambda p: lumet.torch.Metric("mse")(p, ones)),
     }.items():
         with pytest.raises(lumet.Error, match=cause):

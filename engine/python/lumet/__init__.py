@@ -9,7 +9,15 @@ import sys
 from types import ModuleType
 
 from lumet._checking import Finding, Report, check
-from lumet._errors import Error, FileError, InputError, LimitError, ScriptError, ScriptWarning
+from lumet._errors import (
+    Error,
+    FileError,
+    InputError,
+    LimitError,
+    LoweringWarning,
+    ScriptError,
+    ScriptWarning,
+)
 from lumet._evaluation import compare, evaluate
 from lumet._loss import Derivatives, Loss, Pullback
 from lumet._metric import Collection, Metric
@@ -24,6 +32,7 @@ __all__ = [
     "InputError",
     "LimitError",
     "Loss",
+    "LoweringWarning",
     "Metric",
     "Pullback",
     "Report",

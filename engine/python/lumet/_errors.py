@@ -25,6 +25,10 @@ class ScriptWarning(UserWarning):
     """A warning from a script, or about one."""
 
 
+class LoweringWarning(UserWarning):
+    """A script runs on the host, though its tensors are on a device or in a compiled graph."""
+
+
 _BY_STATUS = {3: ScriptError, 4: LimitError, 5: FileError, 7: LimitError}  # see lumet_status
 
 

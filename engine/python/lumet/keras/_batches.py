@@ -1,6 +1,7 @@
 """A step's tensors on their way to the host, and the script's inputs that they become."""
 
 import contextlib
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -98,7 +99,7 @@ class Batch:
                 tensors[name] = column
         self.tensors: Tensors = {name: x for name, x in tensors.items() if x is not None}
         self._is_masked = mask is not None
-        self._ids = {
+        self.ids = {
             name: dtype_of(x)
             for name, x in self.tensors.items()
             if dtype_of(x) in _DIGITS and reader.may_hold_ids(name)
@@ -106,8 +107,13 @@ class Batch:
         if packed is not None:
             BACKEND.note_labels(packed)
 
+    def replaced(self, changed: Tensors) -> "Batch":
+        twin = copy.copy(self)
+        twin.tensors = self.tensors | changed
+        return twin
+
     def inputs(self, arrays: Arrays) -> dict[str, Any]:
-        for name, dtype in self._ids.items():
+        for name, dtype in self.ids.items():
             _check_ids(name, arrays[name], dtype)
         inputs = {"y_true": None, "sample_weight": None, **arrays}
         inputs.pop(MASK, None)

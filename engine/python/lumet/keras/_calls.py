@@ -41,7 +41,9 @@ class Call:
         reduction: str | None,
         layout: Layout,
         is_training: Callable[[], bool],
+        lowered: Callable[[Tensors], Any],
     ) -> None:
+        self._lowered = lowered
         self._host, self._inputs, self._explaining = host, batch.inputs, batch.explaining
         self._reduction, self._layout, self._is_training = reduction, layout, is_training
         self._rank = len(layout[0] or ())
@@ -80,6 +82,9 @@ class Call:
 
         layouts = [self._layouts[name] for name in wanted]
         return BACKEND.call_host(on_host, layouts, *residuals, upstream)
+
+    def lowered(self, changed: Tensors) -> Any:
+        return self._lowered(changed)
 
     def late(self, tensors: Tensors, upstream: Any, name: str) -> Any:
         """Runs the batch again. It cannot raise, since the gradient may be found and not wanted."""

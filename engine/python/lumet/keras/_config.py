@@ -27,7 +27,7 @@ def read(config: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         raise InputError(f"the model names {stored['script']!r} but does not hold its source")
     own: dict[str, Any] = {
         key: config[key]
-        for key in ("name", "reduction", "columns", "outputs", "refresh")
+        for key in ("name", "reduction", "columns", "outputs", "refresh", "lower")
         if key in config
     }
     limits = {limit: min(stored[limit] or most, most) for limit, most in _LIMITS.items()}

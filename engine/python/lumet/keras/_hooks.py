@@ -40,6 +40,7 @@ def _make_function(kind: str, original: Any, model: Any, *args: Any, **kwargs: A
     if before is not None and not (args[0] if args else kwargs.get("force")):
         return original(model, *args, **kwargs)
     run = _runs.setdefault(model, _steps.Run())
+    run.logs_every_step = model.steps_per_execution == 1 and BACKEND.strategy(model) is None
     methods = step, "compute_loss", "compute_metrics", "get_metrics_result"
     is_kerass = all(_is_kerass(model, method) for method in methods)
 
@@ -98,6 +99,8 @@ def _on_batch_begin(
 
 def _epoch_logs(original: Any, model: Any, logs: Any) -> Any:
     BACKEND.settle_steps(model)
+    if run := _runs.get(model):
+        run.check_losses(waits=True)
     chosen = original(model, logs)
     return chosen.exact() if isinstance(chosen, _steps.ShownLogs) else chosen
 

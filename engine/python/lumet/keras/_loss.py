@@ -11,9 +11,10 @@ from keras.src.losses.loss import scale_loss_for_distribution
 
 from lumet import _loss
 from lumet._errors import FileError
+from lumet._lowering.programs import Lowering, chosen
 from lumet._recording import Recorder
 from lumet._script import Name
-from lumet.keras import _batches, _calls, _config, _hooks, _reductions, _steps
+from lumet.keras import _batches, _calls, _config, _hooks, _lowered, _reductions, _steps
 from lumet.keras._backends import BACKEND, base
 
 
@@ -34,7 +35,9 @@ class Loss(keras.losses.Loss, _steps.Mode):
 
     The script gets the weights, with Keras's mask folded in, and `reduction` means what it does in
     Keras. `columns` names parts of y_true's last axis, as in {"y_true": 0, "price": 1}, to pass
-    extra inputs through `fit`. Other keywords are as for lumet.Loss.
+    extra inputs through `fit`. `lower` says whether the script runs in the back end's own
+    operations; by default it does on a device, and under jax.jit or XLA. Other keywords are as for
+    lumet.Loss.
     """
 
     def __init__(
@@ -46,6 +49,7 @@ class Loss(keras.losses.Loss, _steps.Mode):
         reduction: str | None = "sum_over_batch_size",
         columns: _batches.Columns | None = None,
         record: Name | None = None,
+        lower: bool | None = None,
         **options: Any,
     ) -> None:
         self.loss = _loss.loss_of(loss, options)
@@ -54,6 +58,8 @@ class Loss(keras.losses.Loss, _steps.Mode):
         self.columns = columns and dict(columns)
         self._reader = _batches.Reader(self.loss, columns)
         self._host = _calls.Host(self.loss, Recorder(record))
+        self.lower = lower
+        self._lowered = _lowered.LoweredLoss(Lowering(self.loss, chosen(lower, record)))
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None, **extra: Any) -> Any:
         if type(self).call is Loss.call:
@@ -94,9 +100,22 @@ class Loss(keras.losses.Loss, _steps.Mode):
         y_pred = tensors["y_pred"] = ops.cast(tensors["y_pred"], self.dtype)
         if base.is_building():
             return ops.mean(y_pred, tuple(range(len(shape), y_pred.ndim)))
-        call = _calls.Call(self._host, batch, reduction, (shape, self.dtype), self._mode())
-        value = BACKEND.differentiate(call, tensors)
+
+        def lowered(changed: base.Tensors) -> Any:
+            value = self._lowered.value(
+                batch.replaced(changed), reduction, len(shape), bool(changed)
+            )
+            return None if value is None else ops.cast(value, self.dtype)
+
+        if (value := lowered({})) is None:
+            layout = shape, self.dtype
+            call = _calls.Call(self._host, batch, reduction, layout, self._mode(), lowered)
+            value = BACKEND.differentiate(call, tensors)
         return BACKEND.refusing_gradient(value, [tensors.get("y_true")], base.NO_LABEL_GRADIENT)
+
+    def check(self) -> None:
+        """Waits for the device, and raises if it has refused a batch, whose loss was then NaN."""
+        self._lowered.check()
 
     def _identity(self) -> bytes:
         """A script is known by its name, or if it has none by its source."""
@@ -125,7 +144,12 @@ class Loss(keras.losses.Loss, _steps.Mode):
 
     def get_config(self) -> dict[str, Any]:
         stored = _config.written(self.loss)
-        return {**super().get_config(), "columns": self.columns, "lumet": stored}
+        return {
+            **super().get_config(),
+            "columns": self.columns,
+            "lower": self.lower,
+            "lumet": stored,
+        }
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:

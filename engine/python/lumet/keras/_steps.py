@@ -14,13 +14,25 @@ import threading
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NamedTuple, Protocol
 
+from lumet._errors import InputError
 from lumet.keras._backends import BACKEND
+from lumet.keras._backends.base import NO_HOST
 
 _PUT_OFF = "lumet result "
+_FAULTS = "lumet faults "
 
 
 class Source(Protocol):
-    def _found(self, ticket: int, strict: bool) -> dict[str, Any]: ...
+    def _found(self, state: Any, strict: bool) -> dict[str, Any]: ...
+    def _forget_faults(self) -> None: ...
+    def _bar_value(self, shown: Any, state: Any, key: str) -> Any: ...
+
+
+class Checked(Protocol):
+    """A lowered loss."""
+
+    def note(self, faults: Any) -> None: ...
+    def check(self, waits: bool = True) -> None: ...
 
 
 class Offer(NamedTuple):
@@ -29,8 +41,11 @@ class Offer(NamedTuple):
     value: Any
     shown: Any
     ticket: Any
+    """Or a tuple of that and the totals of a lowered metric."""
     metric: Source
     key: str
+    is_blank: bool
+    """Whether only the host could have found the value, so that it is good for nothing but logs."""
 
 
 class Run:
@@ -42,11 +57,26 @@ class Run:
         self.readers: str | None = None
         """Who gets the next step's logs: the "bar" alone, "callbacks", or else the caller."""
         self.sources: list[tuple[Source, str]] = []
+        self.losses: list[Checked] = []
+        self.logs_every_step = True
+        """If not, as with several replicas or steps_per_execution, logs cannot carry faults."""
         self.compiled_keys: dict[str, bool] = {}
         """What the compiled metrics log, and whether each is lumet's."""
 
+    def watch(self, loss: Checked) -> int:
+        if loss not in self.losses:
+            self.losses.append(loss)
+        return self.losses.index(loss)
+
+    def check_losses(self, waits: bool) -> None:
+        for loss in self.losses:
+            loss.check(waits)
+
 
 class Step(NamedTuple):
+    run: Run
+    trace: Any
+    faults: list[tuple[Checked, Any]]
     offers: list[Offer]
     only_logged: Callable[[Any], bool]
     """Whether none but Keras's own code asks that metric for its result."""
@@ -74,15 +104,25 @@ def with_offers_taken(
 
     def taking(*arguments: Any) -> Any:
         offers: list[Offer] = []
-        token = step.set(Step(offers, only_logged))
+        faults: list[tuple[Checked, Any]] = []
+        token = step.set(Step(run, BACKEND.trace_of(arguments), faults, offers, only_logged))
         try:
             outputs = function(*arguments)
         finally:
             step.reset(token)
-        if not offers:
-            return outputs
-        check(_logs_of(outputs))
-        return _with_logs(outputs, _put_off(_logs_of(outputs), offers, run))
+        logs = _logs_of(outputs)
+        for offer in offers:
+            if offer.is_blank and BACKEND.is_read(offer.value):
+                raise RuntimeError(
+                    f"the step computes with {offer.key}, which is not a mean, so that only the "
+                    f"engine can find it; {NO_HOST}"
+                )
+        if offers:
+            check(logs)
+            logs = _put_off(logs, offers, run)
+        for i, (loss, found) in enumerate(faults if isinstance(logs, dict) else ()):
+            logs = {**logs, f"{_FAULTS}{run.watch(loss)} {i}": found}
+        return _with_logs(outputs, logs)
 
     return taking
 
@@ -97,7 +137,12 @@ def with_results_found(function: Any, run: Run, model: Any, training: bool) -> A
             readers = "callbacks"  # a user's wrapper around this function may read the logs
         finish = functools.partial(_finished, run=run, readers=readers)
         with running(run, strategy, training):
-            return BACKEND.run_steps(model, function, arguments, finish, readers != "bar")
+            try:
+                return BACKEND.run_steps(model, function, arguments, finish, readers != "bar")
+            except InputError:
+                for metric, _ in run.sources:  # the batch has been reported, whoever refused it
+                    metric._forget_faults()
+                raise
 
     return finding
 
@@ -121,6 +166,10 @@ def running(run: Run, strategy: Hashable, training: bool) -> Iterator[None]:
 
 def _finished(outputs: Any, run: Run, readers: str | None) -> Any:
     logs = _logs_of(outputs)
+    if run.losses and isinstance(logs, dict):
+        for key in [key for key in logs if str(key).startswith(_FAULTS)]:
+            run.losses[int(key.split()[-2])].note(logs.pop(key))
+        run.check_losses(waits=readers is None)
     if not (run.sources and isinstance(logs, dict)):
         return outputs
     if readers != "bar":
@@ -162,7 +211,11 @@ def _filled(logs: Any, run: Run, strict: bool | None) -> Any:
     if not (isinstance(first, str) and first.startswith(_PUT_OFF)):
         return {key: _filled(value, run, strict) for key, value in logs.items()}
     (shown, ticket), (metric, key) = logs[first], run.sources[int(first.removeprefix(_PUT_OFF))]
-    return shown if strict is None else metric._found(int(ticket), strict)[key]
+    return (
+        metric._bar_value(shown, ticket, key)
+        if strict is None
+        else metric._found(ticket, strict)[key]
+    )
 
 
 class Mode:

@@ -1,6 +1,6 @@
 """The engine's derivatives as nodes of autograd's graph. Any other derivative raises."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
@@ -8,22 +8,32 @@ from torch.autograd import forward_ad
 
 from lumet._errors import ScriptError
 from lumet._loss import Derivatives, Pullback
+from lumet._lowering.on_torch import NO_FORWARD
 
 _FEW = 1 << 14  # so many are multiplied sooner than that is found to be needless
 _NO_SECOND = (
-    "a lumet loss has no second derivative, so a gradient taken through it with create_graph=True "
-    "cannot be differentiated again; write that term with torch's own operations"
+    "a lumet loss that does not lower has no second derivative, so a gradient taken through it "
+    "with create_graph=True cannot be differentiated again; lower=True says why this one does not"
 )
-_NO_FORWARD = (
-    "lumet has no forward-mode derivative (jvp, jacfwd), and an input has a tangent; "
-    "use reverse mode, such as torch.autograd.grad or torch.func.jacrev"
-)
+
+Again = Callable[[Any], Sequence[Any] | None]
+"""From the upstream gradient to gradients that can be differentiated, if the script lowers."""
 
 
 def like(values: Any, tensor: Any) -> Any:
     """On the tensor's device, and at least float32, as under autocast."""
     dtype = torch.promote_types(tensor.dtype, torch.float32)
     return torch.as_tensor(values, dtype=dtype, device=tensor.device)
+
+
+def times(values: Any, factor: Any) -> Any:
+    """A factor of 0 beats NaN and infinity, and yet has a finite value for its own gradient."""
+    if factor is None:
+        return values
+    factor = like(factor, values)
+    leading = factor.shape[: values.ndim]  # any further axes must have length 1
+    factor = factor.reshape((*leading, *[1] * (values.ndim - factor.ndim)))
+    return torch.where((factor != 0) | values.isfinite(), values, 0) * factor
 
 
 def is_transforming() -> bool:
@@ -40,7 +50,7 @@ def refuse_tangents(inputs: Iterable[Any]) -> None:
     """The engine reads a tensor's values alone, so it would drop a tangent without a word."""
     for each in inputs if forward_ad._current_level >= 0 else ():
         if isinstance(each, torch.Tensor) and forward_ad.unpack_dual(each).tangent is not None:
-            raise ScriptError(_NO_FORWARD)
+            raise ScriptError(NO_FORWARD)
 
 
 class Undifferentiable(torch.autograd.Function):
@@ -78,16 +88,26 @@ def _changes_nothing(upstream: Any) -> bool:
     )
 
 
+def _lowered(ctx: Any, upstream: Any) -> Sequence[Any] | None:
+    """The gradients under create_graph=True. The inputs are held no longer than the graph's."""
+    again = getattr(ctx, "again", None)
+    if not torch._C._autograd._get_current_graph_task_keep_graph():
+        ctx.again = None
+    return again(upstream) if again and upstream is not None and torch.is_grad_enabled() else None
+
+
 class Reduced(torch.autograd.Function):
     """Gives the loss and then its gradients, all from one pass.
 
-    As outputs, the gradients are in the graph, so a second derivative comes back here to be
-    refused. `once_differentiable` would take them for constants.
+    As outputs, the gradients are in the graph, so a second derivative of a script that does not
+    lower comes back here to be refused. `once_differentiable` would take them for constants.
     """
 
     @staticmethod
-    def forward(ctx: Any, derive: Callable[[], Derivatives], *sources: Any) -> tuple[Any, ...]:
-        outputs = _outputs(derive(), sources)
+    def forward(
+        ctx: Any, hooks: tuple[Callable[[], Derivatives], Again], *sources: Any
+    ) -> tuple[Any, ...]:
+        outputs, ctx.again = _outputs(hooks[0](), sources), hooks[1]
         ctx.save_for_backward(*outputs[1:])
         ctx.set_materialize_grads(False)
         return outputs
@@ -97,6 +117,8 @@ class Reduced(torch.autograd.Function):
         if any(each is not None for each in of_gradients):
             raise ScriptError(_NO_SECOND)
         saved = ctx.saved_tensors
+        if lowered := _lowered(ctx, upstream):
+            return None, *lowered
         if upstream is not None and saved[0].numel() > _FEW and _changes_nothing(upstream):
             return None, *(each.detach() for each in saved)
         return None, *(None if upstream is None else upstream * each for each in saved)
@@ -130,7 +152,7 @@ class Transformed(torch.autograd.Function):
 
     @staticmethod
     def jvp(*_: Any) -> Any:
-        raise ScriptError(_NO_FORWARD)
+        raise ScriptError(NO_FORWARD)
 
     @staticmethod
     def vmap(info: Any, axes: tuple[Any, ...], derive: Any, *tensors: Any) -> tuple[Any, Any]:
@@ -147,7 +169,8 @@ class Unreduced(torch.autograd.Function):
     """Gives the values, and an empty tensor by which their gradients stay tied to the sources."""
 
     @staticmethod
-    def forward(ctx: Any, pullback: Pullback, *sources: Any) -> tuple[Any, Any]:
+    def forward(ctx: Any, hooks: tuple[Pullback, Again], *sources: Any) -> tuple[Any, Any]:
+        pullback, ctx.again = hooks
         ctx.pullback, ctx.devices = pullback, [source.device for source in sources]
         tie = torch.empty(0)
         ctx.save_for_backward(tie)
@@ -156,6 +179,8 @@ class Unreduced(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, upstream: Any, _: Any) -> tuple[Any, ...]:
         refuse_tangents([upstream])
+        if lowered := _lowered(ctx, upstream):
+            return None, *lowered
         found = zip(ctx.pullback(upstream.numpy(force=True)).values(), ctx.devices, strict=True)
         gradients = [torch.from_numpy(each).to(device) for each, device in found]
         if torch.is_grad_enabled():  # as it is under create_graph=True

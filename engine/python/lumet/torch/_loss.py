@@ -6,10 +6,12 @@ import torch
 
 from lumet import _loss
 from lumet._errors import FileError, InputError, ScriptError
+from lumet._lowering.programs import chosen
 from lumet._recording import Recorder
 from lumet._script import Name
 from lumet.torch import _checkpoints
 from lumet.torch._autograd import (
+    Again,
     Reduced,
     Transformed,
     Unreduced,
@@ -17,8 +19,10 @@ from lumet.torch._autograd import (
     is_transforming,
     like,
     refuse_tangents,
+    times,
 )
 from lumet.torch._inputs import as_batch, is_one_sample, renamed
+from lumet.torch._resident import ON_HOST, Resident
 
 _TORCH_NAMES = {"input": "y_pred", "target": "y_true"}
 
@@ -28,7 +32,8 @@ class Loss(torch.nn.Module):
 
     Weights and extra inputs that require gradients get them. With `reduction="none"`, it gives the
     script's values times its factor and the weights. In eval mode a call leaves the script's state
-    as it was. Other keywords are as for lumet.Loss.
+    as it was. `lower` says whether to run on the tensors' device; by default it does where that
+    is not the CPU, and inside torch.compile and torch.func. Other keywords are as for lumet.Loss.
     """
 
     def __init__(
@@ -38,6 +43,7 @@ class Loss(torch.nn.Module):
         *,
         reduction: Literal["mean", "sum", "none"] = "mean",
         record: Name | None = None,
+        lower: bool | None = None,
         **options: Any,
     ) -> None:
         super().__init__()
@@ -52,20 +58,38 @@ class Loss(torch.nn.Module):
         self.loss = _loss.loss_of(loss, options)
         self.reduction = reduction
         self._record = Recorder(record)
+        self._resident = Resident(self.loss, chosen(lower, record), _TORCH_NAMES)
 
-    @torch.compiler.disable
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_resident" not in state:  # as in a pickle of version 1
+            self._resident = Resident(self.loss, None, _TORCH_NAMES)
+
     def forward(
         self, y_pred: Any = None, y_true: Any = None, sample_weight: Any = None, **extra: Any
     ) -> Any:
         inputs = _loss.named(y_true, y_pred, sample_weight, extra)
-        if extra:
+        if self._resident.is_wanted(extra.get("input") if y_pred is None else y_pred):
+            found = self._resident.run(inputs, self.reduction, self.training)
+            if found is not None:
+                return found[1]
+        return self._on_host(inputs)
+
+    def check(self) -> None:
+        """Waits for the device, and raises if it has refused a batch, whose loss was then NaN."""
+        self._resident.drain(None)
+        self._resident.raise_fault()
+
+    @torch.compiler.disable(reason=ON_HOST)
+    def _on_host(self, inputs: dict[str, Any]) -> Any:
+        if len(inputs) > 3:
             inputs = renamed(inputs, _TORCH_NAMES, self.loss)
         if not isinstance(inputs["y_pred"], torch.Tensor):
             raise InputError("give the predictions first, as a tensor: loss(y_pred, y_true)")
         if torch.jit.is_tracing():
             raise ScriptError("torch.jit.trace would keep a lumet loss as a constant; leave it out")
         if is_one_sample(inputs, self.loss):
-            return self.forward(**as_batch(inputs)).squeeze(0)
+            return self._on_host(as_batch(inputs)).squeeze(0)
         self.loss.training = self.training
         if self.training:
             if is_in_backward() and self._has_state():
@@ -94,11 +118,25 @@ class Loss(torch.nn.Module):
         sources = y_pred, *map(inputs.get, learned)
         if self.reduction == "none":
             pullback = _loss.Pullback(self.loss, inputs, learned)
-            values = _times(Unreduced.apply(pullback, *sources)[0], pullback.mask)
-            return _times(values, inputs["sample_weight"]) if values.ndim else values
+            values = times(
+                Unreduced.apply((pullback, self._again(inputs, learned)), *sources)[0],
+                pullback.mask,
+            )
+            return times(values, inputs["sample_weight"]) if values.ndim else values
         if tracking and (y_pred.requires_grad or learned):
-            return Reduced.apply(lambda: self._derive(inputs, learned), *sources)[0]
+            hooks = lambda: self._derive(inputs, learned), self._again(inputs, learned)
+            return Reduced.apply(hooks, *sources)[0]
         return like(self.loss._derive(inputs, {}, self.reduction == "sum"), y_pred)
+
+    def _again(self, inputs: dict[str, Any], learned: list[str]) -> Again:
+        versions, settings = _versions(inputs), (self.reduction, self.training)
+
+        def again(upstream: Any) -> Any:
+            if _versions(inputs) != versions:  # an input has since been changed in place
+                return None
+            return self._resident.gradients(inputs, *settings, ["y_pred", *learned], upstream)
+
+        return again
 
     def _derive(self, inputs: dict[str, Any], learned: list[str]) -> _loss.Derivatives:
         batch = inputs["y_true"], inputs["y_pred"], inputs["sample_weight"], inputs
@@ -139,6 +177,10 @@ class Loss(torch.nn.Module):
                 errors.append(_checkpoints.unfit(key, error))
 
 
+def _versions(inputs: dict[str, Any]) -> list[int]:
+    return [x._version for x in inputs.values() if torch.is_tensor(x) and not x.is_inference()]
+
+
 def _holds_learned(value: Any) -> bool:
     if isinstance(value, list | tuple | dict):
         return any(map(_holds_learned, value.values() if isinstance(value, dict) else value))
@@ -159,13 +201,3 @@ def _learned(inputs: dict[str, Any]) -> list[str]:
             )
         names.append(name)
     return names
-
-
-def _times(values: Any, factor: Any) -> Any:
-    """A factor of 0 beats NaN and infinity, and yet has a finite value for its own gradient."""
-    if factor is None:
-        return values
-    factor = like(factor, values)
-    leading = factor.shape[: values.ndim]  # any further axes must have length 1
-    factor = factor.reshape((*leading, *[1] * (values.ndim - factor.ndim)))
-    return torch.where((factor != 0) | values.isfinite(), values, 0) * factor

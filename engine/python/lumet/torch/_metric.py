@@ -1,6 +1,7 @@
 """A Lua metric as one of torchmetrics'."""
 
 import contextlib
+import functools
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
@@ -11,6 +12,7 @@ from torchmetrics.utilities.distributed import gather_all_tensors
 
 from lumet import _metric
 from lumet._errors import FileError, InputError
+from lumet._lowering.programs import absorb, chosen
 from lumet._ranks import merge_gathered
 from lumet._recording import Recorder
 from lumet._results import one_number, quiet_result, title
@@ -21,6 +23,7 @@ from lumet.torch._checkpoints import packed, unpacked
 from lumet.torch._distributed import merge_ranks
 from lumet.torch._inputs import as_batch, is_one_sample, renamed
 from lumet.torch._plots import plot
+from lumet.torch._resident import ON_HOST, Resident
 
 _TORCHMETRICS_NAMES = {"preds": "y_pred", "target": "y_true", "indexes": "query"}
 # A MetricCollection never keeps these from the script. If weight= is not its input, it is refused.
@@ -44,8 +47,8 @@ class Metric(torchmetrics.Metric):
     """Updated as `metric.update(y_pred, y_true, sample_weight=None, **extra)`.
 
     `compute` merges all ranks, unless `sync_on_compute` is false. `key` picks one of several named
-    results, as Lightning's `self.log` needs. Other keywords are torchmetrics' own settings, or as
-    for lumet.Metric.
+    results, as Lightning's `self.log` needs. `lower` is as for lumet.torch.Loss. Other keywords are
+    torchmetrics' own settings, or as for lumet.Metric.
     """
 
     # The engine holds the state. Wrappers such as Running move states about by name, so one is
@@ -63,19 +66,35 @@ class Metric(torchmetrics.Metric):
         *,
         key: str | None = None,
         record: Name | None = None,
+        lower: bool | None = None,
         sync_on_compute: bool = True,
         process_group: Any = None,
         **options: Any,
     ) -> None:
         settings = {name: options.pop(name) for name in _SETTINGS if name in options}
         super().__init__(sync_on_compute=sync_on_compute, process_group=process_group, **settings)
-        self.metric = _metric.running(metric, options)
+        self.metric = running = _metric.running(metric, options)
+        self._resident = Resident(running, chosen(lower, record), _TORCHMETRICS_NAMES)
         self.key = key
         better = getattr(self.metric, "better", None)
         object.__setattr__(self, "higher_is_better", better and better == "higher")  # or it refuses
         self._record = Recorder(record)
         self._one_batch: _metric.Running | None = None
         self._register()
+
+    @property
+    def metric(self) -> Any:
+        """The engine's metric. Reading this waits for whatever a device has counted."""
+        self._resident.drain(self._running)
+        return self._running
+
+    @metric.setter
+    def metric(self, metric: _metric.Running) -> None:
+        self.__dict__.update(metric=metric)
+
+    @property
+    def _running(self) -> Any:
+        return vars(self)["metric"]
 
     def _register(self) -> None:
         self._judges_classes = self.metric.inputs.get("y_pred") == "labels"
@@ -86,8 +105,13 @@ class Metric(torchmetrics.Metric):
         # A rank that answered from its cache would leave the others waiting.
         self.compute_with_cache, self._computed = False, None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "metric": self.metric}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
+        if "_resident" not in state:
+            self._resident = Resident(self._running, None, _TORCHMETRICS_NAMES)
         if not self._defaults:  # as in a pickle of version 1
             self._register()
 
@@ -115,53 +139,86 @@ class Metric(torchmetrics.Metric):
         return id(self)
 
     def extra_repr(self) -> str:
-        return repr(self.metric) + ("" if self.key is None else f", key={self.key!r}")
+        return repr(self._running) + ("" if self.key is None else f", key={self.key!r}")
 
     # Batches
 
-    @torch.compiler.disable
+    def _wrap_update(self, update: Callable[..., None]) -> Callable[..., None]:
+        """A count of updates would make a compiler start again for each."""
+        counting: Callable[..., None] = super()._wrap_update(update)
+
+        @functools.wraps(update)
+        def wrapped(*args: Any, **kwargs: Any) -> None:
+            if not torch.compiler.is_compiling():
+                return counting(*args, **kwargs)
+            self._update_count = 1
+            return update(*args, **kwargs)
+
+        return wrapped
+
+    def _on_device(self, inputs: dict[str, Any], alone: bool) -> tuple[Any, ...] | None:
+        lead = inputs.get("preds") if inputs["y_pred"] is None else inputs["y_pred"]
+        if not self._resident.is_wanted(inputs["y_true"] if lead is None else lead):
+            return None
+        if not torch.compiler.is_compiling() and is_transforming():
+            return None
+        return self._resident.run(inputs, None, self.training, alone)
+
     def update(
         self, y_pred: Any = None, y_true: Any = None, sample_weight: Any = None, **extra: Any
     ) -> None:
+        inputs = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight, **extra}
+        if self._on_device(inputs, False) is None:
+            self._update_on_host(inputs)
+
+    @torch.compiler.disable(reason=ON_HOST)
+    def _update_on_host(self, inputs: dict[str, Any]) -> None:
         if is_transforming():
             raise InputError("update a metric outside torch.func, on what has_aux=True gives back")
-        inputs = self._named(y_pred, y_true, sample_weight, extra)
-        self._record.add(inputs, self.metric)
-        self.metric.training = self.training
-        self.metric.update(**inputs)
+        metric, inputs = self._running, self._named(inputs)
+        self._record.add(inputs, metric)
+        metric.training = self.training
+        metric.update(**inputs)
 
-    @torch.compiler.disable
     def forward(
         self, y_pred: Any = None, y_true: Any = None, sample_weight: Any = None, **extra: Any
     ) -> Any:
         """Updates, and gives the value of this batch alone."""
-        given = (y_pred, y_true, sample_weight, *extra.values())
+        inputs = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight, **extra}
         if self._is_synced:
             raise InputError("the metric holds every rank's rows; call unsync() before a batch")
-        if self._judges_classes:
-            given = ()  # its derivatives really are zero
+        given = [] if self._judges_classes else list(inputs.values())  # or its slopes are zero
         refuse_tangents(given)
-        self.update(y_pred, y_true, sample_weight, **extra)
-        value = self._forward_cache = self._batch_value(
-            self._named(y_pred, y_true, sample_weight, extra)
-        )
+        is_overridden = type(self).update is not Metric.update
+        found = None if is_overridden else self._on_device(inputs, True)
+        if found is None:
+            self.update(y_pred, y_true, sample_weight, **extra)
+        else:
+            self._update_count = 1 if torch.compiler.is_compiling() else self._update_count + 1
+        if found is not None and len(found) > 2 and not (self.dist_sync_on_step or self.key):
+            value = found[2].to(self._dtype_on(found[2].device))
+        else:
+            value = self._batch_value(inputs, found)
+        self._forward_cache = value
         sources = [each for each in given if getattr(each, "requires_grad", False)]
-        if not (sources and torch.is_grad_enabled()):
-            return value
-        return _mapped(lambda each: Undifferentiable.apply(_NO_GRADIENT, each, *sources), value)
+        return _refusing(value, sources) if sources and torch.is_grad_enabled() else value
 
-    def _named(
-        self, y_pred: Any, y_true: Any, sample_weight: Any, extra: dict[str, Any]
-    ) -> dict[str, Any]:
-        inputs = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight, **extra}
-        inputs = renamed(inputs, _TORCHMETRICS_NAMES, self.metric) if extra else inputs
-        return as_batch(inputs) if is_one_sample(inputs, self.metric) else inputs
+    def _named(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        metric = self._running
+        inputs = renamed(inputs, _TORCHMETRICS_NAMES, metric) if len(inputs) > 3 else inputs
+        return as_batch(inputs) if is_one_sample(inputs, metric) else inputs
 
-    def _batch_value(self, inputs: dict[str, Any]) -> Any:
-        alone = self._one_batch = self._one_batch or self.metric.blank()
+    @torch.compiler.disable(
+        reason="a lumet result that is not a mean is found on the host; call update"
+    )
+    def _batch_value(self, inputs: dict[str, Any], on_device: tuple[Any, ...] | None) -> Any:
+        alone = self._one_batch = self._one_batch or self._running.blank()
         alone.reset()
         alone.training = self.training
-        alone.update(**inputs)
+        if on_device is None:
+            alone.update(**self._named(inputs))
+        else:
+            absorb(alone, self._resident.layout(on_device[0]), on_device[1].tolist())
         if self.dist_sync_on_step and self.distributed_available_fn():
             alone = self._merged(alone, self.dist_sync_fn, self.process_group)
         return self._tensors(quiet_result(alone))
@@ -172,22 +229,25 @@ class Metric(torchmetrics.Metric):
             name: value
             for name, value in kwargs.items()
             if name in _ALWAYS_PASSED
-            or self.metric.reads(name)
-            or self.metric.reads(_TORCHMETRICS_NAMES.get(name, name))
+            or self._running.reads(name)
+            or self._running.reads(_TORCHMETRICS_NAMES.get(name, name))
         }
 
     # Results
 
     def compute(self) -> Any:
         self.metric.training = self.training
-        return self._tensors(self.metric.result())
+        self._resident.raise_fault()
+        return self._tensors(self._running.result())
 
     def _tensors(self, result: Any) -> Any:
         if self.key is not None:
-            result = one_number(result, title(self.metric), self.key)
-        widest = torch.float32 if self.device.type == "mps" else torch.float64
-        dtype = self._result_dtype or widest
+            result = one_number(result, title(self._running), self.key)
+        dtype = self._dtype_on(self.device)
         return _mapped(lambda each: torch.as_tensor(each, dtype=dtype, device=self.device), result)
+
+    def _dtype_on(self, device: Any) -> Any:
+        return self._result_dtype or (torch.float32 if device.type == "mps" else torch.float64)
 
     def set_dtype(self, dst_type: Any) -> Self:
         """Sets the dtype of results. The state stays as precise as it was."""
@@ -197,7 +257,7 @@ class Metric(torchmetrics.Metric):
 
     def plot(self, val: Any = None, ax: Any = None) -> tuple[Any, Any]:
         """Draws the result, or `val`: one result or a list of them. It needs matplotlib."""
-        name = title(self.metric) if self.key is None else self.key
+        name = title(self._running) if self.key is None else self.key
         return plot(self.compute() if val is None else val, ax, name, self.higher_is_better)
 
     # State
@@ -205,7 +265,8 @@ class Metric(torchmetrics.Metric):
     def reset(self) -> None:
         self.unsync(self._is_synced)
         self._update_count, self._forward_cache, self._computed = 0, None, None
-        self.metric.reset()
+        self._resident.clear()
+        self._running.reset()
 
     def merge_state(self, incoming_state: "Metric | Mapping[str, Any]") -> None:
         """Adds the rows of another such metric, or of its `metric_state`."""
@@ -283,6 +344,11 @@ class Metric(torchmetrics.Metric):
                 rest[-1].append(_checkpoints.unfit(key, error))
         self._count_as_updated()
         super()._load_from_state_dict(state_dict, prefix, *rest)
+
+
+@torch.compiler.disable(reason="a lumet metric has no gradient; detach its inputs, or call update")
+def _refusing(value: Any, sources: list[Any]) -> Any:
+    return _mapped(lambda each: Undifferentiable.apply(_NO_GRADIENT, each, *sources), value)
 
 
 def _mapped(function: Callable[[Any], Any], result: Any) -> Any:

@@ -23,8 +23,12 @@ State = Literal["by ticket", "on the host", None]
 """What a call changes: a state that its tensors name, one that they do not, or none."""
 
 NO_SECOND_DERIVATIVE = (
-    "a lumet loss can be differentiated only once, and this asks for a second derivative, as a "
-    "gradient penalty does; write that term with keras.ops"
+    "a lumet loss on the host can be differentiated only once, and this asks for a second "
+    "derivative, as a gradient penalty does; set lower=True, or write that term with keras.ops"
+)
+NO_HOST = (
+    "TensorFlow's XLA cannot call the host; use model.compile(jit_compile=False), or on a loaded "
+    "model set model.jit_compile = False"
 )
 NO_LABEL_GRADIENT = (
     "a lumet loss gives y_true no gradient, but y_true depends on what is being trained; pass "
@@ -41,6 +45,9 @@ class Rule(Protocol):
     def backward(self, residuals: Sequence[Any], upstream: Any, wanted: Names) -> Sequence[Any]:
         """A gradient for each name."""
 
+    def lowered(self, changed: Tensors) -> Any:
+        """The value from the script's program, with some inputs replaced; None if it has none."""
+
     def late(self, tensors: Tensors, upstream: Any, name: str) -> Any:
         """The gradient of an input that `forward` could not know was wanted."""
 
@@ -49,6 +56,48 @@ class Backend:
     """What a back end does that runs each operation at once."""
 
     ticket_dtype = "int32"
+    lowering: Any
+    """The back end's module of lumet._lowering."""
+
+    def wants_lowering(self, y_pred: Any, is_loss: bool) -> bool:
+        """Whether a script should run in the back end's own operations, if it can."""
+        return ops.is_tensor(y_pred) and not self.is_on_cpu(y_pred)
+
+    def lowers_any_metric(self) -> bool:
+        """Whether that goes for a metric whose result is not a mean."""
+        return True
+
+    def is_on_cpu(self, tensor: Any) -> bool:
+        raise NotImplementedError
+
+    def has_host(self) -> bool:
+        """Whether the step that is being traced can call the host."""
+        return True
+
+    def is_read(self, tensor: Any) -> bool:
+        """Where there is no host: whether the step so far computes with this tensor."""
+        raise NotImplementedError
+
+    def can_make_variables(self) -> bool:
+        return True
+
+    def makes_variables_early(self, is_forced: bool) -> bool:
+        """Whether a metric must make any for its totals while Keras builds the model."""
+        return False
+
+    def shape(self, tensor: Any) -> Shape | None:
+        return tuple(tensor.shape)
+
+    def to_numpy(self, tensor: Any) -> NDArray[Any]:
+        return np.asarray(tensor)
+
+    def outside_gradient(self, tensor: Any) -> Any:
+        """A tensor that carries no gradient, as the code around the gradient's would have it."""
+        return tensor
+
+    def trace_of(self, tensors: Any) -> Any:
+        """What is tracing these, or the code that has them. Only that can return them."""
+        return None
 
     def uncompiled(self, function: Function) -> Function:
         """Keeps the back end from rewriting the function's code."""

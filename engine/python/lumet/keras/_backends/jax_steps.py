@@ -96,6 +96,6 @@ def _put_back(model: Any, state: Sequence[Any]) -> None:
 
 
 def _is_cut(labels: Any) -> bool:
-    if not (isinstance(labels, np.ndarray) and labels.dtype.kind in "iu"):
+    if not (isinstance(labels, np.ndarray) and labels.dtype.kind in "iu" and labels.itemsize > 4):
         return False
     return bool((labels.astype(jax.dtypes.canonicalize_dtype(labels.dtype)) != labels).any())

@@ -10,6 +10,7 @@ import jax
 import numpy as np
 from jax.custom_derivatives import SymbolicZero
 
+from lumet._lowering import on_jax
 from lumet.keras._backends import base, jax_callback, jax_steps
 
 
@@ -18,11 +19,36 @@ def _is_tracer(tensor: Any) -> bool:
 
 
 class Jax(base.Backend):
+    lowering = on_jax
+
     def __init__(self) -> None:
         self._steps = weakref.WeakKeyDictionary[Any, jax_steps.Steps]()
 
     def is_traced(self, *tensors: Any) -> bool:
         return any(map(_is_tracer, tensors))
+
+    def wants_lowering(self, y_pred: Any, is_loss: bool) -> bool:
+        return _is_tracer(y_pred) or super().wants_lowering(y_pred, is_loss)
+
+    def lowers_any_metric(self) -> bool:
+        return bool(jax.default_backend() != "cpu")
+
+    def is_on_cpu(self, tensor: Any) -> bool:
+        return all(device.platform == "cpu" for device in tensor.devices())
+
+    def can_make_variables(self) -> bool:
+        return base.is_building() or jax.core.trace_ctx.is_top_level()
+
+    def makes_variables_early(self, is_forced: bool) -> bool:
+        return is_forced or self.lowers_any_metric()
+
+    def outside_gradient(self, tensor: Any) -> Any:
+        while _is_tracer(tensor) and hasattr(tensor, "primal"):
+            tensor = tensor.primal
+        return tensor
+
+    def trace_of(self, tensors: Any) -> Any:
+        return next((x._trace for x in jax.tree.leaves(tensors) if _is_tracer(x)), None)
 
     def wait(self) -> None:
         for array in jax.live_arrays():

@@ -8,11 +8,35 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.ops.gradients_util import PossibleTapeGradientTypes
 
+from lumet._lowering import on_tensorflow
 from lumet.keras._backends import base
 
 
 class TensorFlow(base.Backend):
     ticket_dtype = "int64"  # a GPU cannot hold a variable of int32
+    lowering = on_tensorflow
+
+    def wants_lowering(self, y_pred: Any, is_loss: bool) -> bool:
+        if not tf.is_tensor(y_pred):
+            return False
+        is_derived_twice = is_loss and PossibleTapeGradientTypes([y_pred]) > 1
+        return is_derived_twice or not (self.has_host() and self.is_on_cpu(y_pred))
+
+    def is_on_cpu(self, tensor: Any) -> bool:
+        """In a graph, a tensor has no device until it runs."""
+        return "CPU" in tensor.device if tensor.device else not tf.config.get_visible_devices("GPU")
+
+    def has_host(self) -> bool:
+        return tf.executing_eagerly() or tf.__internal__.get_enclosing_xla_context() is None
+
+    def is_read(self, tensor: Any) -> bool:
+        return bool(tensor.consumers())
+
+    def shape(self, tensor: Any) -> base.Shape | None:
+        return None if tensor.shape.rank is None else tuple(tensor.shape)
+
+    def trace_of(self, tensors: Any) -> Any:
+        return tf.compat.v1.get_default_graph()
 
     def uncompiled(self, function: base.Function) -> base.Function:
         unconverted: base.Function = tf.autograph.experimental.do_not_convert(function)
@@ -51,11 +75,8 @@ class TensorFlow(base.Backend):
     ) -> Sequence[Any]:
         if tf.executing_eagerly():
             return super().call_host(function, layouts, *tensors)
-        if tf.__internal__.get_enclosing_xla_context() is not None:
-            raise RuntimeError(
-                "lumet cannot run under TensorFlow's XLA; use model.compile(jit_compile=False), "
-                "or on a loaded model set model.jit_compile = False"
-            )
+        if not self.has_host():
+            raise RuntimeError(f"this needs lumet's engine, and {base.NO_HOST}")
         converting, dtypes = base.on_arrays(function, layouts), [dtype for _, dtype in layouts]
         results = tf.numpy_function(
             lambda *given: converting(*map(np.asarray, given)), tensors, dtypes, stateful=stateful

@@ -10,6 +10,7 @@ from keras import ops
 from torch.utils._pytree import tree_map_only
 
 from lumet._errors import InputError
+from lumet._lowering import on_torch
 from lumet.keras._backends import base
 
 
@@ -31,11 +32,19 @@ class _Differentiated(torch.autograd.Function):
     def forward(ctx: Any, rule: base.Rule, tensors: Any, wanted: base.Names, *sources: Any) -> Any:
         value, *ctx.residuals = rule.forward(tensors, wanted)
         ctx.rule, ctx.wanted, ctx.sources = rule, wanted, sources
+        ctx.versions = [x._version for x in sources]
         return value
 
     @staticmethod
     def backward(ctx: Any, upstream: Any) -> tuple[Any, ...]:
         sources, message = (*ctx.sources, upstream), base.NO_SECOND_DERIVATIVE
+        is_intact = [x._version for x in ctx.sources] == ctx.versions
+        if torch.is_grad_enabled() and is_intact:
+            views = [x.view_as(x) for x in ctx.sources]  # one source may be made from another
+            again = ctx.rule.lowered(dict(zip(ctx.wanted, views, strict=True)))
+            if again is not None:
+                found = torch.autograd.grad(again, views, upstream, create_graph=True)
+                return None, None, None, *found
         gradients = ctx.rule.backward(ctx.residuals, upstream, ctx.wanted)
         return (
             None,
@@ -59,8 +68,16 @@ class _OnDemand(torch.Tensor):
 
 
 class Torch(base.Backend):
+    lowering = on_torch
+
     def __init__(self) -> None:
         self._on_demand: weakref.WeakValueDictionary[int, _OnDemand] = weakref.WeakValueDictionary()
+
+    def is_on_cpu(self, tensor: Any) -> bool:
+        return bool(tensor.is_cpu)
+
+    def to_numpy(self, tensor: Any) -> Any:
+        return tensor.numpy(force=True) if torch.is_tensor(tensor) else tensor
 
     def uncompiled(self, function: base.Function) -> base.Function:
         disabled: base.Function = torch.compiler.disable(function)
