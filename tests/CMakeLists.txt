@@ -116,7 +116,7 @@ function(lumet_add_python_test name files environment backend)
                          -p no:cacheprovider ${found})
 endfunction()
 if(LUMET_PYTHON AND LUMET_ENVIRONMENTS)
-  foreach(file packaging lightning torch manual metric labels process boosters sklearn dask surface columns
+  foreach(file packaging lightning torch manual metric judging labels process boosters sklearn dask surface columns
                transformers torch_lowering)
     lumet_add_python_test(${file} ${file} python jax)
   endforeach()

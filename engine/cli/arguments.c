@@ -38,7 +38,12 @@ enum {
     CI,
     RESAMPLES,
     SEED,
+    WORST,
+    REQUIRE,
+    FAIL_IF_WORSE,
+    CSV,
     PLOT,
+    REPORT,
     PROFILE,
     EXPLAIN,
     WATCH,
@@ -73,7 +78,12 @@ static const struct option flags[] = {
     {"ci", required_argument, NULL, CI},
     {"resamples", required_argument, NULL, RESAMPLES},
     {"seed", required_argument, NULL, SEED},
+    {"worst", required_argument, NULL, WORST},
+    {"require", required_argument, NULL, REQUIRE},
+    {"fail-if-worse", no_argument, NULL, FAIL_IF_WORSE},
+    {"csv", no_argument, NULL, CSV},
     {"plot", required_argument, NULL, PLOT},
+    {"report", required_argument, NULL, REPORT},
     {"profile", no_argument, NULL, PROFILE},
     {"explain", no_argument, NULL, EXPLAIN},
     {"watch", no_argument, NULL, WATCH},
@@ -185,13 +195,18 @@ static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
     case MEMORY_LIMIT: return parse_limit("--memory-limit", "MB", &arguments->memory_limit);
     case SAVE: return name_once("--save", &arguments->save);
     case LOAD: arguments->loads[arguments->load_count++] = optarg; return true;
-    case BY: return name_once("--by", &arguments->plan.by);
+    case BY: arguments->keys[arguments->plan.key_count++] = optarg; return true;
     case RESAMPLE: return name_once("--resample", &arguments->plan.resample);
-    case BASELINE: return name_once("--baseline", &arguments->plan.baseline);
+    case BASELINE: arguments->baselines[arguments->plan.baseline_count++] = optarg; return true;
     case CI: return parse_level(&arguments->plan.ci);
     case RESAMPLES:
         return parse_count("--resamples", optarg, 2, 1000000, &arguments->plan.resamples);
     case SEED: return parse_count("--seed", optarg, 0, UINT32_MAX, &arguments->plan.seed);
+    case WORST: return parse_count("--worst", optarg, 1, 100000, &arguments->plan.worst);
+    case REQUIRE: arguments->requirements[arguments->requirement_count++] = optarg; return true;
+    case FAIL_IF_WORSE: return arguments->fail_if_worse = true;
+    case CSV: return arguments->csv = true;
+    case REPORT: return name_once("--report", &arguments->report);
     case PLOT: return name_once("--plot", &arguments->plot);
     case PROFILE: return arguments->profile = true;
     case EXPLAIN: return arguments->explain = true;
@@ -203,35 +218,6 @@ static bool take_flag(lm_arguments *arguments, int flag, const char *typed) {
     default:
         return lm_complain("there is no flag %s; see lumet %s --help", typed, arguments->command);
     }
-}
-
-/* Makes `name`, which is a column or a file as typed, the name of an input that has it. */
-static void want_for_plan(lm_arguments *arguments, const char **name, const char *flag,
-                          lm_use use) {
-    const char *typed = *name;
-    if (!typed || lm_is_wanted(&arguments->data, typed))
-        return;
-    if (arguments->data.file_count == 0)
-        *name = flag + 2;
-    arguments->wanted[arguments->data.wanted_count++] = (lm_wanted){*name, flag, typed, .use = use};
-}
-
-static bool settle_plan(lm_arguments *arguments) {
-    lumet_plan *plan = &arguments->plan;
-    if (strcmp(arguments->command, "compare") == 0) {
-        if (!plan->baseline)
-            return lm_complain("name the other model's predictions with --baseline");
-        plan->ci = plan->ci > 0 ? plan->ci : 0.95;
-    }
-    if (plan->ci == 0 && (plan->resample || plan->resamples || plan->seed))
-        return lm_complain("--resample, --resamples and --seed are for an interval; add --ci 0.95");
-    plan->size = plan->by || plan->ci > 0 ? sizeof *plan : 0;
-    if (plan->size && (arguments->save || arguments->load_count))
-        return lm_complain("--by and --ci need the rows themselves, so they cannot save or load");
-    want_for_plan(arguments, &plan->baseline, "--baseline", LM_LABELS);
-    want_for_plan(arguments, &plan->by, "--by", LM_GROUPS);
-    want_for_plan(arguments, &plan->resample, "--resample", LM_GROUPS);
-    return true;
 }
 
 static bool reads_standard_input(const lm_arguments *arguments) {
@@ -278,14 +264,42 @@ static bool settle_inputs(lm_arguments *arguments) {
            lm_complain("there is no data; give --data FILE, or --true FILE and --pred FILE");
 }
 
+/* Words that a shell would split or expand are quoted. */
+static char *as_typed(int argc, char **argv) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:,=";
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        return NULL;
+    fputs("lumet", out);
+    for (int i = 0; i < argc; i++) {
+        const char *quote = argv[i][0] && !argv[i][strspn(argv[i], plain)] ? "" : "'";
+        fprintf(out, " %s", quote);
+        for (const char *at = argv[i]; *at; at++)
+            fprintf(out, *at == '\'' ? "'\\'%c" : "%c", *at);
+        fputs(quote, out);
+    }
+    fclose(out);
+    return text;
+}
+
 bool lm_parse_arguments(int argc, char **argv, const char *own_flags, lm_arguments *arguments) {
     *arguments = (lm_arguments){
         .command = argv[0],
         .metrics = calloc((size_t)argc, sizeof *arguments->metrics),
         .wanted = calloc((size_t)argc + 3, sizeof *arguments->wanted),
         .loads = calloc((size_t)argc, sizeof *arguments->loads),
+        .keys = calloc((size_t)argc, sizeof *arguments->keys),
+        .key_columns = calloc((size_t)argc, sizeof *arguments->key_columns),
+        .baselines = calloc((size_t)argc, sizeof *arguments->baselines),
+        .requirements = calloc((size_t)argc, sizeof *arguments->requirements),
+        .typed = as_typed(argc, argv),
     };
-    if (!arguments->metrics || !arguments->wanted || !arguments->loads)
+    if (!arguments->metrics || !arguments->wanted || !arguments->loads || !arguments->keys ||
+        !arguments->key_columns || !arguments->baselines || !arguments->requirements ||
+        !arguments->typed)
         return lm_complain("out of memory");
     arguments->wanted[0] = (lm_wanted){"y_true", "--true", .use = LM_LABELS};
     arguments->wanted[1] = (lm_wanted){"y_pred", "--pred", .use = LM_LABELS};
@@ -304,7 +318,9 @@ bool lm_parse_arguments(int argc, char **argv, const char *own_flags, lm_argumen
     }
     for (; optind < argc; optind++) /* after "--" */
         arguments->metrics[arguments->metric_count++] = (lm_metric_argument){argv[optind], false};
-    return arguments->help || (settle_plan(arguments) && settle_inputs(arguments));
+    if (arguments->csv && arguments->json)
+        return lm_complain("give --csv or --json, not both");
+    return arguments->help || (lm_settle_plan(arguments) && settle_inputs(arguments));
 }
 
 void lm_free_arguments(lm_arguments *arguments) {
@@ -312,4 +328,11 @@ void lm_free_arguments(lm_arguments *arguments) {
     free(arguments->wanted);
     lm_paths_free(&arguments->files);
     free((void *)arguments->loads);
+    for (size_t i = 0; arguments->key_columns && arguments->key_columns[i]; i++)
+        free(arguments->key_columns[i]);
+    free((void *)arguments->key_columns);
+    free((void *)arguments->keys);
+    free((void *)arguments->baselines);
+    free((void *)arguments->requirements);
+    free(arguments->typed);
 }

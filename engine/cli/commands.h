@@ -22,7 +22,9 @@ int lm_watch_job(lm_arguments *arguments, int (*command)(lm_job *job));
 
 /* These give 0, or an exit status. */
 int lm_read_batch(lm_job *job, int64_t rows);
+int lm_name_columns(const lm_job *job);  /* tells Lua the order of the last batch's inputs */
 int lm_check_outputs(const lm_job *job); /* that none would replace an input */
+int lm_prepare_gate(const lm_job *job);  /* before any data is read */
 int lm_report_error(const lm_job *job);  /* its `error` */
 int lm_check_status(const lm_job *job, lumet_status status);
 int lm_ask(const lm_job *job, lm_question question); /* and prints any answer */
@@ -36,5 +38,6 @@ int lm_repl_command(lm_job *job);
 int lm_list_command(int argc, char **argv);
 int lm_show_command(int argc, char **argv);
 int lm_new_command(int argc, char **argv);
+int lm_test_command(int argc, char **argv);
 
 #endif

@@ -26,6 +26,13 @@ static void write_line(void *user LM_UNUSED, const char *line) {
     fflush(stdout);
 }
 
+int lm_name_columns(const lm_job *job) {
+    int status = 0;
+    for (size_t i = 0; !status && i < job->feed.input_count; i++)
+        status = lm_ask(job, (lm_question){"add_column", .words = {job->feed.inputs[i].name}});
+    return status;
+}
+
 int lm_ask(const lm_job *job, lm_question question) {
     const char *answer;
     const int status = lm_check_status(job, lm_ask_terminal(job->engine, question, &answer));
@@ -37,6 +44,10 @@ int lm_ask(const lm_job *job, lm_question question) {
 static const char *read_line(void *job, const char *text, bool *interrupted) {
     lm_hide_progress();
     return lm_read_line(&((lm_job *)job)->prompt, text, interrupted);
+}
+
+static void remember(void *job, const char *statement) {
+    lm_add_to_history(&((lm_job *)job)->prompt, statement);
 }
 
 static void show_resampling(void *user LM_UNUSED, double share) {
@@ -53,9 +64,11 @@ static lm_console console_for(const lm_arguments *arguments) {
         read_line,
         write_line,
         show_resampling,
+        remember,
         attended,
         arguments->debug && attended,
         .pictures = arguments->plot ? strcmp(arguments->plot, "-") == 0 : is_watched,
+        .watched = is_watched,
         .colour = is_watched && !(no_colour && *no_colour) &&
                   !(terminal && strcmp(terminal, "dumb") == 0),
     };
@@ -83,7 +96,8 @@ static int load_metrics(lm_job *job) {
 }
 
 static int open_data(lm_job *job) {
-    job->feed = (lm_feed){job->engine, job->metric, job->arguments->data, job->arguments->debug};
+    job->feed = (lm_feed){job->engine, job->metric, job->arguments->data,
+                          job->arguments->debug || job->arguments->plan.worst};
     return lm_check_status(job, lm_feed_open(&job->feed));
 }
 
@@ -105,7 +119,10 @@ int lm_with_job(lm_arguments *arguments, int (*command)(lm_job *job)) {
                                                  .words = {arguments->exact_text ? "exact" : "",
                                                            arguments->data.classes}});
     status = status || arguments->metric_count == 0 ? status : load_metrics(&job);
-    status = status || !(arguments->save || arguments->plot) ? status : lm_check_outputs(&job);
+    status = status || !(arguments->save || arguments->plot || arguments->report)
+                 ? status
+                 : lm_check_outputs(&job);
+    status = status ? status : lm_prepare_gate(&job);
     status = status || !arguments->has_data ? status : open_data(&job);
     status = status ? status : command(&job);
     lm_hide_progress();

@@ -58,14 +58,17 @@ static void print_value(const lumet_value *value) {
                     : print_array(&value->array, 0, &(int64_t){0});
         return;
     }
-    putchar('{');
+    const bool is_list = value->field_count > 0 && !value->fields->name;
+    putchar(is_list ? '[' : '{');
     for (size_t i = 0; i < value->field_count; i++) {
         fputs(i ? ", " : "", stdout);
-        lm_print_json_text(value->fields[i].name);
-        fputs(": ", stdout);
+        if (!is_list) {
+            lm_print_json_text(value->fields[i].name);
+            fputs(": ", stdout);
+        }
         print_value(&value->fields[i]);
     }
-    putchar('}');
+    putchar(is_list ? ']' : '}');
 }
 
 void lm_print_json(const lumet_value *value) {

@@ -17,13 +17,16 @@ typedef struct command {
 
 static const command commands[] = {
     {"run", "compute metrics on data files", run_help, lm_run_command,
-     " batch save load profile explain by ci resample resamples seed plot watch debug "},
-    {"compare", "compare two models", compare_help, lm_run_command,
-     " batch baseline by ci resample resamples seed plot watch debug "},
+     " batch save load profile explain by ci resample resamples seed worst require csv plot report "
+     "watch debug "},
+    {"compare", "compare a model with others", compare_help, lm_run_command,
+     " batch baseline by ci resample resamples seed worst require fail-if-worse csv plot report "
+     "watch debug "},
     {"grad", "print a loss's gradient", grad_help, lm_grad_command, " hessian watch debug "},
     {"check", "look for faults in a script", check_help, lm_check_command, " watch "},
     {"repl", "open a Lua prompt, with data loaded", repl_help, lm_repl_command, ""},
     {"new", "write a script to start from", new_help, .run_without_data = lm_new_command},
+    {"test", "run a script's spec", test_help, .run_without_data = lm_test_command},
     {"list", "find stock metrics and losses", list_help, .run_without_data = lm_list_command},
     {"show", "print a stock metric's source", show_help, .run_without_data = lm_show_command},
 };

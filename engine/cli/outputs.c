@@ -31,22 +31,37 @@ static bool is_read(const lm_arguments *arguments, const char *output, const cha
     return found;
 }
 
+static bool is_state(const lm_arguments *arguments, const char *output) {
+    bool found = arguments->save &&
+                 (strcmp(output, arguments->save) == 0 || is_same_file(output, arguments->save));
+    for (size_t i = 0; i < arguments->load_count; i++)
+        found |= is_same_file(output, arguments->loads[i]);
+    return found;
+}
+
+static int refuse(const char *flag, const char *path) {
+    lm_complain("%s would replace %s, which this run uses; name another file", flag, path);
+    return LM_EXIT_USAGE;
+}
+
 int lm_check_outputs(const lm_job *job) {
     const lm_arguments *arguments = job->arguments;
     const char *scripts,
-        *save = arguments->save,
+        *save = arguments->save, *report = arguments->report,
         *plot = arguments->plot && strcmp(arguments->plot, "-") != 0 ? arguments->plot : NULL;
-    const int status = lm_check_status(
+    int status = lm_check_status(
         job, lm_ask_terminal(job->engine, (lm_question){"script_files", job->metric}, &scripts));
     if (status)
         return status;
-    bool plot_is_state = plot && save && (strcmp(plot, save) == 0 || is_same_file(plot, save));
-    for (size_t i = 0; plot && i < arguments->load_count; i++)
-        plot_is_state |= is_same_file(plot, arguments->loads[i]);
-    const bool saves_over = save && is_read(arguments, save, scripts);
-    if (!saves_over && !(plot && (plot_is_state || is_read(arguments, plot, scripts))))
-        return plot ? lm_ask(job, (lm_question){"check_plot", .words = {plot}}) : 0;
-    lm_complain("%s would replace %s, which this run uses; name another file",
-                saves_over ? "--save" : "--plot", saves_over ? save : plot);
-    return LM_EXIT_USAGE;
+    if (save && is_read(arguments, save, scripts))
+        return refuse("--save", save);
+    if (plot && (is_state(arguments, plot) || is_read(arguments, plot, scripts)))
+        return refuse("--plot", plot);
+    if (report && (is_state(arguments, report) || is_read(arguments, report, scripts) ||
+                   (plot && strcmp(plot, report) == 0)))
+        return refuse("--report", report);
+    status = plot ? lm_ask(job, (lm_question){"check_ending", .words = {plot, "svg"}}) : 0;
+    return status || !report
+               ? status
+               : lm_ask(job, (lm_question){"check_ending", .words = {report, "html"}});
 }

@@ -90,18 +90,21 @@ static void open_editor(lm_prompt *prompt) {
 }
 
 static const char *edit_line(lm_prompt *prompt) {
-    HistEvent event;
     const char *line = el_gets(prompt->editor, &(int){0});
     if (!line) {
         el_reset(prompt->editor);
         fputc('\n', stderr);
-    } else if (line[strspn(line, " \t\n")]) {
-        char *entry = strndup(line, strcspn(line, "\n"));
-        if (entry && history(prompt->history, &event, H_ENTER, entry) >= 0 && prompt->history_path)
-            history(prompt->history, &event, H_SAVE, prompt->history_path);
-        free(entry);
     }
     return line;
+}
+
+void lm_add_to_history(lm_prompt *prompt, const char *statement) {
+    HistEvent event;
+    const locale_t engines = uselocale(LC_GLOBAL_LOCALE);
+    if (prompt->editor && history(prompt->history, &event, H_ENTER, statement) >= 0 &&
+        prompt->history_path)
+        history(prompt->history, &event, H_SAVE, prompt->history_path);
+    uselocale(engines);
 }
 
 const char *lm_read_line(lm_prompt *prompt, const char *text, bool *interrupted) {

@@ -18,6 +18,7 @@ typedef struct lm_prompt {
 
 /* See lm_console. The first call makes Ctrl-C interrupt the work, not end the program. */
 const char *lm_read_line(lm_prompt *prompt, const char *text, bool *interrupted);
+void lm_add_to_history(lm_prompt *prompt, const char *statement); /* which may have several lines */
 void lm_close_prompt(lm_prompt *prompt);
 
 /* For lumet_config: whether Ctrl-C has been pressed since the last line was read. */

@@ -19,6 +19,17 @@ static void set_number(lua_State *L, const char *name, double number) {
     lua_setfield(L, -2, name);
 }
 
+static void set_list(lua_State *L, const char *name, const char *const *texts, size_t count) {
+    if (count == 0)
+        return;
+    lua_newtable(L);
+    for (size_t i = 0; i < count; i++) {
+        lua_pushstring(L, texts[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setfield(L, -2, name);
+}
+
 static void run_start(lm_call *call, void *argument) {
     const request *task = argument;
     lua_State *L = call->L;
@@ -31,6 +42,9 @@ static void run_start(lm_call *call, void *argument) {
     set_number(L, "ci", task->plan.ci);
     set_number(L, "resamples", (double)task->plan.resamples);
     set_number(L, "seed", (double)task->plan.seed);
+    set_list(L, "by", task->plan.keys, task->plan.key_count);
+    set_list(L, "baseline", task->plan.baselines, task->plan.baseline_count);
+    set_number(L, "worst", (double)task->plan.worst);
     lua_call(L, 2, 1);
     *task->out = lm_adopt_collection(task->metric->engine);
 }

@@ -143,6 +143,14 @@ static bool may_be_read(void *user, const char *name) {
            lumet_metric_reads(feed->metric, name, &reads) != LUMET_OK || reads;
 }
 
+static lumet_status tell_of_dropped_rows(const lm_feed *feed) {
+    const lm_row_list *dropped = lm_dataset_dropped(feed->data);
+    const int64_t count = (int64_t)dropped->count;
+    const lumet_input rows = {"y_true", {dropped->rows, LUMET_INT64, 1, &count}};
+    const lm_question question = {"note_dropped", feed->metric, .has_batch = true, &rows, 1};
+    return feed->metric && count > 0 ? lm_ask_terminal(feed->engine, question, NULL) : LUMET_OK;
+}
+
 lumet_status lm_feed_open(lm_feed *feed) {
     const lumet_description *about = &(lumet_description){0};
     lumet_status status = feed->metric ? lumet_metric_describe(feed->metric, &about) : LUMET_OK;
@@ -155,7 +163,8 @@ lumet_status lm_feed_open(lm_feed *feed) {
     feed->request.is_offered = may_be_read;
     feed->request.user = feed;
     feed->data = lm_dataset_open(&feed->request, lm_choose_kernels(), &feed->error);
-    return feed->data ? lm_feed_preview(feed) : fail(feed);
+    status = feed->data ? tell_of_dropped_rows(feed) : fail(feed);
+    return status == LUMET_OK ? lm_feed_preview(feed) : status;
 }
 
 void lm_feed_close(lm_feed *feed) {

@@ -35,13 +35,18 @@ static int show_progress(lua_State *L) {
     return 0;
 }
 
+static int remember(lua_State *L) {
+    console_of(L)->remember(lm_binding_of(L)->user, luaL_checkstring(L, 1));
+    return 0;
+}
+
 static void run_attach(lm_call *call, void *argument) {
     lua_State *L = call->L;
     const lm_console *console = argument;
-    const lua_CFunction callbacks[] = {read_line, write_line, show_progress};
-    const char *const names[] = {"attended", "debugs", "pictures", "colour"};
-    const bool settings[] = {console->attended, console->debugs, console->pictures,
-                             console->colour};
+    const lua_CFunction callbacks[] = {read_line, write_line, show_progress, remember};
+    const char *const names[] = {"attended", "debugs", "pictures", "colour", "watched"};
+    const bool settings[] = {console->attended, console->debugs, console->pictures, console->colour,
+                             console->watched};
     push_function(L, "attach");
     for (size_t i = 0; i < LM_LENGTH(callbacks); i++) {
         lua_pushlightuserdata(L, argument);
@@ -52,7 +57,7 @@ static void run_attach(lm_call *call, void *argument) {
         lua_pushboolean(L, settings[i]);
         lua_setfield(L, -2, names[i]);
     }
-    lua_call(L, 4, 0);
+    lua_call(L, 5, 0);
     call->binding->is_eager = console->debugs;
 }
 

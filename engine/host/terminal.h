@@ -13,7 +13,8 @@ typedef struct lm_console {
     const char *(*read)(void *user, const char *prompt, bool *interrupted);
     void (*write)(void *user, const char *line);
     void (*progress)(void *user, double share);
-    bool attended, debugs, pictures, colour; /* see lua/lumet/runtime/console.lua */
+    void (*remember)(void *user, const char *statement); /* for the history */
+    bool attended, debugs, pictures, colour, watched;    /* see lua/lumet/runtime/console.lua */
 } lm_console;
 
 /* `console` must outlast the engine. */
@@ -21,7 +22,7 @@ lumet_status lm_attach_console(lumet_engine *engine, const lm_console *console);
 
 /* A function's arguments, in this order. Any may be left out. */
 typedef struct lm_question {
-    const char *function;
+    const char *function; /* of lumet.tools.terminal */
     const lumet_metric *metric;
     const char *words[3]; /* up to the first NULL */
     bool has_batch;

@@ -165,12 +165,12 @@ LUMET_API lumet_status lumet_metric_update(lumet_metric *metric, const lumet_inp
 
 /* An array, or a table of named values. */
 typedef struct lumet_value {
-    const char *name; /* within its table; NULL at the top */
+    const char *name; /* within its table; NULL at the top, and for the items of a list */
     lumet_view array; /* dense, and int64, uint64, float32 or float64; rank 0 is a number */
     int is_table;
     const struct lumet_value *fields;
     size_t field_count;
-    const char *text; /* in place of the array, for an evaluation's verdict */
+    const char *text; /* in place of the array, for an evaluation's verdict and rows */
     void *reserved[2];
 } lumet_value;
 
@@ -218,6 +218,14 @@ typedef struct lumet_plan {
     const char *resample; /* groups to draw whole; by default rows are drawn */
     int64_t resamples;    /* by default 1000 */
     int64_t seed;
+    /* In place of `by`, keys such as "region" and "date:month": `by` and `rows` get a level for
+     * each, and results a list of `keys`. */
+    const char *const *keys;
+    size_t key_count;
+    /* In place of `baseline`: results become { model, baselines }, with a comparison for each. */
+    const char *const *baselines;
+    size_t baseline_count;
+    int64_t worst; /* how many of the worst rows to list: results get { value, worst } */
 } lumet_plan;
 
 /* Makes a metric that runs the same scripts by group, with bootstrap intervals, or on two models.

@@ -19,9 +19,12 @@ typedef enum lm_use {
     LM_LABELS,   /* text names classes */
     LM_ANYTHING, /* text stays text */
     LM_GROUPS,   /* so do codes such as 007, and words such as True */
+    LM_SEGMENTS, /* like LM_GROUPS, but a missing cell is NaN, or among text LM_MISSING_KEY */
     LM_IF_USABLE /* like LM_ANYTHING, but nobody asked for it by name, so nothing in it is an error
                   */
 } lm_use;
+
+#define LM_MISSING_KEY "(missing)" /* as lua/lumet/tools/report/text.lua has it */
 
 /* What a script has said that it takes, beyond numbers and labels. */
 typedef enum lm_kind {

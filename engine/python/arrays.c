@@ -268,9 +268,21 @@ static PyObject *array_to_python(const lumet_view *array) {
                                  lm_dtypes[array->dtype].name, shape);
 }
 
+static PyObject *list_to_python(const lumet_value *value) {
+    PyObject *list = PyList_New((Py_ssize_t)value->field_count);
+    for (size_t i = 0; list && i < value->field_count; i++) {
+        PyObject *item = lm_to_python(&value->fields[i]);
+        if (!item || PyList_SetItem(list, (Py_ssize_t)i, item) < 0)
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
 PyObject *lm_to_python(const lumet_value *value) {
     if (!value->is_table)
         return value->text ? PyUnicode_FromString(value->text) : array_to_python(&value->array);
+    if (value->field_count > 0 && !value->fields->name)
+        return list_to_python(value);
     PyObject *table = PyDict_New();
     for (size_t i = 0; table && i < value->field_count; i++) {
         const char *text = value->fields[i].name;

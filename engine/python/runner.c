@@ -2,6 +2,8 @@
  * Pickles hold its name. */
 #include "python/native.h"
 
+#include "host/terminal.h"
+
 lm_imports lm_python;
 
 static PyObject *finish(lm_runner *self, lumet_status status) {
@@ -229,22 +231,57 @@ static PyObject *reload(lm_runner *self, PyObject *arguments) {
     return lm_leave(self, done ? PyBool_FromLong(kept) : NULL);
 }
 
-/* _evaluate(by, ci, baseline, resample, resamples, seed): the runner becomes that evaluation. */
+/* None, one name, or a tuple of them. The texts last as long as `given`; free the list. */
+static bool read_names(PyObject *given, const char **one, const char *const **list, size_t *count) {
+    if (!PyTuple_Check(given))
+        return given == Py_None || (*one = PyUnicode_AsUTF8AndSize(given, NULL)) != NULL;
+    const char **names = PyMem_Calloc((size_t)PyTuple_Size(given) + 1, sizeof *names);
+    *list = names;
+    for (; names && (Py_ssize_t)*count < PyTuple_Size(given); ++*count) {
+        names[*count] = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(given, (Py_ssize_t)*count), NULL);
+        if (!names[*count])
+            return false;
+    }
+    return names || PyErr_NoMemory();
+}
+
+/* _evaluate(by, ci, baseline, resample, resamples, seed, worst): the runner becomes that
+ * evaluation. */
 static PyObject *evaluate(lm_runner *self, PyObject *arguments) {
     lumet_plan plan = {sizeof plan};
-    long long resamples, seed;
-    if (!PyArg_ParseTuple(arguments, "zdzzLL", &plan.by, &plan.ci, &plan.baseline, &plan.resample,
-                          &resamples, &seed) ||
-        !lm_enter(self, false))
+    PyObject *by, *baseline;
+    long long resamples = 0, seed = 0, worst = 0;
+    const bool entered =
+        PyArg_ParseTuple(arguments, "OdOzLLL", &by, &plan.ci, &baseline, &plan.resample, &resamples,
+                         &seed, &worst) &&
+        read_names(by, &plan.by, &plan.keys, &plan.key_count) &&
+        read_names(baseline, &plan.baseline, &plan.baselines, &plan.baseline_count) &&
+        lm_enter(self, false);
+    plan.resamples = resamples, plan.seed = seed, plan.worst = worst;
+    lumet_metric *evaluation = NULL;
+    const lumet_status status =
+        entered ? lumet_metric_evaluate(self->metric, &plan, &evaluation) : LUMET_OK;
+    PyMem_Free((void *)plan.keys);
+    PyMem_Free((void *)plan.baselines);
+    if (!entered)
         return NULL;
-    plan.resamples = resamples, plan.seed = seed;
-    lumet_metric *evaluation;
-    const lumet_status status = lumet_metric_evaluate(self->metric, &plan, &evaluation);
     if (evaluation) {
         lumet_metric_free(self->metric);
         self->metric = evaluation;
     }
     return finish(self, status);
+}
+
+/* _ask(action, request): see lua/lumet/tools/notebook.lua. */
+static PyObject *ask(lm_runner *self, PyObject *arguments) {
+    lm_question question = {"notebook"};
+    const char *answer;
+    if (!PyArg_ParseTuple(arguments, "ss", &question.words[0], &question.words[1]) ||
+        !lm_enter(self, false))
+        return NULL;
+    question.metric = self->metric;
+    const bool done = lm_succeeded(self, lm_ask_terminal(self->engine->native, question, &answer));
+    return lm_leave(self, done ? PyBytes_FromString(answer) : NULL);
 }
 
 static PyObject *report_to_python(const lumet_report *report) {
@@ -300,6 +337,7 @@ static PyMethodDef methods[] = {
     METHOD("_reload", reload, METH_VARARGS, NULL),
     METHOD("_update_from", lm_update_from, METH_VARARGS, NULL),
     METHOD("_evaluate", evaluate, METH_VARARGS, NULL),
+    METHOD("_ask", ask, METH_VARARGS, NULL),
     METHOD("_check", check, METH_FASTCALL | METH_KEYWORDS, NULL),
     METHOD("_derive", lm_derive, METH_VARARGS, NULL),
     METHOD("_forward", lm_forward, METH_VARARGS, NULL),

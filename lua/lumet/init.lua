@@ -108,12 +108,12 @@ function lumet.check(metric, settings)
   )
 end
 
----A metric's result on some rows: for each group with `by`, and with an interval with `ci`.
+---A metric's result on some rows: for each group with `by`, with an interval with `ci`, and with the `worst` rows.
 ---@param metric string|table|function What `lumet.new` takes, or gives.
 ---@param settings lumet.EvaluationSettings
 ---@return any
 function lumet.evaluate(metric, settings)
-  return require("lumet.tools.evaluation").run(metric, settings)
+  return (require("lumet.tools.evaluation").run(metric, settings))
 end
 
 ---The results of y_pred and of `baseline`, their difference, and its paired interval.

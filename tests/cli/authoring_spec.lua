@@ -11,7 +11,8 @@ describe("lumet new", function()
   }) do
     it(("writes a script whose spec passes: %s"):format(name), function()
       local path = support.folder .. "/" .. name
-      assert.are.equal(0, support.run({ "new", path, flags }).status)
+      local next_command = support.run({ "new", path, flags }).stderr:match("next: lumet (.*)")
+      assert.matches("[12] passed, 0 failed", support.shell(support.program .. " " .. next_command))
       local command = "LD_PRELOAD=$LUMET_PRELOAD lua5.4 tests/busted.lua %s_spec.lua"
       assert.matches("[12] success", support.shell(command:format(path)))
     end)
@@ -22,6 +23,38 @@ describe("lumet new", function()
     support.assert_refuses(1, { "new", path }, "already there")
     assert.are.equal("mine", support.read(path))
     support.assert_refuses(2, { "new", support.folder .. "/other", "--from", "f11" }, "f1")
+  end)
+end)
+
+describe("lumet test", function()
+  it("fails with the line and both values, and goes on to other tests", function()
+    local spec = support.file(
+      "it's_spec.lua",
+      [[
+      describe("sums", function()
+        local total
+        before_each(function() total = 2 end)
+        it("differ", function() total = 9 assert.are.same({ 1, 3 }, { 1, 2 }) end)
+        it("agree", function() assert.is.near(2.1, total, 0.2) end)
+        it("are far", function() assert.is.near(2.1, total, 0.01) end)
+        it("are spied on", function() assert.spy(total) end)
+      end)]]
+    )
+    local done = support.run({ "test", spec })
+    assert.are.equal(1, done.status)
+    support.assert_has(
+      done.stdout,
+      "failed: sums differ",
+      "_spec.lua:4: expected { 1, 3 }, but found { 1, 2 }",
+      "passed: sums agree",
+      "busted",
+      "1 passed, 3 failed"
+    )
+  end)
+
+  it("passes nothing that has no tests", function()
+    support.assert_refuses(2, { "test", support.file("plain.lua", "return 1") }, "no tests")
+    support.assert_refuses(1, { "test", support.folder .. "/absent_spec.lua" }, "absent_spec.lua")
   end)
 end)
 

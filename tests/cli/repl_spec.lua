@@ -22,12 +22,15 @@ describe("the REPL on a terminal", function()
     terminal:type("half a line", "half a line")
     terminal:type("\3", "> ")
     terminal:type("extra.unit[3] .. #y_true\r", "km3", "> ")
+    terminal:type("(6 *\r", ". ")
+    terminal:type("77)\r", "462", "> ")
     terminal:type("\4")
     assert.are.equal(0, terminal:status())
 
     terminal = open_terminal({ "repl" })
     terminal:expect("> ")
-    terminal:type("\27[A", "extra.unit[3] .. #y_true")
+    terminal:type("\27[A\r", "462", "> ") -- both of its lines
+    terminal:type("\27[A\27[A", "extra.unit[3] .. #y_true")
     terminal:type("\21quit\r")
     assert.are.equal(0, terminal:status())
   end)
@@ -51,6 +54,16 @@ describe("the REPL on a pipe", function()
     assert.are.equal('tensor([1, 0, 3], shape=(3), float64)\n{ "a", n = 3.0 }\n', done.stdout)
     support.assert_has(done.stderr, "error: no", "'end' expected")
     assert.are.equal(0, done.status)
+  end)
+
+  it("keeps sentences as text, however they are spelled", function()
+    local rows = "y_true,y_pred\nthe cat sat on it,The cat sat on it\nyes,yes\n"
+    local typed = 'y_true:lengths()\nrun("word_error_rate") * 6\n#data[data.y_pred:eq("yes")]'
+    local done = support.run({ "repl", "--data", support.file("said.csv", rows), stdin = typed })
+    assert.are.same(
+      { "tensor([17, 3], shape=(2), int64)\n1.0\n1\n", "" },
+      { done.stdout, done.stderr }
+    )
   end)
 
   it("may save, as a host may", function()
@@ -90,7 +103,8 @@ end]]
   it("has the hook's locals and the live batch, and may change them", function()
     local terminal =
       open_terminal({ "run", script, "--data", data, "--batch", 2, "--time-limit", 5 })
-    terminal:expect("paused.lua:4: breakpoint", "debug> ")
+    terminal:expect("paused.lua:4: breakpoint", "3    local scaled", "->   4    lumet.breakpoint()")
+    terminal:expect("scaled = tensor([7, 14], shape=(2), float64)", "debug> ")
     terminal:type("scaled:sum() * y_pred:sum() + factor\r", "\n91", "debug> ")
     terminal:type("continue\r", "breakpoint", "debug> ")
     terminal:type("scaled = scaled + 100\r", "\n", "debug> ")

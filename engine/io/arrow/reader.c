@@ -16,7 +16,7 @@ typedef struct arrow_column {
     lm_arrow_type type;
     int64_t child;  /* its place in a batch */
     bool has_shape; /* whether a first list has given the column its axes */
-    bool has_nulls; /* in a spare column of numbers, which is then read as float64 */
+    bool has_nulls; /* in a spare column or a key of numbers, which is then read as float64 */
     int64_t bytes;
     lm_nested order; /* of an ordered dictionary's texts */
 } arrow_column;
@@ -193,7 +193,8 @@ static bool take_null(lm_reader *reader, arrow_column *own, lm_arrow_value value
     lm_row_list *gaps = &reader->incomplete;
     int depth;
     innermost(&own->type, &depth);
-    if (column->use == LM_IF_USABLE && !column->is_nested && depth == 0)
+    const bool is_key = column->use == LM_SEGMENTS && !reader->reading->skip_missing;
+    if ((column->use == LM_IF_USABLE || is_key) && !column->is_nested && depth == 0)
         return own->has_nulls = true;
     if (column->use == LM_IF_USABLE || !reader->reading->skip_missing) {
         lm_nested_clear(&column->nested);
@@ -230,6 +231,31 @@ static bool examine_row(lm_reader *reader, arrow_table *table) {
     return true;
 }
 
+/* Keys that are numbers are examined only for nulls, which most batches say that they lack. */
+static bool can_pass_over(const lm_reader *reader, const arrow_table *table) {
+    for (size_t i = 0; i < reader->count; i++) {
+        const arrow_column *own = &table->columns[i];
+        if (table->wanted[i] &&
+            (own->column->use != LM_SEGMENTS || own->type.layout != LM_ARROW_NUMBER ||
+             table->batch->children[own->child]->null_count != 0))
+            return false;
+    }
+    return true;
+}
+
+static bool examine_rows(lm_reader *reader, arrow_table *table) {
+    while (table->row < table->source->rows) {
+        const int64_t count = rows_in_hand(table, table->source->rows - table->row);
+        if (count < 0)
+            return false;
+        const int64_t step = can_pass_over(reader, table) ? count : 1;
+        for (int64_t done = 0; done < count; done += step, table->row += step, table->taken += step)
+            if (step == 1 && !examine_row(reader, table))
+                return false;
+    }
+    return true;
+}
+
 static bool settle(lm_reader *reader, arrow_column *own) {
     lm_column *column = own->column;
     lumet_input order;
@@ -262,14 +288,11 @@ static bool prepare(lm_reader *reader, lm_classes *classes) {
                sizeof column->extremes);
         examined += table->wanted[i] =
             column->use != LM_UNUSED_COLUMN &&
-            (!is_plain || column->has_extremes || column->use == LM_IF_USABLE ||
+            (!is_plain || column->has_extremes || column->use >= LM_SEGMENTS ||
              reader->reading->skip_missing);
     }
-    if (examined > 0 && !start_pass(table, reader))
+    if (examined > 0 && !(start_pass(table, reader) && examine_rows(reader, table)))
         return false;
-    for (; examined > 0 && table->row < table->source->rows; table->row++, table->taken++)
-        if (rows_in_hand(table, 1) < 0 || !examine_row(reader, table))
-            return false;
     if (table->source->finish)
         table->source->finish(table->source);
     for (size_t i = 0; i < reader->count; i++)
@@ -286,15 +309,20 @@ static bool read_value(const arrow_table *table, arrow_column *own, lm_arrow_val
                        char *into, lm_error *error) {
     lm_column *column = own->column;
     lm_nested *built = &column->nested;
+    const char *absent = column->use == LM_SEGMENTS ? LM_MISSING_KEY : "";
     if (column->is_text && !value.type)
-        return lm_nested_add_text(built, "", 0, error);
+        return lm_nested_add_text(built, absent, strlen(absent), error);
     if (column->is_text || column->is_nested)
         return lm_arrow_append(built, value, error);
     if (column->shape.rank > 1)
         return copy_lists(value, column, 1, into);
     if (!column->has_names) {
         *(double *)into = lm_arrow_real(value);
-        return true;
+        return column->use != LM_SEGMENTS || !(fabs(*(double *)into) >= 0x1p53) ||
+               lm_is_float(lm_arrow_dtype(value.type)) ||
+               LM_FAIL(error, LUMET_EFILE,
+                       "it has nulls beside ids too long for a float; save it as text, or drop "
+                       "such rows with --skip-missing");
     }
     lm_nested_clear(built);
     if (!lm_arrow_append(built, value, error))

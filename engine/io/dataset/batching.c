@@ -16,6 +16,10 @@ int64_t lm_dataset_rows(const lm_dataset *data) {
     return data->rows;
 }
 
+const lm_row_list *lm_dataset_dropped(const lm_dataset *data) {
+    return &data->gaps;
+}
+
 static int64_t row_bytes(const lm_input *input) {
     return input->is_text || input->is_nested
                ? (int64_t)sizeof(char *) + input->nested_bytes

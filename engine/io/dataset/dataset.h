@@ -63,6 +63,7 @@ const lm_classes *lm_dataset_classes(const lm_dataset *data);
  * `extremes` gets those of lm_column over all its files, or a NaN first if they are not known. */
 const lm_field *lm_dataset_preview(lm_dataset *data, const char *name, double extremes[3]);
 int64_t lm_dataset_rows(const lm_dataset *data);
+const lm_row_list *lm_dataset_dropped(const lm_dataset *data);
 int64_t lm_dataset_row_bytes(const lm_dataset *data);
 
 /* Reads the next `rows`, which must be there. The fields last until the next call. */

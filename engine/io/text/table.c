@@ -127,8 +127,9 @@ static bool store_nested(lm_table *table, lm_column *column) {
            lm_place_fault(table->reader, "", column);
 }
 
-static bool store_text(lm_table *table, lm_spooled cell, lm_nested *texts) {
-    lm_number_text number = {""};
+static bool store_text(lm_table *table, lm_spooled cell, lm_use use, lm_nested *texts) {
+    lm_number_text number =
+        use == LM_SEGMENTS ? (lm_number_text){LM_MISSING_KEY} : (lm_number_text){""};
     if (cell.kind == LM_SPOOLED_INTEGER)
         snprintf(number.text, sizeof number.text, "%" PRId64, cell.integer);
     else if (cell.kind == LM_SPOOLED_REAL)
@@ -146,7 +147,7 @@ static lm_spooled number_in(const lm_table *table, const lm_column *column, cons
 static bool store_row(lm_table *table, const lm_column_types *seen, int64_t row) {
     lm_column *column = seen->column;
     if (column->is_text)
-        return store_text(table, lm_spool_take(&table->spool), &column->nested);
+        return store_text(table, lm_spool_take(&table->spool), column->use, &column->nested);
     if (column->is_nested)
         return store_nested(table, column);
     lm_spooled cell = {0};

@@ -90,7 +90,7 @@ static bool add_anything(lm_table *table, lm_column_types *seen, const char *tex
     seen->beyond_float |= cell.kind == LM_CELL_INTEGER &&
                           (cell.integer > EXACT_IN_FLOAT || cell.integer < -EXACT_IN_FLOAT);
     seen->has_codes |=
-        seen->column->use == LM_GROUPS && text &&
+        (seen->column->use == LM_GROUPS || seen->column->use == LM_SEGMENTS) && text &&
         (cell.kind == LM_CELL_BOOL || (text[0] == '0' && text[1] >= '0' && text[1] <= '9'));
     seen->bytes += text ? (int64_t)strlen(text) : 0;
     if (text)
@@ -116,6 +116,10 @@ static bool add_number(lm_table *table, lm_column_types *seen, const char *text,
     return lm_table_add_routine(table, seen, cell);
 }
 
+static bool may_be_missing(const lm_table *table, lm_use use) {
+    return use == LM_IF_USABLE || (use == LM_SEGMENTS && !table->reader->reading->skip_missing);
+}
+
 bool lm_table_examine(lm_table *table, lm_column_types *seen, const char *text, lm_cell cell) {
     const lm_use use = seen->column->use;
     if (lm_is_free_text(seen->column))
@@ -137,8 +141,10 @@ bool lm_table_examine(lm_table *table, lm_column_types *seen, const char *text, 
         if (name)
             return put_text(table, name);
     }
-    if (cell.kind == LM_CELL_MISSING && use != LM_IF_USABLE)
+    if (cell.kind == LM_CELL_MISSING && !may_be_missing(table, use))
         return drop_or_refuse(table, seen, text, "is a missing value; fill it in" OR_SKIP);
+    if (cell.kind == LM_CELL_MISSING && use == LM_SEGMENTS && !(text && *text))
+        return lm_table_add_absent(table, seen); /* among text, NA may be North America */
     if (use >= LM_ANYTHING)
         return add_anything(table, seen, text, cell);
     if (cell.kind != LM_CELL_TEXT)
@@ -151,7 +157,7 @@ bool lm_table_examine(lm_table *table, lm_column_types *seen, const char *text, 
 }
 
 bool lm_table_add_absent(lm_table *table, lm_column_types *seen) {
-    if (seen->column->use == LM_IF_USABLE || seen->column->use == LM_UNUSED_COLUMN)
+    if (may_be_missing(table, seen->column->use) || seen->column->use == LM_UNUSED_COLUMN)
         seen->kinds |= KIND(MISSING);
     else if (table->reader->reading->skip_missing)
         table->drops_rows = true;

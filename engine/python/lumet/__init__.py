@@ -12,6 +12,7 @@ from lumet._checking import Finding, Report, check
 from lumet._errors import (
     Error,
     FileError,
+    GateError,
     InputError,
     LimitError,
     LoweringWarning,
@@ -19,6 +20,7 @@ from lumet._errors import (
     ScriptWarning,
 )
 from lumet._evaluation import compare, evaluate
+from lumet._evaluation.views import Figure, plot, table
 from lumet._loss import Derivatives, Loss, Pullback
 from lumet._metric import Collection, Metric
 from lumet._native import version as __version__
@@ -27,8 +29,10 @@ __all__ = [
     "Collection",
     "Derivatives",
     "Error",
+    "Figure",
     "FileError",
     "Finding",
+    "GateError",
     "InputError",
     "LimitError",
     "Loss",
@@ -42,6 +46,8 @@ __all__ = [
     "check",
     "compare",
     "evaluate",
+    "plot",
+    "table",
 ]
 
 

@@ -21,6 +21,12 @@ class LimitError(Error, RuntimeError):
     """A hook ran out of time or memory."""
 
 
+class GateError(Error, AssertionError):
+    """A requirement is not met, or a baseline is better. `result` is what was found."""
+
+    result: object = None
+
+
 class ScriptWarning(UserWarning):
     """A warning from a script, or about one."""
 

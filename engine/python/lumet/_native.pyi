@@ -42,14 +42,16 @@ class Runner:
     ) -> dict[str, str]: ...
     def _evaluate(
         self,
-        by: str | None,
+        by: str | tuple[str, ...] | None,
         ci: float,
-        baseline: str | None,
+        baseline: str | tuple[str, ...] | None,
         resample: str | None,
         resamples: int,
         seed: int,
+        worst: int,
         /,
     ) -> None: ...
+    def _ask(self, action: str, request: str, /) -> bytes: ...
     def _check(
         self, *inputs: Any, **extra: Any
     ) -> tuple[bool, str, list[tuple[str, str, str]]]: ...

@@ -8,7 +8,7 @@ from typing import Any
 from lumet._errors import FileError, InputError
 from lumet._native import Runner
 
-NUMBERS, LABELS, ANYTHING, GROUPS = 1, 2, 3, 4  # as lm_use
+NUMBERS, LABELS, ANYTHING, GROUPS, SEGMENTS = 1, 2, 3, 4, 5  # as lm_use
 
 _ARGUMENTS = {"y_true": ("true=", LABELS), "y_pred": ("pred=", LABELS)}
 _ARGUMENTS["sample_weight"] = ("weight=", NUMBERS)

@@ -103,16 +103,19 @@ function host.describe(metric)
   return found
 end
 
----A result as C reads it: a number, a tensor, or a list of `{ name, value }` in a fixed order.
+---A result as C reads it: a number, a tensor, or a list of `{ name, value }` in a fixed order. The
+---items of a list have no names.
 ---@param result any
----@param is_named boolean? Whether keys from 1 are names, and not a list's.
+---@param is_in_list boolean?
 ---@return any
-local function ordered(result, is_named)
+local function ordered(result, is_in_list)
   if type(result) ~= "table" then
     return result
   end
-  local keys, fields = require("lumet.tools.report.text").keys(result), {}
-  if #keys > 0 and #keys == #result and not is_named then
+  local text = require("lumet.tools.report.text")
+  local keys, fields = text.keys(result), {}
+  local is_list = text.is_list(result) or is_in_list and #keys == #result
+  if (#keys > 0 or is_list) and #keys == #result and not text.is_named(result) then
     local is_array, tensor = core.attempt(core.tensor, result)
     if is_array then
       return tensor
@@ -124,7 +127,7 @@ local function ordered(result, is_named)
     if type(key) ~= "string" and result[name] ~= nil then
       error(('a result has both %s and "%s" as names; keep one'):format(name, name), 0)
     end
-    fields[i] = { name, ordered(result[key], result.all and (key == "by" or key == "rows")) }
+    fields[i] = { not is_list and name, ordered(result[key], is_list or is_in_list) }
   end
   return fields
 end
@@ -200,7 +203,7 @@ end
 ---@param name string
 ---@return boolean
 function host.reads(metric, name)
-  return intake.is_read(metric.instances, name)
+  return (rawget(metric, "plan") or {}).worst ~= nil or intake.is_read(metric.instances, name)
 end
 
 ---@param metric lumet.Collection|lumet.Evaluation

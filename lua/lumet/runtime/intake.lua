@@ -122,8 +122,8 @@ end
 ---Makes each input the kind of column that the scripts take.
 ---@param collection lumet.Collection
 ---@param batch lumet.LabelBatch Its inputs are replaced.
----@param baseline? string The extra input that is another y_pred.
-function intake.conform(collection, batch, baseline)
+---@param baselines? string[] The extra inputs that are other models' y_pred.
+function intake.conform(collection, batch, baselines)
   local declared, first = collection.declared, collection.instances[1]
   for _, name in ipairs({ "y_true", "y_pred" }) do
     batch[name] =
@@ -131,9 +131,13 @@ function intake.conform(collection, batch, baseline)
   end
   local given = batch.extra
   for name, value in pairs(given or NO_TRAITS) do
-    local is_used = name == baseline or intake.is_read(collection.instances, name)
+    local is_baseline = false
+    for _, baseline in ipairs(baselines or NO_TRAITS) do
+      is_baseline = is_baseline or name == baseline
+    end
+    local is_used = is_baseline or intake.is_read(collection.instances, name)
     local column = is_used
-      and kinds.conform(value, name, declared[name == baseline and "y_pred" or name], first)
+      and kinds.conform(value, name, declared[is_baseline and "y_pred" or name], first)
     if column and not rawequal(column, value) then -- the table may be the host's own
       batch.extra = rawequal(batch.extra, given)
           and setmetatable(sandbox.copy(given), getmetatable(given))

@@ -1,36 +1,20 @@
----Any metric by group, with a bootstrap interval, or against a baseline.
+---Any metric by group, with a bootstrap interval, against baselines, or with its worst rows.
 local GroupStates = require("lumet.tools.evaluation.groups")
 local Journal = require("lumet.runtime.journal")
+local Key = require("lumet.tools.evaluation.keys")
+local Segments = require("lumet.tools.evaluation.segments")
 local bootstrap = require("lumet.tools.evaluation.bootstrap")
-local by = require("lumet.state.accumulators.by")
-local console = require("lumet.runtime.console")
 local core = require("lumet.core")
-local differ = require("lumet.state.differ")
 local errors = require("lumet.runtime.errors")
 local intake = require("lumet.runtime.intake")
-local resampling = require("lumet.tools.evaluation.resampling")
+local intervals = require("lumet.tools.evaluation.intervals")
+local plans = require("lumet.tools.evaluation.plan")
 local rows = require("lumet.tools.evaluation.rows")
 local collections = require("lumet.runtime.collection")
+local sandbox = require("lumet.runtime.scripts.sandbox")
 local spellings = require("lumet.runtime.labels.spellings")
 local suggest = require("lumet.runtime.suggest")
-
-local MOST_GROUPS, MOST_RESAMPLES = 100000, 1000000
-local SETTINGS = { "baseline", "by", "ci", "resample", "resamples", "seed" }
-local NO_INTERVAL = {
-  few = "%d %s too few; it takes %d",
-  undefined = "%d of %d resamples gave NaN or another shape",
-  ordered = "it depends on the order of rows, which drawing single rows breaks up; resample whole series or blocks of them",
-  biased = "nearly all resamples lie to one side of the result, so repeating rows changes this metric; resample groups that belong together, if there are any",
-  stuck = "most resamples give the result itself and none goes past it, as for a maximum or a perfect score, so they cannot show how far off it may be",
-}
-
----@class lumet.Plan
----@field by string? The input whose values name the groups to report.
----@field baseline string? The input that holds a second model's predictions.
----@field ci number? The interval's level, such as 0.95.
----@field resample string? The input whose groups are drawn whole. By default `query`, or else rows.
----@field resamples integer
----@field seed integer
+local text = require("lumet.tools.report.text")
 
 ---Some of the rows: all of them, or one group.
 ---@class lumet.Slice
@@ -44,15 +28,17 @@ local NO_INTERVAL = {
 ---@field plan lumet.Plan
 ---@field labels string[]?
 ---@field instances lumet.Instance[]
----@field predictions string[] The inputs that hold those of the model, and of any baseline.
+---@field predictions string[] The inputs that hold those of the model, and of any baselines.
 ---@field models lumet.Collection[] One for each of those.
 ---@field count integer Of rows.
 ---@field parts lumet.Inputs[] The batches, if they are to be resampled;
 ---@field part_ids lumet.Tensor[] and their rows' groups.
----@field keys userdata The groups' names.
----@field group_count integer
+---@field waiting { inputs: lumet.Inputs, given: lumet.Inputs }[] The batches, if quantiles make the groups.
+---@field segments lumet.Segments
 ---@field sizes lumet.Counts Their rows.
 ---@field groups lumet.GroupStates[][] By model and by instance.
+---@field worst lumet.Worst[] By instance.
+---@field dropped lumet.Tensor? The positions of the rows that a reader has left out.
 ---@field work_done number In rows that have been resampled.
 local Evaluation = {}
 Evaluation.__index = Evaluation
@@ -74,14 +60,26 @@ function Evaluation:new_model()
   return model
 end
 
-function Evaluation:make_models()
-  self.models, self.groups = {}, {}
-  for which, predictions in ipairs(self.predictions) do
-    self.models[which], self.groups[which] = self:new_model(), {}
-    for i, instance in ipairs(self.plan.by and self:new_model().instances or {}) do
+function Evaluation:start_groups()
+  self.segments, self.sizes = Segments.new(self.plan.keys), core.counts()
+  self.part_ids, self.groups, self.worst = {}, {}, {}
+  for which, predictions in ipairs(self.plan.by and self.predictions or {}) do
+    self.groups[which] = {}
+    for i, instance in ipairs(self:new_model().instances) do
       self.groups[which][i] = GroupStates.new(instance, predictions)
     end
   end
+  for i, instance in ipairs(self.plan.worst and self:new_model().instances or {}) do
+    self.worst[i] = require("lumet.tools.evaluation.worst").new(instance, self.plan)
+  end
+end
+
+function Evaluation:make_models()
+  self.models = {}
+  for which in ipairs(self.predictions) do
+    self.models[which] = self:new_model()
+  end
+  self:start_groups()
 end
 
 function Evaluation:set_training(is_training)
@@ -90,67 +88,91 @@ end
 
 function Evaluation:reset()
   self.metric:reset()
-  self.count, self.parts, self.part_ids = 0, {}, {}
-  self.keys, self.group_count, self.sizes = core.keys(), 0, core.counts()
+  self.count, self.parts, self.waiting = 0, {}, {}
   self:make_models()
 end
 
----Gives the labels their ids, and checks the names of inputs and of groups.
+---Checks the names of inputs and of groups.
 ---@param journal lumet.Journal
----@param self lumet.Evaluation
 ---@param inputs lumet.Inputs
 ---@param extra table<string, any>?
-local function read(journal, self, inputs, extra)
-  local plan, first, y_true = self.plan, self.instances[1], inputs.y_true
+---@return table<string, boolean> used The inputs that the plan has a use for.
+function Evaluation:check_inputs(journal, inputs, extra)
+  local plan, first = self.plan, self.instances[1]
   local used = { query = plan.ci and not plan.resample }
-  for _, setting in ipairs({ "baseline", "by", "resample" }) do
-    local name = plan[setting]
-    if name and inputs[name] == nil then
+  local function use(name, setting, names_groups)
+    if inputs[name] == nil then
       core.fail(("there is no input '%s' for %s"):format(name, setting), "usage")
-    elseif name then
-      used[name] = true
     end
-  end
-  intake.expect_read(self.instances, extra or {}, used)
-  for _, name in pairs({ plan.by, plan.resample }) do
+    used[name] = true
     local is_label = name == "y_true" or name == "y_pred"
-    if intake.is_text(inputs[name]) and not (is_label or first.settings.exact_text) then
+    if
+      names_groups
+      and intake.is_text(inputs[name])
+      and not (is_label or first.settings.exact_text)
+    then
       spellings.note_all(journal, first.labels, name, inputs[name])
     end
   end
-  local traits, given = intake.traits_of(extra), {}
-  for name, input in pairs(inputs) do
-    local is_read_below = name == "y_true" or name == "y_pred" or name == plan.baseline
-    given[name], inputs[name] = input, is_read_below and input or intake.paired(input, name, traits)
+  for _, name in ipairs(plan.baselines) do
+    use(name, "baseline")
   end
-  -- The baseline's columns may be the first to say what the classes are, so y_pred is read again.
-  local is_first = plan.baseline and self.count == 0
-  for _, name in ipairs({ "y_pred", plan.baseline, is_first and "y_pred" or nil }) do
+  for _, key in ipairs(plan.keys) do
+    use(key.input, "by", not key.cut)
+    for _, instance in ipairs(self.instances) do
+      if instance:signature().names[key.input] and rows.has_missing(inputs[key.input]) then
+        local message = "%s reads '%s', which has missing values; fill them in, or drop those rows"
+        core.fail(message:format(instance.name, key.input), "shape")
+      end
+    end
+  end
+  if plan.resample then
+    use(plan.resample, "resample", true)
+  end
+  intake.expect_read(self.instances, extra or {}, used)
+  return used
+end
+
+---The inputs that scripts or the plan need, with ids for the labels.
+---@param journal lumet.Journal
+---@param self lumet.Evaluation
+---@param given lumet.Inputs
+---@param extra table<string, any>?
+---@param inputs lumet.Inputs To fill.
+local function read(journal, self, given, extra, inputs)
+  local used, traits = self:check_inputs(journal, given, extra), intake.traits_of(extra)
+  for name, input in pairs(given) do
+    if not (traits.spare or {})[name] or used[name] or intake.is_read(self.instances, name) then
+      inputs[name] = intake.paired(input, name, traits)
+    end
+  end
+  -- A baseline's columns may be the first to say what the classes are, so y_pred is read again.
+  local count = #self.predictions
+  for turn = 1, count + (count > 1 and self.count == 0 and 1 or 0) do
+    local name = self.predictions[turn] or "y_pred"
     local batch =
-      { y_true = y_true, y_pred = given[name], weight = inputs.sample_weight, extra = extra }
+      { y_true = given.y_true, y_pred = given[name], weight = inputs.sample_weight, extra = extra }
     intake.read(journal, self.metric, batch, traits, name)
     inputs.y_true, inputs[name] = batch.y_true, batch.y_pred
   end
 end
 
----@param keys any
----@param count integer Of rows.
----@return lumet.Tensor ids
----@return integer groups
-function Evaluation:number_groups(keys, count)
-  rows.expect_groups(keys, self.plan.by, count)
-  local ids, groups = core.number_keys(self.keys, keys)
-  if groups > MOST_GROUPS then
-    local known = core.keys_by_id(self.keys) -- the refused batch's keys must not count later
-    self.keys = core.keys()
-    core.number_keys(
-      self.keys,
-      rows.take({ y_true = known }, core.iota(self.group_count, 0)).y_true
-    )
-    local message = "'%s' has more than %d groups; if it is a measurement, put it in bins first"
-    core.fail(message:format(self.plan.by, MOST_GROUPS), "shape")
+---@param inputs lumet.Inputs
+---@param given lumet.Inputs
+---@param ids lumet.Tensor? Each row's group.
+function Evaluation:add_to_groups(inputs, given, ids)
+  if ids then
+    self.sizes:add(ids)
+    self.part_ids[#self.part_ids + 1] = self.plan.ci and ids or nil
   end
-  return ids, groups
+  for _, of_model in ipairs(self.groups) do
+    for _, states in ipairs(of_model) do
+      states:add(inputs, assert(ids), self.segments.count)
+    end
+  end
+  for _, worst in ipairs(self.worst) do
+    worst:add(inputs, given, ids or core.full(rows.count(inputs), 0, "int64"))
+  end
 end
 
 ---@param y_true any
@@ -159,215 +181,121 @@ end
 ---@param extra table<string, any>?
 function Evaluation:update(y_true, y_pred, weight, extra)
   local batch, plan = { y_true = y_true, y_pred = y_pred, extra = extra }, self.plan
-  intake.conform(self.metric, batch, plan.baseline)
-  extra = batch.extra
-  local inputs = rows.named(batch.y_true, batch.y_pred, weight, extra)
-  local keys = inputs[plan.by] -- by y_true, the groups keep the labels' names
-  Journal.attempt(read, self, inputs, extra)
-  local count, ids = rows.count(inputs), nil
+  intake.conform(self.metric, batch, plan.baselines)
+  local given, inputs = rows.named(batch.y_true, batch.y_pred, weight, batch.extra), {}
+  Journal.attempt(read, self, given, batch.extra, inputs)
+  local count = rows.count(inputs)
   if count == 0 then
     return
   elseif self.count == 0 then -- the options that name classes have their ids only now
     self:make_models()
   end
-  if plan.by then
-    ids, self.group_count = self:number_groups(keys, count)
-  end
+  -- By y_true, the groups keep the labels' names.
+  local ids = plan.by and not plan.has_quantiles and self.segments:number(given, count) or nil
   for which, model in ipairs(self.models) do
     rows.feed(model, inputs, self.predictions[which])
   end
   self.count = self.count + count
-  if plan.ci then
-    self.parts[#self.parts + 1], self.part_ids[#self.parts + 1] = rows.own(inputs), ids
-  end
-  if ids then
-    self.sizes:add(ids)
-  end
-  for _, of_model in ipairs(self.groups) do
-    for _, states in ipairs(of_model) do
-      states:add(inputs, assert(ids), self.group_count)
-    end
+  self.parts[#self.parts + 1] = plan.ci and rows.own(inputs) or nil
+  if plan.has_quantiles then
+    table.insert(self.waiting, { inputs = rows.own(inputs), given = rows.own(given) })
+  else
+    self:add_to_groups(inputs, given, ids)
   end
 end
 
----Whether the metric gives the same on both.
----@param inputs lumet.Inputs
----@param others lumet.Inputs
----@return boolean
-function Evaluation:agrees(inputs, others)
-  local function result_on(batch)
-    local model = self.metric:blank(true)
-    rows.feed(model, batch, "y_pred")
-    return model:result()
-  end
-  local ok, difference = core.attempt(function()
-    return differ.find(result_on(inputs), result_on(others), 1e-9)
-  end)
-  return ok and not difference
-end
-
----@param slice lumet.Slice
----@return lumet.Sampler
-function Evaluation:sampler(slice)
-  local inputs, keeps_order = assert(slice.inputs), false
-  for _, instance in ipairs(self.instances) do
-    keeps_order = keeps_order
-      or instance.definition.fields.batch_dependent
-      or instance:breaks("row_order")
-  end
-  local function agrees(others)
-    return self:agrees(inputs, others)
-  end
-  local unit = self.plan.resample or rows.length(inputs.query) == slice.count and "query" or nil
-  slice.drew_rows = not unit
-  return unit and resampling.of_groups(inputs, unit, agrees)
-    or resampling.of_rows(inputs, keeps_order, agrees)
-end
-
----@param slice lumet.Slice
----@param results any[][] By instance and by model.
----@return table<integer, any>[][] samples Likewise, the result of each resample that has one.
-function Evaluation:resample(slice, results)
-  local plan, samples, jobs = self.plan, {}, {}
-  local sampler = slice.count > 0 and self:sampler(slice) or { units = 0 }
-  slice.units = sampler.units
-  for i in ipairs(self.instances) do
-    samples[i] = { {}, {} }
-  end
-  if sampler.units < bootstrap.fewest_units(plan.ci) then
-    return samples
-  end
-  for which, predictions in ipairs(self.predictions) do
-    for i, instance in ipairs(self:new_model().instances) do
-      local feed =
-        resampling.feeder(instance, slice.inputs, predictions, results[i][which], sampler)
-      jobs[#jobs + 1] = { feed = feed, instance = instance, samples = samples[i][which] }
+function Evaluation:group_by_quantiles()
+  for _, key in ipairs(self.plan.keys) do
+    local columns = {}
+    for i, batch in ipairs(key.quantiles and self.waiting or {}) do
+      columns[i] = batch.given[key.input]
+      rows.expect_column(columns[i], key.input, rows.count(batch.inputs))
+    end
+    if key.quantiles then
+      key:settle(columns)
     end
   end
-  for turn = 1, plan.resamples do
-    self.work_done = self.work_done + slice.count / plan.resamples
-    if console.progress then
-      console.progress(self.work_done / self.count / (plan.by and 2 or 1))
-    end
-    for _, job in ipairs(jobs) do
-      job.feed(plan.seed * MOST_RESAMPLES + turn)
-      local ok, result = core.attempt(job.instance.result, job.instance)
-      job.samples[turn] = ok and result or core.stopped() and error(result, 0) or nil
-    end
+  self:start_groups()
+  for _, batch in ipairs(self.waiting) do
+    local ids = self.segments:number(batch.given, rows.count(batch.inputs))
+    self:add_to_groups(batch.inputs, batch.given, ids)
   end
-  return samples
-end
-
----@param better "higher"|"lower"|nil
----@param low any
----@param high any
----@return string?
-local function verdict(better, low, high)
-  if not better or type(low) ~= "number" or low ~= low then
-    return nil
-  elseif low <= 0 and high >= 0 then
-    return "no clear difference"
-  end
-  return (low > 0) == (better == "higher") and "the baseline is worse" or "the baseline is better"
-end
-
----Adds the interval to what was found, or NaN with a warning where it could not be trusted.
----@param slice lumet.Slice
----@param instance lumet.Instance
----@param found table<string, any>
----@param samples table<integer, any>[] By model.
-function Evaluation:add_interval(slice, instance, found, samples)
-  local plan, figures, doubts = self.plan, samples[1], { undefined = 0 }
-  local method = { tail = bootstrap.tail(plan.ci, slice.units), count = plan.resamples }
-  local fewest, reason = bootstrap.fewest_units(plan.ci), nil
-  if plan.baseline then
-    figures, method.scale = {}, type(found.model) == "number" and math.abs(found.model) or 1
-    for turn, result in pairs(samples[1]) do
-      figures[turn] = samples[2][turn] and bootstrap.difference(result, samples[2][turn])
-    end
-  end
-  if slice.units < fewest then
-    local units = (slice.drew_rows and "row" or "group") .. (slice.units == 1 and " is" or "s are")
-    reason = NO_INTERVAL.few:format(slice.units, units, fewest)
-  elseif slice.drew_rows and instance:breaks("row_order") then
-    reason = NO_INTERVAL.ordered
-  elseif
-    plan.baseline
-    and (
-      bootstrap.is_extreme(found.model, samples[1])
-      or bootstrap.is_extreme(found.baseline, samples[2])
-    )
-  then
-    reason = NO_INTERVAL.stuck
-  end
-  found.low, found.high =
-    bootstrap.interval(found.difference or found.value, reason and {} or figures, method, doubts)
-  reason = reason
-    or doubts.undefined > 0 and NO_INTERVAL.undefined:format(doubts.undefined, plan.resamples)
-    or doubts.is_biased and NO_INTERVAL.biased
-    or doubts.is_stuck and NO_INTERVAL.stuck
-  if reason then
-    local is_whole = type(found.low) == "number"
-    core.warn(
-      ("%s%s has no interval: %s"):format(is_whole and "" or "some of ", instance.name, reason)
-    )
-  end
-  found.verdict = plan.baseline and verdict(instance:direction(), found.low, found.high)
 end
 
 ---@param slice lumet.Slice
 ---@param result_of fun(model: integer, instance: integer): any
 ---@return any[] findings One for each instance.
 function Evaluation:judge(slice, result_of)
-  local plan, findings, results = self.plan, {}, self.plan.ci and {}
+  local plan, findings, results = self.plan, {}, {}
   for i = 1, #self.instances do
-    local value, baseline = result_of(1, i), plan.baseline and result_of(2, i)
-    findings[i] = baseline
-        and {
-          model = value,
-          baseline = baseline,
-          difference = bootstrap.difference(value, baseline),
-        }
-      or plan.ci and { value = value }
-      or value
-    if results then
-      results[i] = { value, baseline }
+    results[i] = {}
+    for which in ipairs(self.predictions) do
+      results[i][which] = result_of(which, i)
     end
   end
-  if results then
-    for i, samples in ipairs(errors.muted(self.resample, self, slice, results)) do
-      self:add_interval(slice, self.instances[i], findings[i], samples)
+  local samples = plan.ci and errors.muted(intervals.resample, self, slice, results)
+  for i, instance in ipairs(self.instances) do
+    local value, compared = results[i][1], text.named({})
+    for k, name in ipairs(plan.baselines) do
+      local baseline = results[i][k + 1]
+      compared[name] =
+        { model = value, baseline = baseline, difference = bootstrap.difference(value, baseline) }
+      if samples then
+        intervals.add(self, slice, instance, compared[name], { samples[i][1], samples[i][k + 1] })
+      end
+    end
+    findings[i] = type(plan.baseline) == "table" and { model = value, baselines = compared }
+      or compared[plan.baseline]
+      or (plan.ci or plan.worst) and { value = value }
+      or value
+    if samples and not plan.baseline then
+      intervals.add(self, slice, instance, findings[i], samples[i])
     end
   end
   return findings
 end
 
+---@param tree table With a level for each key.
+---@param names (string|number)[]
+---@param value any
+local function place(tree, names, value)
+  for level = 1, #names - 1 do
+    tree[names[level]] = tree[names[level]] or text.named({})
+    tree = tree[names[level]]
+  end
+  tree[names[#names]] = value
+end
+
 ---Adds each group's findings, with its name in any message.
 ---@param findings { by: table, rows: table }[] One for each instance.
-function Evaluation:judge_groups(findings)
-  local keys, sizes, readers =
-    by.listed(core.keys_by_id(self.keys)), self.sizes:value():astype("int64"):totable(), { {}, {} }
+---@param worst table<integer, lumet.WorstRow[]>[] Likewise, and then by group.
+function Evaluation:judge_groups(findings, worst)
+  local names, sizes, readers =
+    self.segments:names(), self.sizes:value():astype("int64"):totable(), {}
   for which, of_model in ipairs(self.groups) do
+    readers[which] = {}
     for i, states in ipairs(of_model) do
       readers[which][i] = states:results(sizes)
     end
   end
   local current, warn = 0, core.warn
   local function placed(message)
-    return ("where %s is %s: %s"):format(
-      self.plan.by,
-      tostring(keys[current + 1]),
-      tostring(message)
-    )
+    local by = type(self.plan.by) == "table" and self.plan.by or { self.plan.by } --[[@as any]]
+    local group = require("lumet.tools.report.findings").describe(by, names[current + 1])
+    return ("where %s: %s"):format(group, tostring(message))
   end
   local function result_of(which, i)
     return readers[which][i](current)
   end
   local function judge(group, inputs)
     current = group
-    local key, size = keys[group + 1], sizes[group + 1]
+    local size = sizes[group + 1]
     for i, found in ipairs(self:judge({ count = size, inputs = inputs }, result_of)) do
-      findings[i].by[key], findings[i].rows[key] = found, size
+      if worst[i] then
+        found.worst = worst[i][group] or text.list({})
+      end
+      place(findings[i].by, names[group + 1], found)
+      place(findings[i].rows, names[group + 1], size)
     end
   end
   rawset(core, "warn", function(message)
@@ -375,7 +303,7 @@ function Evaluation:judge_groups(findings)
   end)
   local ok, failure = pcall(function()
     if self.plan.ci then
-      for group, inputs in rows.each_group(self.parts[1], self.part_ids[1]) do
+      for group, inputs in rows.each_group(self.parts[1], core.methods.concat(self.part_ids)) do
         judge(group, inputs)
       end
     end
@@ -395,31 +323,32 @@ end
 function Evaluation:result()
   self.work_done = 0
   if #self.parts > 1 then
-    self.parts, self.part_ids =
-      { rows.join(self.parts) }, { self.plan.by and core.methods.concat(self.part_ids) }
+    self.parts = { rows.join(self.parts) }
+  end
+  if self.waiting[1] then
+    self:group_by_quantiles()
   end
   local findings = self:judge({ count = self.count, inputs = self.parts[1] }, function(which, i)
     return self.models[which].instances[i]:result()
   end)
-  for i, found in ipairs(self.plan.by and findings or {}) do
-    findings[i] = { all = found, by = {}, rows = {} }
+  local worst, by = {}, self.plan.by
+  for i, found in ipairs(findings) do
+    if self.worst[i] then
+      found.worst, worst[i] = self.worst[i]:result(self.dropped)
+    end
+    if by then
+      findings[i] = { all = found, by = text.named({}), rows = text.named({}) }
+      findings[i].keys = type(by) == "table" and text.list(sandbox.copy(by)) or nil
+    end
   end
   if self.plan.by and self.count > 0 then
-    self:judge_groups(findings)
+    self:judge_groups(findings, worst)
   end
   local by_label = {}
   for i, label in ipairs(self.labels or {}) do
     by_label[label] = findings[i]
   end
   return self.labels and by_label or findings[1]
-end
-
----@param value any
----@param least integer
----@param most integer
----@return boolean
-local function is_whole(value, least, most)
-  return type(value) == "number" and value % 1 == 0 and value >= least and value <= most
 end
 
 local evaluation = {}
@@ -429,23 +358,14 @@ local evaluation = {}
 ---@param given table The fields of a lumet.Plan.
 ---@return lumet.Evaluation
 function evaluation.start(metric, given)
-  local plan = { resamples = 1000, seed = 0 }
-  for _, name in ipairs(SETTINGS) do
-    plan[name] = given[name] or plan[name]
-  end
-  local fault = plan.ci ~= nil
-      and not (type(plan.ci) == "number" and plan.ci > 0 and plan.ci < 1)
-      and "ci must be between 0 and 1, as in 0.95"
-    or not is_whole(plan.resamples, 2, MOST_RESAMPLES) and "resamples must be from 2 to a million"
-    or not is_whole(plan.seed, 0, 2 ^ 32) and "the seed must be a whole number from 0 to 2^32"
-    or plan.resample and not plan.ci and "resampling groups needs an interval; give ci"
-  if fault then
-    core.fail(fault, "usage")
-  end
+  local plan = plans.of(given)
   metric = metric:blank()
   local self =
     { metric = metric, plan = plan, labels = metric.labels, instances = metric.instances }
-  self.predictions = { "y_pred", plan.baseline }
+  self.predictions = { "y_pred" }
+  for i, name in ipairs(plan.baselines) do
+    self.predictions[i + 1] = name
+  end
   setmetatable(self, Evaluation):reset()
   return self
 end
@@ -456,25 +376,46 @@ end
 ---@field y_pred? lumet.Operand|string[]
 ---@field weight? lumet.Operand
 ---@field extra? table<string, any>
----@field by? lumet.Operand|string[]|string Each row's group, or the name of an input with them.
----@field resample? lumet.Operand|string[]|string The same, for groups to draw whole.
----@field baseline? lumet.Operand|string A second model's predictions, or their name.
+---@field by? lumet.Operand|string[]|string Each row's group; or a key, such as `date:month`, or a list of keys.
+---@field resample? lumet.Operand|string[]|string Groups to draw whole, or the name of an input with them.
+---@field baseline? lumet.Operand|string[]|string Another model's predictions, their name, or a list of names.
 ---@field ci? number
 ---@field resamples? integer
 ---@field seed? integer
+---@field worst? integer How many of the worst rows to give.
+
+---Whether a list names inputs, and is not a column of text.
+---@param list any
+---@param inputs lumet.Inputs
+---@return boolean
+local function are_names(list, inputs)
+  local known = 0
+  for i, name in ipairs(intake.is_text(list) and list or {}) do
+    known = known + (inputs[Key.new(name).input] ~= nil and 1 or 0)
+    if known < i and #list == rows.count(inputs) then
+      return false
+    end
+  end
+  return known > 0
+end
 
 ---@param metric string|table|function What `lumet.new` takes, or gives.
 ---@param settings lumet.EvaluationSettings
----@return any
+---@return any result
+---@return lumet.Evaluation
 function evaluation.run(metric, settings)
   local known = { y_true = 1, y_pred = 1, weight = 1, extra = 1, options = 1 }
   local plan, extra = {}, setmetatable({}, intake.traits_of(settings.extra))
   for name, value in pairs(settings.extra or {}) do
     extra[name] = value
   end
-  for _, name in ipairs(SETTINGS) do
+  local inputs = sandbox.copy(extra)
+  inputs.y_true, inputs.y_pred = settings.y_true, settings.y_pred
+  inputs.sample_weight = settings.weight
+  for _, name in ipairs(plans.SETTINGS) do
     known[name], plan[name] = 1, settings[name]
-    if type(settings[name]) == "table" or type(settings[name]) == "userdata" then
+    local is_array = type(settings[name]) == "table" or type(settings[name]) == "userdata"
+    if is_array and (name == "resample" or not are_names(settings[name], inputs)) then
       extra[name], plan[name] = settings[name], name
     end
   end
@@ -487,7 +428,7 @@ function evaluation.run(metric, settings)
   local running = collections.is_one(metric) and metric or collections.new(metric, settings.options)
   local started = evaluation.start(running --[[@as lumet.Collection]], plan)
   started:update(settings.y_true, settings.y_pred, settings.weight, extra)
-  return started:result()
+  return started:result(), started
 end
 
 return evaluation

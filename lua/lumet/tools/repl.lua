@@ -1,9 +1,14 @@
 ---The prompt of `lumet repl` and of breakpoints.
+local columns = require("lumet.columns")
 local conditions = require("lumet.runtime.scripts.conditions")
 local console = require("lumet.runtime.console")
 local core = require("lumet.core")
 local errors = require("lumet.runtime.errors")
+local frames = require("lumet.tools.repl.frames")
+local habits = require("lumet.tools.repl.habits")
 local help = require("lumet.tools.repl.help")
+local running = require("lumet.tools.repl.running")
+local scripts = require("lumet.tools.repl.scripts")
 local show = require("lumet.tools.repl.show")
 local suggest = require("lumet.runtime.suggest")
 
@@ -15,19 +20,45 @@ local repl = {}
 
 ---@type table? The names of the prompt that is waiting for a line.
 local waiting
+local statements = 0
 
 ---The names that every prompt has. Others are found in `outer`.
 ---@param outer table
 ---@return table
 function repl.environment(outer)
-  local environment = { lumet = require("lumet"), plot = show.plot }
-  function environment.help(topic)
+  local environment = { lumet = require("lumet") }
+  local builtins = setmetatable({ counts = frames.counts }, { __index = outer })
+  for _, name in ipairs({ "head", "tail", "describe" }) do
+    builtins[name] = function(value, ...)
+      if value == nil or type(value) == "number" then
+        return frames.methods[name](environment.data, value)
+      end
+      return frames.methods[name](value, ...)
+    end
+  end
+  for name, kind in pairs({ plot = "curves", scatter = "points" }) do
+    builtins[name] = function(...)
+      show.plot(environment, kind, ...)
+    end
+  end
+  function builtins.save(value, path)
+    core.print(require("lumet.tools.repl.saving")(environment, value, path))
+  end
+  function builtins.help(topic)
+    for _, builtin in next, builtins do
+      topic = not rawequal(builtin, topic) and topic or nil
+    end
     console.write(help.about(topic))
   end
-  function environment.print(...)
+  function builtins.print(...)
     show.values(tostring, ...)
   end
-  return setmetatable(environment, { __index = outer })
+  local function find(_, name)
+    local fix = builtins[name] == nil and habits.fix_name(name)
+    return fix and error(("nothing is named '%s' here\n  fix: %s"):format(name, fix), 0)
+      or builtins[name]
+  end
+  return setmetatable(environment, { __index = find, builtins = builtins })
 end
 
 ---A `local` on a line of its own would be gone by the next, so it becomes a name of the prompt's.
@@ -37,12 +68,16 @@ end
 ---@return string? failure
 local function compile(code, environment)
   local function attempt(text)
-    local chunk, failure = load(text, "=prompt", "t", environment)
-    local faults = chunk and conditions.in_chunk({ name = "prompt", source = text }, environment)
-    return faults and faults[1] and function()
-      conditions.refuse(faults)
-    end or chunk,
-      failure
+    local name = "=prompt#" .. statements
+    local chunk, failure = load(text, name, "t", environment)
+    if not chunk then
+      return nil, (failure or ""):gsub("^prompt#%d+", "prompt")
+    end
+    scripts.typed[name] = text
+    return function()
+      conditions.refuse(conditions.in_chunk({ name = "prompt", source = text }, environment))
+      return (load(habits.guard_comparisons(text), name, "t", environment) or chunk)(habits.compare)
+    end
   end
   local chunk = attempt("return " .. code) or attempt((code:gsub("^%s*local%s", "")))
   if chunk then
@@ -56,8 +91,10 @@ end
 ---@param environment table
 ---@param prompt string
 ---@return function|string|nil # A chunk; how the prompt is to end; or nothing to run.
+---@return string? code
 local function read_chunk(environment, prompt)
   local code
+  statements = statements + 1
   while true do
     waiting = environment
     local line = console.read(code and prompt:gsub("%S", ".") or prompt)
@@ -69,25 +106,45 @@ local function read_chunk(environment, prompt)
     code = (code and code .. "\n" or "") .. (line or ""):gsub("\r?\n$", "")
     local chunk, failure = compile(code, environment)
     if chunk or not line or not (failure or ""):find("<eof>'?$") then
-      return chunk or core.print(errors.syntax(failure --[[@as string]], "prompt"))
+      if console.remember and code:find("%S") then
+        console.remember(code)
+      end
+      local fix = not chunk and habits.fix_syntax(code)
+      return chunk or core.print(
+        fix and failure .. "\n  fix: " .. fix or errors.syntax(failure --[[@as string]], "prompt")
+      ),
+        code
     end
   end
 end
 
 ---@param chunk function
+---@param code string
 ---@param environment table
-local function evaluate(chunk, environment)
+local function evaluate(chunk, code, environment)
   local function finish(...)
+    local fix = type((...)) == "function" and habits.fix_dot(code, environment)
+      or (...) == nil
+        and select("#", ...) > 0
+        and code:find("^%s*[%w_]+%s*$")
+        and habits.fix_error(code, "", environment)
     if select("#", ...) > 0 then
       environment._ = ...
       show.values(show.value, ...)
+    end
+    if fix then
+      core.print("  fix: " .. fix)
     end
   end
   local ok, failure = pcall(errors.call, function()
     finish(chunk())
   end)
   if not ok then
-    core.print("error: " .. tostring(failure):gsub("^prompt:1: ", ""))
+    local message = tostring(failure):gsub("prompt#%d+", "prompt"):gsub("^prompt:1: ", "")
+    local fix = habits.fix_error(code, message, environment)
+    core.print(
+      "error: " .. (fix and message:gsub("\n  fix: .*", "") .. "\n  fix: " .. fix or message)
+    )
   end
 end
 
@@ -100,11 +157,11 @@ function repl.loop(environment, prompt)
   console.debugs = false
   local ending = core.at_prompt(function()
     while true do
-      local chunk = read_chunk(environment, prompt)
+      local chunk, code = read_chunk(environment, prompt)
       if type(chunk) == "string" then
         return chunk
       elseif chunk then
-        evaluate(chunk, environment)
+        evaluate(chunk, code --[[@as string]], environment)
       end
     end
   end)
@@ -119,8 +176,12 @@ local function add_names(value, names)
     for name in next, type(value) == "table" and value or {} do
       names[name] = true
     end
+    if frames.parts(value) then
+      add_names(frames.methods, names)
+      return add_names(frames.parts(value).columns, names)
+    end
     local metatable = debug.getmetatable(value)
-    local parent = metatable and rawget(metatable, "__index")
+    local parent = metatable and (rawget(metatable, "builtins") or rawget(metatable, "__index"))
     value = type(parent) == "function" and type(value) == "userdata" and core.methods or parent
   end
 end
@@ -132,7 +193,7 @@ function repl.complete(line)
   local path, start = line:match("([%w_.:]-)([%w_]*)$")
   local names, found = {}, {}
   local opener = line:match("(%a+)%(?%s*[\"'][%w_]*$")
-  if opener == "run" or opener == "help" or opener == "new" then
+  if opener == "run" or opener == "compare" or opener == "help" or opener == "new" then
     for _, stock in ipairs(core.stock_names()) do
       names[stock:match("[%w_]+$")] = true
     end
@@ -168,26 +229,38 @@ function repl.main(trusted, y_true, y_pred, weight, extra)
   local environment, loaded = repl.environment(_G), {}
   environment.y_true, environment.y_pred, environment.weight = y_true, y_pred, weight
   environment.extra = extra or {}
-  function environment.run(metric, options)
-    local collection = require("lumet.runtime.collection").new(
-      metric,
-      options,
-      { trusted = trusted, labels = require("lumet.runtime.host").label_settings }
-    )
-    collection:update(environment.y_true, environment.y_pred, environment.weight, environment.extra)
-    return collection:result()
+  local builtins = getmetatable(environment).builtins
+  function builtins.run(metric, options)
+    return running.run(environment, trusted, metric, options)
+  end
+  function builtins.compare(metric, baseline, options)
+    local settings = require("lumet.runtime.scripts.sandbox").copy(options or {})
+    settings.baseline, settings.ci = baseline or "baseline", settings.ci or 0.95
+    return running.run(environment, trusted, metric, settings)
   end
   for _, name in ipairs({ "y_true", "y_pred", "weight" }) do
     local input = rawget(environment, name)
-    core.own(input)
-    loaded[#loaded + 1] = input and ("%s (%s)"):format(name, table.concat({ input:shape() }, ", "))
+    local size = columns.kind(input) == "numbers" and table.concat({ input:shape() }, ", ")
+      or columns.kind(input) and ("%d, %s"):format(columns.length(input), columns.kind(input))
+    columns.own(input)
+    loaded[#loaded + 1] = input and ("%s (%s)"):format(name, size or "")
   end
   for _, name in ipairs(suggest.names(environment.extra)) do
-    core.own(environment.extra[name])
+    columns.own(environment.extra[name])
     loaded[#loaded + 1] = "extra." .. name
   end
+  local texts, given = require("lumet.runtime.intake").texts, { sample_weight = weight }
+  given.y_true, given.y_pred = texts[y_true] or y_true, texts[y_pred] or y_pred
+  for name, column in pairs(environment.extra) do
+    given[name] = column
+  end
+  environment.data = loaded[1] and frames.new(given, console.columns)
   if console.is_attended then
-    local inputs = loaded[1] and (" Loaded: %s."):format(table.concat(loaded, ", ")) or ""
+    local inputs = loaded[1]
+        and (" Loaded: %s.\nThey are the columns of `data` too: try head() and describe()."):format(
+          table.concat(loaded, ", ")
+        )
+      or ""
     core.print(
       ("lumet %s. Type help() for help, or Ctrl-D to leave.%s"):format(core.version, inputs)
     )

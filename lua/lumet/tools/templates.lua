@@ -71,7 +71,74 @@ local EXAMPLES = {
 ]],
 }
 
+local RECORDED = [[
+local lumet = require("lumet")
+
+local script = debug.getinfo(1, "S").source:match("^@(.*)_spec%.lua$") .. ".lua"
+local y_true = $y_true
+local y_pred = $y_pred
+local extra = $extra
+
+describe($name, function()
+  it("gives what it did at the prompt", function()
+    local metric, expected = lumet.new(script), $result
+    metric:update(y_true, y_pred, nil, extra)
+    assert.is.near(expected, metric:result(), 1e-6 * math.abs(expected))
+  end)
+
+  it("obeys the laws of `lumet check`", function()
+    assert(lumet.check(script, { y_true = y_true, y_pred = y_pred, extra = extra }))
+  end)
+end)
+]]
+
 local templates = {}
+
+---@param path string
+function templates.expect_new(path)
+  local existing = io.open(path)
+  if existing and existing:close() then
+    core.fail(path .. " is already there; choose another name, or remove it", "file")
+  end
+end
+
+---@param path string With no ending.
+---@param source string
+---@param spec string
+---@param fields table<string, string?> To fill in the spec.
+---@param may_replace boolean?
+---@return string message
+local function write_both(path, source, spec, fields, may_replace)
+  local script_path, spec_path = path .. ".lua", path .. "_spec.lua"
+  if not path:find("[^/]$") then
+    core.fail("give the script a name, as in my_metric", "usage")
+  elseif not may_replace then
+    templates.expect_new(script_path)
+    templates.expect_new(spec_path)
+  end
+  fields.name = ("%q"):format(path:match("[^/]+$"))
+  core.write_file(script_path, source)
+  core.write_file(spec_path, (spec:gsub("%$([%a_]+)", fields)))
+  local word = spec_path:gsub("^%-", "./-")
+  word = word:find("[^%w_./+-]") and "'" .. word:gsub("'", "'\\''") .. "'" or word
+  return ("wrote %s and %s; next: lumet test %s"):format(script_path, spec_path, word)
+end
+
+---For a function from the prompt.
+---@param path string With no ending.
+---@param source string
+---@param example table<string, string?>? Some rows and their result, as Lua.
+---@param may_replace boolean?
+---@return string message
+function templates.write_saved(path, source, example, may_replace)
+  return write_both(
+    path,
+    source,
+    example and RECORDED or SPEC,
+    example or { example = "", options = "" },
+    may_replace
+  )
+end
 
 ---@param name string A path, with or without its ending.
 ---@param kind "metric"|"loss"
@@ -80,9 +147,7 @@ local templates = {}
 function templates.write(name, kind, stock)
   local path, named = name:gsub("%.lua$", ""), stock and naming.parse(stock)
   local source = named and loader.stock(named.target).source or kind == "loss" and LOSS or METRIC
-  if not path:find("[^/]$") then
-    core.fail("give the script a name, as in: lumet new my_metric", "usage")
-  elseif
+  if
     named
     and not require("lumet.runtime.collection").new(stock or "").instances[1].definition.is_loss
     and kind == "loss"
@@ -90,20 +155,10 @@ function templates.write(name, kind, stock)
     core.fail(named.target .. " is not a loss; leave out --loss", "usage")
   end
   local options = named and naming.write_options(named.options):match("%((.*)%)")
-  local spec = SPEC:gsub("%$(%a+)", {
-    name = ("%q"):format(path:match("[^/]+$")),
+  return write_both(path, source, SPEC, {
     example = EXAMPLES[source] or "",
     options = options and (", { options = { %s } }"):format(options) or "",
   })
-  for _, file in ipairs({ path .. ".lua", path .. "_spec.lua" }) do
-    local existing = io.open(file)
-    if existing and existing:close() then
-      core.fail(file .. " is already there; choose another name, or remove it", "file")
-    end
-  end
-  core.write_file(path .. ".lua", source)
-  core.write_file(path .. "_spec.lua", spec)
-  return (("wrote $.lua and $_spec.lua; next: lumet check $.lua"):gsub("%$", { ["$"] = path }))
 end
 
 return templates

@@ -1,21 +1,26 @@
----What the command line has Lua do: reports, the prompt, and new scripts. Each gives text or nil.
+---What the command line has Lua do: reports, gates, the prompt, and new scripts. Each gives text or nil.
 local console = require("lumet.runtime.console")
 local core = require("lumet.core")
 local hints = require("lumet.runtime.hints")
 local host = require("lumet.runtime.host")
 local inputs = require("lumet.runtime.inputs")
 
+local MOST_WARNINGS = 100
+
 local terminal = {}
 
 ---@param read function
 ---@param write function
 ---@param progress function
+---@param remember function
 ---@param settings table<string, boolean>
-function terminal.attach(read, write, progress, settings)
+function terminal.attach(read, write, progress, remember, settings)
+  console.remember = remember
   console.read, console.write, console.progress = read, write, progress
   console.is_attended, console.debugs = settings.attended, settings.debugs
   hints.on_command_line = true
-  console.style = { pictures = settings.pictures, colour = settings.colour }
+  console.style =
+    { pictures = settings.pictures, colour = settings.colour, watched = settings.watched }
 end
 
 ---@param exactness string
@@ -33,16 +38,59 @@ function terminal.set_labels(exactness, list)
   host.label_settings.classes = list and (#numbers == #classes and numbers or classes)
 end
 
+---@param name string The next of the data's inputs.
+function terminal.add_column(name)
+  console.columns = console.columns or {}
+  table.insert(console.columns, name)
+end
+
+---@param metric lumet.Collection|lumet.Evaluation A collection, whose result has just been read.
+---@return lumet.View
+local function view_of(metric)
+  local view = require("lumet.tools.report.findings").view(metric, rawget(metric, "latest"))
+  view.columns = console.columns
+  return view
+end
+
+---So that the worst rows have their positions in the data.
 ---@param metric lumet.Collection|lumet.Evaluation
----@return table<string, lumet.Headings> # By label.
-local function headings_of(metric)
-  local headings = {}
-  for i, instance in ipairs(metric.instances) do
-    if instance.labels.numbering or instance.options.labels then
-      headings[metric.labels[i]] = require("lumet.runtime.labels.results").headings(instance)
-    end
+---@param positions lumet.Tensor Of the rows that `--skip-missing` has dropped.
+function terminal.note_dropped(metric, positions)
+  if rawget(metric, "plan") then
+    core.own(positions)
+    metric.dropped = positions
   end
-  return headings
+end
+
+---@type lumet.PageSettings
+local page = { warnings = {} }
+local requirements = {}
+
+---@param typed string
+function terminal.add_requirement(typed)
+  requirements[#requirements + 1] = typed
+end
+
+---@param metric lumet.Collection|lumet.Evaluation
+---@param worse string "forbidden", or empty.
+function terminal.prepare_gate(metric, worse)
+  require("lumet.tools.gate").prepare(view_of(metric), requirements, worse == "forbidden")
+end
+
+---@param metric lumet.Collection|lumet.Evaluation
+---@param worse string
+function terminal.judge(metric, worse)
+  page.checks =
+    require("lumet.tools.gate").judge(view_of(metric), requirements, worse == "forbidden")
+end
+
+---@return string? # Something, if the gate has failed.
+function terminal.tell_failures()
+  local messages = require("lumet.tools.gate").messages(page.checks)
+  for _, message in ipairs(messages) do
+    core.print("lumet: " .. message)
+  end
+  return messages[1]
 end
 
 ---Says in what order results by class are, since JSON does not.
@@ -54,27 +102,49 @@ function terminal.tell_classes(metric)
   end
 end
 
----@param metric lumet.Collection|lumet.Evaluation A collection, whose result has just been read.
+---@param metric lumet.Collection|lumet.Evaluation
 ---@return string
 function terminal.report(metric)
-  console.style.plan, console.style.headings = rawget(metric, "plan"), headings_of(metric)
-  return require("lumet.tools.report").text(
-    metric.labels or {},
-    rawget(metric, "latest"),
-    console.style
-  )
+  return require("lumet.tools.report").text(view_of(metric), console.style)
+end
+
+---@param metric lumet.Collection|lumet.Evaluation
+---@return string
+function terminal.csv(metric)
+  local sheet = require("lumet.tools.report.sheets").table(view_of(metric))
+  return require("lumet.tools.report.cells").csv(sheet, console.style.watched)
 end
 
 ---@param path string
-function terminal.check_plot(path)
-  require("lumet.tools.report").expect_svg(path)
+---@param kind "svg"|"html"
+function terminal.check_ending(path, kind)
+  require("lumet.tools.report").expect_ending(path, kind)
 end
 
 ---@param metric lumet.Collection|lumet.Evaluation
 ---@param path string
 function terminal.plot(metric, path)
-  local results, style = rawget(metric, "latest"), { headings = headings_of(metric) }
-  require("lumet.tools.report").write_figures(path, metric.labels or {}, results, style)
+  local found = require("lumet.tools.report.figures").find(view_of(metric), true)
+  core.write_file(path, require("lumet.tools.report").svg(found))
+end
+
+---Keeps the warnings from now on, for the page.
+function terminal.start_page()
+  local warn = core.warn
+  rawset(core, "warn", function(message)
+    if not core.mute() and #page.warnings < MOST_WARNINGS then
+      table.insert(page.warnings, message)
+    end
+    warn(message)
+  end)
+end
+
+---@param metric lumet.Collection|lumet.Evaluation
+---@param path string
+---@param command string
+function terminal.write_page(metric, path, command)
+  page.command = command
+  core.write_file(path, require("lumet.tools.report.page")(view_of(metric), page))
 end
 
 ---@param metric lumet.Collection|lumet.Evaluation
@@ -129,11 +199,22 @@ end
 ---@return string
 function terminal.derivatives(_, _, _, found)
   found.loss = found.loss:item()
+  local labels = { "loss", "gradient", found.hessian and "hessian" }
   return require("lumet.tools.report").text(
-    { "loss", "gradient", found.hessian and "hessian" },
-    found,
+    { labels = labels, results = found, better = {}, headings = {} },
     {}
   )
+end
+
+---@param input any
+---@return boolean # Whether it has sentences, which are no labels.
+local function is_free_text(input)
+  for _, cell in ipairs(require("lumet.columns").kind(input) == "text" and input or {}) do
+    if cell:find("%S%s+%S+%s+%S+%s+%S+%s+%S") then
+      return true
+    end
+  end
+  return false
 end
 
 ---At the prompt, text labels are class ids. A metric gets the text back, and reads it as `lumet run` does.
@@ -141,6 +222,11 @@ end
 ---@return table<string, any> extra
 local function number_labels(batch)
   local intake = require("lumet.runtime.intake")
+  if
+    not host.label_settings.classes and (is_free_text(batch.y_true) or is_free_text(batch.y_pred))
+  then
+    return setmetatable(batch.extra or {}, intake.traits_of(batch.extra))
+  end
   local reader = host.load_expression(false, "0 * (y_true or y_pred)", "metric")
   local traits, given =
     intake.traits_of(batch.extra), { y_true = batch.y_true, y_pred = batch.y_pred }
@@ -149,7 +235,7 @@ local function number_labels(batch)
     core.own(input)
     intake.texts[batch[name]] = not rawequal(input, batch[name]) and input or nil
   end
-  console.style.classes = reader:classes()
+  console.classes = reader:classes()
   terminal.tell_classes(reader)
   return setmetatable(batch.extra or {}, traits)
 end
@@ -176,6 +262,21 @@ end
 ---@param stock string?
 function terminal.new(name, kind, stock)
   core.print(require("lumet.tools.templates").write(name, kind, stock))
+end
+
+---@param path string
+---@return string? # Something, if a test has failed.
+function terminal.test(path)
+  return not require("lumet.tools.specs")(path) and "failed" or nil
+end
+
+---For Python.
+---@param metric lumet.Collection|lumet.Evaluation
+---@param action string
+---@param request string
+---@return string
+function terminal.notebook(metric, action, request)
+  return require("lumet.tools.notebook")(metric, action, request)
 end
 
 return terminal

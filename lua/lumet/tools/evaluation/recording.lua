@@ -24,6 +24,7 @@ local PARTS = { "values", "partners", "weight", "mask" }
 
 local recording = {}
 
+---@return any # It never returns.
 local function refuse()
   error("not a sum over rows", 0)
 end
@@ -201,7 +202,7 @@ function recording.attempt(instance, inputs, predictions, action)
       expect_row_by_row(instance, inputs, predictions, additions)
     end
   )
-  return ok or core.stopped() and error(failure, 0)
+  return ok or core.stopped() and error(failure, 0) or false
 end
 
 ---The accumulator that an addition was to, in another state of the same script.

@@ -1,6 +1,7 @@
 ---A batch as an evaluation sees it: inputs by name, and the groups that its rows fall into.
 local columns = require("lumet.columns")
 local core = require("lumet.core")
+local text = require("lumet.tools.report.text")
 
 ---@alias lumet.Inputs table<string, any> y_true, y_pred, sample_weight, and the extra inputs.
 
@@ -157,13 +158,38 @@ end
 ---@param column any
 ---@param name string
 ---@param count integer
-function rows.expect_groups(column, name, count)
+function rows.expect_column(column, name, count)
   local form = rows.length(column) == count and columns.row_form(column)
   if form ~= "" and form ~= "text" then
     core.fail(("to make groups, '%s' needs one number or text for each row"):format(name), "shape")
-  elseif type(column) ~= "table" and column:dtype():find("float") then
-    core.expect(column:eq(column), ("'%s' is NaN, which is no group"):format(name))
   end
+end
+
+---@param column any
+---@return boolean
+function rows.has_missing(column)
+  for _, cell in ipairs(type(column) == "table" and column or {}) do
+    if cell == text.MISSING then
+      return true
+    end
+  end
+  return columns.kind(column) == "numbers" and column:isnan():any() == 1
+end
+
+---Each row's cells by name, as numbers, text and Lua lists.
+---@param inputs lumet.Inputs
+---@return table<string, any>[]
+function rows.each(inputs)
+  local count, found = rows.count(inputs), {}
+  for i = 1, count do
+    found[i] = {}
+  end
+  for name, column in pairs(inputs) do
+    for i, cell in ipairs(rows.length(column) == count and columns.totable(column) or {}) do
+      found[i][name] = cell
+    end
+  end
+  return found
 end
 
 ---@class lumet.Grouping
@@ -174,7 +200,13 @@ end
 ---@param name string
 ---@return lumet.Grouping
 function rows.group(inputs, name)
-  rows.expect_groups(inputs[name], name, rows.count(inputs))
+  rows.expect_column(inputs[name], name, rows.count(inputs))
+  if rows.has_missing(inputs[name]) then
+    core.fail(
+      ("'%s' has missing values, so its groups cannot be drawn whole; fill them in"):format(name),
+      "shape"
+    )
+  end
   if type(inputs[name]) == "table" then
     local ids, count = core.number_keys(core.keys(), inputs[name])
     return { ids = ids, count = count }

@@ -1,7 +1,12 @@
 ---A prompt inside a hook, with its locals and the live batch.
 local console = require("lumet.runtime.console")
 local core = require("lumet.core")
+local hooks = require("lumet.runtime.scripts.conditions.hooks")
 local repl = require("lumet.tools.repl")
+local show = require("lumet.tools.repl.show")
+local text = require("lumet.tools.report.text")
+
+local LINES_AROUND, WIDEST_VALUE = 2, 90
 
 local breakpoint = {}
 
@@ -22,6 +27,27 @@ local function batch_at(level)
   end
 end
 
+---The line that a function has reached, among its neighbours.
+---@param info debuginfo
+---@param lines string[] To add to.
+local function add_source(info, lines)
+  local script, number = hooks.source_of(info), 0
+  local source = script and script.source
+    or require("lumet.tools.repl.scripts").typed[info.source]
+    or ""
+  for line in source:gmatch("([^\n]*)\n?") do
+    number = number + 1
+    if math.abs(number - info.currentline) <= LINES_AROUND and line:find("%S") then
+      local shown = text.plain((line:gsub("\t", "  "):gsub("\r$", "")))
+      lines[#lines + 1] = ("%s%4d  %s"):format(
+        number == info.currentline and "->" or "  ",
+        number,
+        shown
+      )
+    end
+  end
+end
+
 ---@param title string
 ---@return "continue"|"quit"
 local function open(title)
@@ -33,14 +59,22 @@ local function open(title)
     batch = batch or info.what == "C" and batch_at(level) or nil
     level = level + 1
   end
-  local environment, places, fn = repl.environment(_G), {}, frame and debug.getinfo(frame, "f").func
+  local info, lines, outer = frame and debug.getinfo(frame, "Slf"), { title }, _G
+  local fn = info and info.func
+  for position = 1, fn and debug.getinfo(fn, "u").nups or 0 do
+    local name, value = debug.getupvalue(assert(fn), position)
+    outer = name == "_ENV" and value or outer
+  end
+  local environment, places = repl.environment(outer), {}
+  if info then
+    add_source(info, lines)
+  end
   for name, value in pairs(batch or {}) do
     environment[name] = value
   end
   for position = 1, fn and debug.getinfo(fn, "u").nups or 0 do
     local name, value = debug.getupvalue(assert(fn), position)
     environment[name] = name ~= "_ENV" and value or nil
-    setmetatable(environment, name == "_ENV" and { __index = value } or getmetatable(environment))
   end
   for position = 1, frame and math.huge or 0 do
     local name, value = debug.getlocal(frame or 0, position)
@@ -48,11 +82,19 @@ local function open(title)
       break
     elseif name:find("^[%a_]") then
       environment[name], places[name] = value, position
+      local ok, shown = pcall(show.value, value)
+      shown = type(value) == "string" and ("%q"):format(value)
+        or ok and shown:gsub("%s+", " ")
+        or "?"
+      lines[#lines + 1] = ("  %s = %s"):format(
+        name,
+        text.plain(text.shortened(shown, WIDEST_VALUE))
+      )
     end
   end
-  core.print(
-    title .. "\nIts locals and the batch are at hand. `continue` or Ctrl-D goes on; `quit` stops."
-  )
+  lines[#lines + 1] =
+    "Its locals and the batch are at hand. `continue` or Ctrl-D goes on; `quit` stops."
+  core.print(table.concat(lines, "\n"))
   local ending = repl.loop(environment, "debug> ")
   for name, position in pairs(places) do
     debug.setlocal(frame or 0, position, rawget(environment, name))

@@ -3,12 +3,17 @@ local core = require("lumet.core")
 local suggest = require("lumet.runtime.suggest")
 
 local OVERVIEW = [[
-Type Lua. An expression prints its value, which is then `_`. Tab completes names.
-  y_true, y_pred, weight, extra   the data that the command line named
-  run("my.lua", { k = 5 })        a script or stock metric on that data; the file is read again
-  plot(result), plot(x, y)        draws a curve, histogram or matrix; a path last writes SVG
-  help(lumet.sum), help("f1")     any function, metric or script; help(lumet) lists the functions
-  quit, or Ctrl-D                 leaves; at a breakpoint, `continue` or Ctrl-D goes on]]
+Type Lua. An expression prints its value, rounded, which is then `_`. Tab completes names.
+  y_true, y_pred, weight, extra    the data that the command line named; `data` is all of it, as a table
+  head(), describe(), counts(x)    the first rows, a summary of each column, and each value's rows
+  data[3], data[mask], data.name   a row in full, some rows, a column; also data:sort(by), data:select(...)
+  run("my.lua", { k = 5 })         a script, stock metric or function on that data; a file is read again
+  run("f1", { by = "region" })     it also takes ci = 0.95, worst = 5 and data = data[mask]
+  compare("f1", "old")             against the predictions in a column
+  plot(result), plot(x), scatter(x, y)   a picture; a path last writes SVG
+  save(f, "my.lua")                a function as a script with its spec; also .npy, .csv and .html
+  help(lumet.sum), help("f1")      any function, metric or script; help(lumet) lists the functions
+  quit, or Ctrl-D                  leaves; at a breakpoint, `continue` or Ctrl-D goes on]]
 
 -- Where the functions that are written in C are described.
 local STUBS = { "lumet.meta.operations", "lumet.meta.core", "lumet.meta.accumulator" }
@@ -122,6 +127,8 @@ function help.about(topic)
         topic,
         require("lumet.runtime.scripts.catalogue").advise(topic)
       )
+  elseif require("lumet.tools.repl.frames").parts(topic) then
+    return OVERVIEW
   elseif type(topic) == "table" and rawget(topic, "instances") then
     return about_stock(topic.instances[1].name) or "a metric: it has update, result and reset"
   elseif type(topic) ~= "function" then

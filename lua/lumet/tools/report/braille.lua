@@ -1,4 +1,4 @@
----Curves in the terminal, in braille characters, each of which holds 2 by 4 dots.
+---Curves and points in the terminal, in braille characters, each of which holds 2 by 4 dots.
 local figures = require("lumet.tools.report.figures")
 local text = require("lumet.tools.report.text")
 
@@ -29,7 +29,8 @@ local function painted(figure, first, last)
   for number = first, last do
     local series = figure.series[number]
     for i = 1, #series.x do
-      local x0, y0 = figures.place(figure, series, math.max(i - 1, 1))
+      local x0, y0 =
+        figures.place(figure, series, figure.kind == "points" and i or math.max(i - 1, 1))
       local x1, y1 = figures.place(figure, series, i)
       local steps =
         math.ceil(math.max(math.abs(x1 - x0) * 2 * COLUMNS, math.abs(y1 - y0) * 4 * ROWS, 1))
@@ -57,8 +58,9 @@ local function add_frame(figure, canvas, colour, lines)
   for i, bound in ipairs(figure.bounds) do
     ticks[i] = ("%.4g"):format(bound + 0)
   end
-  local sides = { ticks[4], [ROWS / 2] = figure.axes[2], [ROWS] = ticks[3] }
-  local margin = math.max(#ticks[3], #ticks[4], #figure.axes[2])
+  local across, up = text.plain(figure.axes[1]), text.plain(figure.axes[2])
+  local sides = { ticks[4], [ROWS / 2] = up, [ROWS] = ticks[3] }
+  local margin = math.max(#ticks[3], #ticks[4], #up)
   for row = 1, ROWS do
     local cells = {}
     for column = 1, COLUMNS do
@@ -71,11 +73,11 @@ local function add_frame(figure, canvas, colour, lines)
       .. " │"
       .. table.concat(cells):gsub(" +$", "")
   end
-  local middle = math.floor((COLUMNS + #figure.axes[1]) / 2)
+  local middle = math.floor((COLUMNS + #across) / 2)
   lines[#lines + 1] = (" "):rep(margin) .. " └" .. ("─"):rep(COLUMNS)
   lines[#lines + 1] = (" "):rep(margin + 2)
     .. ticks[1]
-    .. text.padded(figure.axes[1], middle - #ticks[1])
+    .. text.padded(across, middle - #ticks[1])
     .. text.padded(ticks[2], COLUMNS - middle)
 end
 
@@ -86,9 +88,9 @@ end
 return function(figure, colour)
   local lines, count = {}, #figure.series
   for first = 1, colour and 1 or count do
-    local last, heading = colour and count or first, figure.title
+    local last, heading = colour and count or first, text.plain(figure.title)
     for number = first, last do
-      local name = figure.series[number].name
+      local name = text.plain(figure.series[number].name)
       heading = name == "" and heading
         or heading .. "  " .. coloured(name, colour and number or false)
     end

@@ -36,6 +36,7 @@ local tokens = require("lumet.runtime.scripts.conditions.tokens")
 ---@field tests lumet.Test[]
 ---@field calls lumet.Node[]
 ---@field functions lumet.Node[]
+---@field names lumet.Node[]
 ---@field fields table<string, lumet.Node[]> What fields and globals are given, by name.
 
 ---@class lumet.Parser: lumet.Syntax
@@ -210,7 +211,9 @@ function Parser:name()
   local token = self:advance()
   local variable = self.scope[token.text]
   local since = variable and variable.since
-  return self:placed({ tag = "name", name = token.text, variable = variable, since = since }, token)
+  local node = { tag = "name", name = token.text, variable = variable, since = since }
+  self.names[#self.names + 1] = self:placed(node, token)
+  return node
 end
 
 ---@return lumet.Node
@@ -466,7 +469,7 @@ return function(source)
   local next_token, chunk = tokens(source), { tag = "function", returns = {} }
   local parser = { next = next_token, token = next_token(), ahead = next_token(), scope = {} }
   parser.chunk, parser.within = chunk, chunk
-  parser.tests, parser.calls, parser.functions, parser.fields = {}, {}, {}, {}
+  parser.tests, parser.calls, parser.functions, parser.fields, parser.names = {}, {}, {}, {}, {}
   setmetatable(parser, Parser):statements()
   return parser
 end

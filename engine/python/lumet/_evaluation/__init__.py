@@ -1,24 +1,18 @@
-"""Any metric by group, with a bootstrap interval, or against a baseline."""
+"""Any metric by group, with a bootstrap interval, against baselines, or with its worst rows."""
 
 import os
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from lumet import _tables
-from lumet._arrays import to_numpy
-from lumet._errors import InputError
+from lumet._errors import GateError, InputError
+from lumet._evaluation.keys import Inputs, with_own_keys
+from lumet._evaluation.views import ask
 from lumet._metric import Collection, Running, label_options, running
+from lumet._results import title
 from lumet._script import Name
 
 _COLUMN_KEYWORDS = {"true": "y_true", "pred": "y_pred", "weight": "sample_weight"}
-
-
-def _with_own_keys(found: dict[str, Any], kind: str) -> dict[str, Any]:
-    """The engine names groups with text; this gives numbers back as they came."""
-    parse: Any = {"b": lambda key: key == "1", "i": int, "u": int, "f": float}.get(kind, str)
-    renamed = {part: {parse(k): v for k, v in found[part].items()} for part in ("by", "rows")}
-    return found | renamed
 
 
 def evaluate(
@@ -34,6 +28,10 @@ def evaluate(
     resample: Any = None,
     resamples: int = 1000,
     seed: int = 0,
+    worst: int | None = None,
+    require: str | Iterable[str] = (),
+    fail_if_worse: bool = False,
+    report: Name | None = None,
     classes: Any = None,
     exact_text: bool = False,
     skip_missing: bool = False,
@@ -44,7 +42,12 @@ def evaluate(
 
     With `by`, each row's group, it is {"all", "by", "rows"}. With `ci`, a level such as 0.95, each
     result is {"value", "low", "high"}. `resample` gives groups to draw whole, in place of rows.
-    These, and `baseline`, may also be the name of another input.
+    These, and `baseline`, may also be the name of another input; `by` and `baseline` may be lists
+    of names. A key may be cut into periods or bins, as in "date:month" or "age:width=10". With
+    `worst`, each result also lists that many rows.
+
+    A `GateError` is raised unless each text in `require` holds, such as "f1 >= 0.9", or with
+    `fail_if_worse`, if a baseline is clearly better. `report` is the path of an HTML page to write.
 
     `data` is a table of pandas, polars or pyarrow, or the path of data files. Then `true`, `pred`,
     `weight` and any other input may name its columns.
@@ -59,25 +62,19 @@ def evaluate(
             value = inputs.pop(keyword)
             is_names = isinstance(value, list) and all(isinstance(each, str) for each in value)
             inputs[name] = tuple(value) if is_names else value
-    uses: dict[str, int] = {}
-
-    def named(name: str, value: Any, use: int) -> str | None:
-        if value is None or (isinstance(value, str) and (data is None or value in inputs)):
-            return value
-        name = value if isinstance(value, str) else name
-        inputs[name], uses[name] = value, use
-        return name
-
-    by = named("by", by, _tables.GROUPS)
     options = label_options(classes, exact_text)
     runner = metric.blank(**options) if isinstance(metric, Running) else running(metric, options)
-    others = (
-        named("baseline", baseline, _tables.LABELS),
-        named("resample", resample, _tables.GROUPS),
-    )
-    runner._evaluate(by, 0 if ci is None else ci or -1, *others, resamples or -1, seed)
-    inputs = {name: value for name, value in inputs.items() if value is not None}
-    dtypes = {}
+    named = Inputs(inputs, data is not None, runner)
+    by = named.keys(by)
+    if named.are_names(baseline):
+        baseline = tuple(named.name("baseline", each, _tables.LABELS) for each in baseline)
+    else:
+        baseline = named.name("baseline", baseline, _tables.LABELS)
+    others = baseline, named.name("resample", resample, _tables.GROUPS)
+    level, count = 0 if ci is None else ci or -1, 0 if worst is None else worst or -1
+    runner._evaluate(by, level, *others, resamples or -1, seed, count)
+    inputs, uses = {name: value for name, value in inputs.items() if value is not None}, named.uses
+    dtypes: dict[str, str] = {}
     if data is not None or any(isinstance(each, os.PathLike) for each in inputs.values()):
         dtypes = _tables.update_from(runner, data, inputs, uses, skip_missing, skip_missing_items)
     elif skip_missing or skip_missing_items:
@@ -85,12 +82,31 @@ def evaluate(
     else:
         runner.update(**inputs)
     found = runner.result()
-    if not by:
-        return found
-    kind = (np.dtype(dtypes[by]) if by in dtypes else to_numpy(inputs[by], "by").dtype).kind
-    if isinstance(runner, Collection):
-        return {label: _with_own_keys(each, kind) for label, each in found.items()}
-    return _with_own_keys(found, kind)
+    is_collection = isinstance(runner, Collection)
+    if by:
+        keys = [by] if isinstance(by, str) else list(by)
+        kinds = [named.kind(key, dtypes) for key in keys]
+        each = {
+            label: with_own_keys(own, kinds) | ({} if data is None else {"keys": keys})
+            for label, own in (found if is_collection else {"": found}).items()
+        }
+        found = each if is_collection else each[""]
+    requirements = [require] if isinstance(require, str) else list(require)
+    if requirements or fail_if_worse or report is not None:
+        failures = ask(
+            runner,
+            "conclude",
+            labels=list(found) if is_collection else [title(runner)],
+            columns=list(dtypes or inputs),
+            require=requirements,
+            fail_if_worse=bool(fail_if_worse),
+            report=None if report is None else os.fsdecode(report),
+        )
+        if failures:
+            error = GateError(failures)
+            error.result = found
+            raise error
+    return found
 
 
 def compare(
