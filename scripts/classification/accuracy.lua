@@ -5,6 +5,7 @@
 ---Inputs: class ids or one-hot rows, and class scores, class ids or probabilities of class 1.
 ---Takes weights.
 ---Options:
+---  normalize: false gives the weighted count, not the share.
 ---  task: binary, multiclass or multilabel, where the shapes do not say.
 ---  threshold: a probability above this means class 1.
 ---  from_logits: whether y_pred holds logits.
@@ -18,7 +19,7 @@
 ---  keras.metrics SparseCategoricalAccuracy
 ---  torchmetrics Accuracy
 ---  torchmetrics ExactMatch: accuracy(task=multilabel)
----Differences: It is always a share, never a count. Keras's Accuracy tests any two numbers for
+---Differences: Keras's Accuracy tests any two numbers for
 ---equality; here they are class ids.
 local lumet = require("lumet")
 
@@ -26,8 +27,9 @@ local classification = lumet.classification
 
 local Accuracy = lumet.metric({
   inputs = { y_true = "labels", y_pred = "labels" },
-  options = classification.options(),
+  options = classification.options({ normalize = true }),
   better = "higher",
+  summed = classification.is_summed,
 })
 
 function Accuracy:reset()

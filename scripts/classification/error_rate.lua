@@ -4,6 +4,7 @@
 ---Inputs: class ids or one-hot rows, and class scores, class ids or probabilities of class 1.
 ---Takes weights.
 ---Options:
+---  normalize: false gives the weighted count, not the share.
 ---  task: binary, multiclass or multilabel, where the shapes do not say.
 ---  threshold: a probability above this means class 1.
 ---  from_logits: whether y_pred holds logits.
@@ -11,15 +12,15 @@
 ---  ignore_index: a label whose samples are left out.
 ---Elsewhere:
 ---  sklearn zero_one_loss
----Differences: It is always a share, never a count.
 local lumet = require("lumet")
 
 local classification = lumet.classification
 
 local ErrorRate = lumet.metric({
   inputs = { y_true = "labels", y_pred = "labels" },
-  options = classification.options(),
+  options = classification.options({ normalize = true }),
   better = "lower",
+  summed = classification.is_summed,
 })
 
 function ErrorRate:reset()

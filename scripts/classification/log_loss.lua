@@ -5,13 +5,14 @@
 ---Inputs: labels 0 and 1 with the probability of 1, or class ids or one-hot rows with class
 ---probabilities. Takes weights.
 ---Options:
+---  normalize: false gives the weighted sum, not the mean.
 ---  task: binary, multiclass or multilabel, where the shapes do not say.
 ---  from_logits: whether y_pred holds logits.
 ---  axis: the axis of the classes.
 ---  ignore_index: a label whose samples are left out.
 ---Elsewhere:
 ---  sklearn log_loss
----Differences: It is always a mean, never a sum. Probabilities that do not add up to 1 are an error.
+---Differences: Probabilities that do not add up to 1 are an error.
 ---To train, use cross_entropy or binary_cross_entropy.
 local lumet = require("lumet")
 
@@ -19,8 +20,9 @@ local classification = lumet.classification
 
 local LogLoss = lumet.metric({
   inputs = { y_true = "labels", y_pred = "numbers" },
-  options = classification.score_options(),
+  options = classification.score_options({ normalize = true }),
   better = "lower",
+  summed = classification.is_summed,
 })
 
 function LogLoss:reset()

@@ -4,6 +4,7 @@
 ---one and `tied` equal it, itself included.
 ---Inputs: class ids or one-hot rows, and class scores of any size. Takes weights.
 ---Options:
+---  normalize: false gives the weighted count, not the share.
 ---  k: how many classes may be guessed.
 ---  axis: the axis of the classes.
 ---  ignore_index: a label whose samples are left out.
@@ -20,8 +21,9 @@ local classification = lumet.classification
 
 local TopKAccuracy = lumet.metric({
   inputs = { y_true = "labels", y_pred = "numbers" },
-  options = { k = 2, axis = -1, ignore_index = lumet.optional },
+  options = { k = 2, normalize = true, axis = -1, ignore_index = lumet.optional },
   better = "higher",
+  summed = classification.is_summed,
 })
 
 function TopKAccuracy:reset()

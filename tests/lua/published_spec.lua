@@ -263,3 +263,13 @@ describe("a score of association or distance", function()
     assert_scores(INF, "minkowski", { 0, 0 }, { INF, 1 })
   end)
 end)
+
+describe("normalize=false", function()
+  it("gives a count in groups and resamples too", function()
+    local rows = lumet.arange(600)
+    local settings = { y_true = rows % 2, y_pred = lumet.zeros(600), by = rows:lt(200), ci = 0.9 }
+    local found = lumet.evaluate("accuracy(normalize=false)", settings)
+    assert_close({ 300, 200, 100 }, { found.all.value, found.by[0].value, found.by[1].value })
+    assert.is_true(found.all.low > 260 and found.all.low < 300 and found.all.high < 340)
+  end)
+end)

@@ -119,6 +119,7 @@ _FORMS = """
 A:abs(); (A:square() + 1):sqrt(); A:tanh():exp(); A:tanh():expm1(); (A:abs() + 0.1):log()
 A:abs():log1p(); (A:abs() + 1):log2(); (A:abs() + 1):log10(); A:sin(); A:cos(); A:atan2(B + 3)
 A:erf(); A:erfc(); (A:abs() + 1):lgamma(); A:sigmoid(); A:logaddexp(B); A:softplus(); A:relu()
+(A:tanh() * 0.9):acos()
 A:xlogy(B:abs() + 1); A:floor() * B; A:ceil() + B:round(); A:sign() * B; A:clip(-0.6, 0.6)
 A:maximum(B * 0.9); A:minimum(0.3); lumet.where(A:gt(0):logical_and(B:lt(1)), A, B)
 A:softmax(1); A:log_softmax(0); A:cumsum(1); A:logcumsumexp(0); A:linear_scan(B:tanh(), 1)

@@ -30,8 +30,10 @@ Steps.HOST_ONLY = {
   logsumexp = true,
   moments = true,
   cummax = true,
+  cholesky = true,
   eigh = true,
   rank = true,
+  solve = true,
 }
 
 ---The operations of steps that are not the engine's.

@@ -232,12 +232,19 @@ function Instance:fresh_labels()
   }
 end
 
+---An empty accumulator for the short form's result.
+---@return lumet.Accumulator
+function Instance:new_mean()
+  local summed = self.definition.fields.summed
+  return core.accumulator(summed and summed(self.options) and "Sum" or "Mean")
+end
+
 ---@param labels lumet.LabelState? In place of fresh ones.
 function Instance:reset(labels)
   core.progress(self.native) -- for `previous` to be whole after a failed update
   labels = labels or self:fresh_labels()
   self:resolve_classes(labels.numbering)
-  local mean = not self.definition.fields.result and core.accumulator("Mean") or nil
+  local mean = not self.definition.fields.result and self:new_mean() or nil
   self:install(self:fresh_state(self.state), mean, 0)
   self.labels = labels
 end

@@ -11,6 +11,7 @@ from common import SINGLE_PRECISION
 from repeated import RepeatedCases
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import chi2_contingency
+from sklearn import metrics
 from sklearn.calibration import calibration_curve
 from sklearn.metrics.cluster import contingency_matrix
 from torchmetrics.functional import audio, classification, clustering, nominal, regression, shape
@@ -204,9 +205,28 @@ def add_sources(cases: RepeatedCases) -> None:
     )
 
 
+def add_totals(cases: RepeatedCases) -> None:
+    y, rows = np.arange(9) % 3, cases.random.dirichlet(np.ones(3), 9)
+    for name, score, p in (
+        ("accuracy", metrics.accuracy_score, rows.argmax(1)),
+        ("error_rate", metrics.zero_one_loss, rows.argmax(1)),
+        ("top_k_accuracy", metrics.top_k_accuracy_score, rows),
+        ("log_loss", metrics.log_loss, rows),
+    ):
+        total, source = partial(score, normalize=False), f"sklearn {score.__name__}"
+        cases.compare(f"{name}(normalize=false)", source, total, y_true=y, y_pred=p)
+
+
 def generate(seed: int) -> RepeatedCases:
     cases = RepeatedCases("assorted", seed)
-    for add in (add_association, add_regression, add_thresholds, add_rankings, add_sources):
+    for add in (
+        add_association,
+        add_regression,
+        add_thresholds,
+        add_rankings,
+        add_sources,
+        add_totals,
+    ):
         add(cases)
     return cases
 

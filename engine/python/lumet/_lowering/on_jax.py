@@ -11,7 +11,7 @@ import numpy as np
 from lumet._lowering.operations import completed, numbers_in
 from lumet._lowering.programs import Call
 
-_ALIKE = """sqrt exp expm1 log log1p log2 log10 sin cos atan2 tanh power mod floor ceil round
+_ALIKE = """sqrt exp expm1 log log1p log2 log10 sin cos acos atan2 tanh power mod floor ceil round
 maximum minimum isnan isfinite reshape broadcast_to transpose pad argmin argmax cumsum sort"""
 _SPECIAL = "erf erfc lgamma digamma"
 _OVER_AXES = "flip sum prod min max all any"

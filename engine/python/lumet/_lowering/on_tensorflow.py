@@ -11,7 +11,7 @@ from lumet._lowering.operations import completed, numbers_in
 from lumet._lowering.programs import Call
 
 _ALIKE = """sqrt exp expm1 log log1p sin cos atan2 tanh erf erfc lgamma digamma sigmoid floor ceil
-round maximum minimum argmin argmax cumsum"""
+acos round maximum minimum argmin argmax cumsum"""
 _REDUCTIONS = "sum prod all any"
 
 

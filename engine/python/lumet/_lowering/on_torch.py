@@ -18,7 +18,7 @@ NO_FORWARD = (
 
 _ALIKE = """sqrt exp expm1 log log1p log2 log10 sin cos atan2 tanh erf erfc lgamma digamma sigmoid
 floor ceil round maximum minimum isnan isfinite reshape broadcast_to flip sum all any argmin argmax
-cumsum logcumsumexp matmul"""
+cumsum logcumsumexp matmul acos"""
 
 
 def _constant(like: Any, value: Any, dtype: str) -> Any:

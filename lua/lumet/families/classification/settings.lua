@@ -23,6 +23,13 @@ settings.ONE_LABEL_TASKS = { "auto", "binary", "multiclass" }
 settings.NOTHING_COUNTED =
   "no sample has counted: there were none, or all had weight 0 or were ignored"
 
+---For the field `summed` of a script that has the option `normalize`.
+---@param options table<string, any>
+---@return boolean
+function settings.is_summed(options)
+  return not options.normalize
+end
+
 ---@param defaults table<string, any>
 ---@param more? table<string, any>
 ---@return table<string, any> defaults With `more` added.

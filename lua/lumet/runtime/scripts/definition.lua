@@ -13,6 +13,7 @@ local suggest = require("lumet.runtime.suggest")
 ---@field better? "higher"|"lower"
 ---@field batch_dependent? boolean
 ---@field state_version? integer Raise it when saved states need the `migrate` hook.
+---@field summed? fun(options: table<string, any>): boolean Whether the short form gives the total, not the mean.
 ---@field skip_laws? string[] Laws of `lumet check` that the script breaks on purpose.
 ---@field [string] any
 
@@ -137,6 +138,8 @@ local function find_fault(fields)
     return "'options' must be a table of names and defaults"
   elseif fields.better ~= nil and fields.better ~= "higher" and fields.better ~= "lower" then
     return [['better' must be "higher" or "lower"]]
+  elseif fields.summed ~= nil and type(fields.summed) ~= "function" then
+    return "'summed' must be a function of the options"
   elseif fields.skip_laws ~= nil and type(fields.skip_laws) ~= "table" then
     return [['skip_laws' must be a list, as in { "row_order" }]]
   end

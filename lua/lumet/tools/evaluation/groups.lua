@@ -113,7 +113,7 @@ end
 function GroupStates:fresh()
   return {
     state = self.instance:fresh_state(),
-    mean = self.instance.mean and core.accumulator("Mean"),
+    mean = self.instance.mean and self.instance:new_mean(),
   }
 end
 

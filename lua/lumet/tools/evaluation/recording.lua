@@ -100,7 +100,11 @@ local function record(instance, batch, action)
     local fields = install_recorders(state, additions)
     local values, mask = instance:call_update(state, given)
     if instance.mean then
-      recorder({ kind = "Mean" }, {}, "", additions):add(values, given.weight, mask)
+      recorder(accumulators.pack(instance:new_mean()), {}, "", additions):add(
+        values,
+        given.weight,
+        mask
+      )
     end
     for holder, held in pairs(fields) do
       for _, side in ipairs({ holder, held }) do

@@ -142,7 +142,7 @@ end
 ---@param additions lumet.Addition[]
 ---@param counts lumet.Tensor
 local function replay(instance, additions, counts)
-  local state, mean = instance:fresh_state(), instance.mean and core.accumulator("Mean")
+  local state, mean = instance:fresh_state(), instance.mean and instance:new_mean()
   for _, addition in ipairs(additions) do
     local target, values = recording.target(addition, state, mean), addition.values
     local weight = not addition.is_marker and recording.stretched(addition, counts) or nil
@@ -184,7 +184,7 @@ function resampling.feeder(instance, inputs, predictions, result, sampler)
     if is_recorded then
       return replay(instance, kept, sampler.counts(seed))
     end
-    instance:install(instance:fresh_state(), instance.mean and core.accumulator("Mean"), 0)
+    instance:install(instance:fresh_state(), instance.mean and instance:new_mean(), 0)
     rows.feed(instance:alone(), sampler.inputs(seed), predictions)
   end
 end
