@@ -103,6 +103,15 @@ end
 function CALLS.segment_sum(x)
   return x:segment_sum(ids(x:take(0, -1), 3))
 end
+for _, name in ipairs({ "segment_max", "segment_min", "segment_mean" }) do
+  CALLS[name] = function(x)
+    return lumet[name](x:flatten(), lumet.arange(x:size()) % 3)
+  end
+end
+function CALLS.match_greedily(x)
+  local left = lumet.arange(x:size()) % 5
+  return x:flatten() * left:match_greedily(left % 3)
+end
 function CALLS.count_dominated(x, y)
   return lumet.count_dominated(x:flatten(), y:flatten())
 end

@@ -306,7 +306,10 @@ end
 function totals.mean_in(layout)
   local slots, found = slots_in(layout), {}
   each_part(slots, SUMS, function(i, _, _, start)
-    found[#found + 1] = slots[i].path == "1.mean" and faults.SIZE + start or nil
+    found[#found + 1] = slots[i].path == "1.mean"
+        and slots[i].kind == "Mean"
+        and faults.SIZE + start
+      or nil
   end)
   return found[1] and found
 end

@@ -140,6 +140,8 @@ local function find_fault(fields)
     return [['better' must be "higher" or "lower"]]
   elseif fields.summed ~= nil and type(fields.summed) ~= "function" then
     return "'summed' must be a function of the options"
+  elseif fields.summed ~= nil and losses[fields] then
+    return "'summed' is for metrics; a loss's host chooses its reduction"
   elseif fields.skip_laws ~= nil and type(fields.skip_laws) ~= "table" then
     return [['skip_laws' must be a list, as in { "row_order" }]]
   end

@@ -8,7 +8,7 @@ local rows = require("lumet.tools.evaluation.rows")
 
 local ops = core.methods
 
-local FEWEST_ROWS, FEWEST_TEXTS, SAMPLED_ROWS = 256, 16, 32
+local FEWEST_ROWS, FEWEST_LARGE_ROWS, LARGE_ROW, SAMPLED_ROWS = 256, 16, 64, 32
 local PARTS = { "values", "partners", "weight", "mask" }
 
 ---@class lumet.Addition
@@ -168,11 +168,14 @@ local function expect_row_by_row(instance, inputs, predictions, additions)
   expect_same_alone(instance, inputs, predictions, additions, core.tensor({ positions[1] }))
 end
 
----Whether a batch has enough rows for a recording to pay. With text, a few are enough.
+---Whether a batch has enough rows for a recording to pay. With text or images, a few are enough.
 ---@param inputs lumet.Inputs
 ---@return boolean
 function recording.suits(inputs)
-  return rows.count(inputs) >= (columns.is_one(inputs.y_pred) and FEWEST_TEXTS or FEWEST_ROWS)
+  local count, y_pred = rows.count(inputs), inputs.y_pred
+  local is_large = columns.is_one(y_pred)
+    or getmetatable(y_pred) == "lumet.Tensor" and y_pred:size() >= LARGE_ROW * count
+  return count >= (is_large and FEWEST_LARGE_ROWS or FEWEST_ROWS)
 end
 
 ---Calls `action` with a batch's additions. If they prove not to be row by row, or the script does

@@ -88,7 +88,8 @@ local function about_function(fn, name)
   end
   local own_name, parameters = source:match("([%w_]*)%(([%w_,. ]*)%)", at)
   local exported = source:match("\n()%w+%." .. short .. " = core%.public") or at
-  return entry(name or own_name, parameters, last_comment(source:sub(1, exported - 1)))
+  local comment = last_comment(source:sub(1, exported - 1))
+  return comment == "" and name and from_stubs(name) or entry(name or own_name, parameters, comment)
 end
 
 ---@param name string

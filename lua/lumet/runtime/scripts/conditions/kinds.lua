@@ -31,9 +31,10 @@ local function set_of(words)
 end
 
 local MAKES_MASK =
-  set_of("eq ne lt le gt ge isnan isfinite logical_and logical_or logical_not one_hot any all")
+  set_of("eq ne lt le gt ge isin isnan isfinite logical_and logical_or logical_not one_hot any all")
 local KEEPS_MASK = set_of(
-  "reshape flatten transpose moveaxis squeeze expand_dims slice take take_along_axis pick filter flip detach astype"
+  "reshape flatten transpose moveaxis squeeze expand_dims slice take take_along_axis pick filter "
+    .. "flip detach astype tril broadcast_to values"
 )
 local REDUCES = set_of("sum mean prod min max var std norm logsumexp argmin argmax")
 local IS_NO_VALUE = set_of("shape size ndim dtype tostring rows")
