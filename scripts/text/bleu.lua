@@ -28,7 +28,7 @@ function Bleu:reset()
   lumet.expect_choice(self.options, "tokenize", { "13a", "intl", "zh", "char", "none" })
   lumet.expect_choice(self.options, "smooth", { "exp", "floor", "add-k", "none" })
   self.matches, self.ngrams = lumet.Sum({ axis = 0 }), lumet.Sum({ axis = 0 })
-  self.true_tokens = lumet.Sum()
+  self.true_tokens, self.lightest = lumet.Sum(), lumet.Min()
 end
 
 ---@param text lumet.Text
@@ -48,6 +48,7 @@ function Bleu:update(y_true, y_pred, weight)
     self:tokens(lumet.language.all_of(y_true)), self:tokens(y_pred), y_true:lengths()
   self.matches:add(guess:ngram_overlap(lumet.lists(truth, counts), ORDERS), weight)
   self.ngrams:add(lumet.language.ngram_counts(guess:lengths(), ORDERS), weight)
+  self.lightest:add(weight or lumet.ones(#y_pred), weight)
   local gaps = lumet.lists(truth:lengths(), counts) - guess:lengths()
   local nearest = (gaps + 0.25):abs():min() -- of two as near, the shorter
   self.true_tokens:add(
@@ -62,13 +63,14 @@ function Bleu:result()
   if matches[0] == 0 then
     return 0
   end
-  local product, halvings = 1, 0
+  -- Smoothing adds parts of one match, which must not outweigh the rows' own.
+  local product, halvings, one = 1, 0, math.min(1, self.lightest:value())
   for n = 0, ORDERS - 1 do
-    local added = smooth == "add-k" and n > 0 and 1 or 0
+    local added = smooth == "add-k" and n > 0 and one or 0
     local found, all = matches[n] + added, ngrams[n] + added
     if found == 0 then
       halvings = halvings + 1
-      found = smooth == "exp" and 0.5 ^ halvings or smooth == "floor" and 0.1 or 0
+      found = one * (smooth == "exp" and 0.5 ^ halvings or smooth == "floor" and 0.1 or 0)
     end
     product = product * (all > 0 and found / all or 0)
   end

@@ -99,7 +99,7 @@ function EntityF1:result()
   end
   local weights = self.options.average == "weighted" and truths or lumet.ones(#counts)
   local function mean_share(all)
-    return lumet.where(right, weights * right / all / weights:sum(), 0):sum()
+    return lumet.where(right, (weights / weights:sum()) * (right / all), 0):sum()
   end
   return {
     precision = mean_share(guesses),

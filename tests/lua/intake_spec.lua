@@ -108,7 +108,10 @@ describe("inputs", function()
     for _, path in ipairs(require("lumet.core").stock_names()) do
       local loader = require("lumet.runtime.scripts.loader")
       local inputs = loader.run(loader.stock(path:match("[^.]*$"))).inputs
-      assert.is_truthy(inputs and inputs.y_true and inputs.y_pred, path)
+      assert.is_truthy(
+        inputs and inputs.y_pred and (inputs.y_true or path == "text.pass_at_k"),
+        path
+      )
     end
   end)
 end)

@@ -17,9 +17,12 @@ end
 local COUNTING =
   set_of([[adjusted_rand rand fowlkes_mallows silhouette davies_bouldin frechet_distance
   cramers_v tschuprows_t dunn]])
+-- Their smoothing counts for less as the weights pass 1.
+local SMOOTHED = set_of("bleu")
 -- And these grow without bound, or refuse such weights.
 local UNBOUNDED = set_of(
   "adjusted_mutual_info silhouette_samples pair_confusion_matrix calinski_harabasz info_nce cox circle minkowski"
+    .. " coco_map"
 )
 
 -- The power of the inputs' scale with which each result grows.
@@ -91,14 +94,14 @@ local function sweep_weights(case, inputs, stock)
   end
   local counts = COUNTING[stock] or case.metric:find("regressors")
 
-  local base = counts and 2 ^ 70 or 1
+  local base = counts and 2 ^ 70 or SMOOTHED[stock] and 2 ^ -20 or 1
   for dtype, exponents in pairs({
     float64 = { -1000, -270, 1000 },
     float32 = { -120, 120 },
   }) do
     local expected = at(base, dtype)
     for _, exponent in ipairs(exponents) do
-      if exponent > 0 or not counts then
+      if exponent > 0 and not SMOOTHED[stock] or exponent < 0 and not counts then
         local what = ("%s with %s weights times 2^%d"):format(case.metric, dtype, exponent)
         local tolerance = dtype == "float32" and 1e-5 or 1e-9
         assert_scaled(expected, at(2 ^ exponent, dtype), { 1, 2 ^ exponent }, tolerance, what)

@@ -39,6 +39,8 @@ score = sacrebleu.corpus_chrf(guess, [truth], word_order=2).score
 cases.add_rows("chrf(word_order=2)", "sacrebleu", score, **both)
 cases.add_rows("word_error_rate", "jiwer", jiwer.wer(truth, guess), **both)
 cases.add_rows("word_information_preserved", "jiwer", jiwer.wip(truth, guess), **both)
+cases.add_rows("word_information_lost", "jiwer", jiwer.wil(truth, guess), **both)
+cases.add_rows("match_error_rate", "jiwer", jiwer.mer(truth, guess), **both)
 score = np.mean([*map(Levenshtein.distance, truth, guess)])
 cases.add_rows("edit_distance", "rapidfuzz", score, **both)
 
