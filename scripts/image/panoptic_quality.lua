@@ -61,12 +61,12 @@ local function runs_of(y_true, y_pred, weight)
   }
 end
 
----@alias lumet.Segments { of_run: lumet.Tensor, area: lumet.Tensor, category: lumet.Tensor, image: lumet.Tensor }
+---@alias lumet.ImageSegments { of_run: lumet.Tensor, area: lumet.Tensor, category: lumet.Tensor, image: lumet.Tensor }
 
 ---@param pixels lumet.Tensor The category and instance of each run.
 ---@param runs table
 ---@param options table<string, any>
----@return lumet.Segments
+---@return lumet.ImageSegments
 local function segments_of(pixels, runs, options)
   local category = pixels:take(0, 1):astype("int64")
   local is_stuff = category:isin(options.stuffs or {})
@@ -86,7 +86,7 @@ local function segments_of(pixels, runs, options)
 end
 
 ---Adds each segment's IoU, and whether it is a match or a miss.
----@param segments lumet.Segments
+---@param segments lumet.ImageSegments
 ---@param weight lumet.Tensor?
 ---@param columns lumet.Tensor[]
 function PanopticQuality:add_segments(segments, weight, columns)

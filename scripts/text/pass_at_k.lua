@@ -17,7 +17,7 @@ end
 
 ---@param y_pred lumet.Lists
 ---@param weight lumet.Tensor?
----@return lumet.Tensor
+---@return lumet.Value
 function PassAtK:update(_, y_pred, weight)
   local k, tries = self.options.k, y_pred:lengths()
   local are_outcomes = y_pred:eq(0):logical_or(y_pred:eq(1)):all()

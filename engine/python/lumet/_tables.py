@@ -59,7 +59,8 @@ def update_from(
     An input is a column's name, a tuple of names, a path, or an array. y_true, y_pred and
     sample_weight are by default the columns of those names.
     """
-    wanted, arrays = [], {}
+    wanted: list[tuple[str, str, str | None, str | None, int, bool]] = []
+    arrays = {}
     for name, value in (dict.fromkeys(_ARGUMENTS) | dict(inputs)).items():
         keyword, use = _ARGUMENTS.get(name, (f"{name}=", uses.get(name, ANYTHING)))
         if isinstance(value, os.PathLike):
@@ -80,7 +81,11 @@ def update_from(
     duckdb = find_spec("_duckdb")
     try:
         return runner._update_from(
-            source, wanted, arrays, (skip_missing, skip_missing_items), duckdb and duckdb.origin
+            source,
+            wanted,
+            arrays,
+            (skip_missing, skip_missing_items),
+            duckdb.origin if duckdb else None,
         )
     except FileError as error:
         message = str(error)

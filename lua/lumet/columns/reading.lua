@@ -41,7 +41,7 @@ local function inside(where, field, offsets)
     name = field and where.name .. "." .. field or where.name,
     depth = where.depth + 1,
     row_of = offsets and function(position)
-      return where.row_of(offsets:searchsorted(position, "right") - 1)
+      return where.row_of(offsets:searchsorted(position, "right") --[[@as integer]] - 1)
     end or where.row_of,
   }
 end

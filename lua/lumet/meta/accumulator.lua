@@ -97,4 +97,6 @@ function core.pack_totals(accumulator) end
 ---Merges in the totals that `pack_totals` gave for another.
 ---@param accumulator lumet.Accumulator
 ---@param totals lumet.Operand
-function core.absorb_totals(accumulator, totals) end
+---@param groups? lumet.Tensor The group that each row of the totals joins.
+---@param count? integer Of all the groups.
+function core.absorb_totals(accumulator, totals, groups, count) end

@@ -140,7 +140,7 @@ function intake.conform(collection, batch, baselines)
       and kinds.conform(value, name, declared[is_baseline and "y_pred" or name], first)
     if column and not rawequal(column, value) then -- the table may be the host's own
       batch.extra = rawequal(batch.extra, given)
-          and setmetatable(sandbox.copy(given), getmetatable(given))
+          and setmetatable(sandbox.copy(given --[[@as table]]), getmetatable(given))
         or batch.extra
       batch.extra[name] = column
     end

@@ -75,7 +75,7 @@ function kinds.conform(value, name, declared, instance)
     return value
   end
   ---@cast declared lumet.Declared
-  local column, found = nil, "records"
+  local column, found = nil, "records" ---@type any, string?
   if IS_COLUMN[kind] then
     column, found = require("lumet.columns.reading").as_kind(value, kind --[[@as any]], name)
   end

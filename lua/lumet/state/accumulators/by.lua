@@ -157,7 +157,7 @@ by.family = {
     made.setting = self.statistic .. (self.by_column and " by column" or "")
     made.keys, made.totals =
       #keys > 0 and (type(keys) == "table" and setmetatable(keys, nil) or keys) or nil,
-      #keys > 0 and ops.take(packed, ids, 0) or nil
+      #keys > 0 and ops.take(packed --[[@as lumet.Tensor]], ids --[[@as lumet.Tensor]], 0) or nil
     return made
   end,
   absorb = function(self, packed)
