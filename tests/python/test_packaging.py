@@ -61,7 +61,7 @@ def test_the_parquet_extra_lets_the_program_and_the_package_read_parquet(from_gi
     run(programs / "pip", "install", f"{wheel}[parquet]", cwd=tmp_path)
     assert json.loads(run(*command, cwd=tmp_path)) == {"mse": 5}
     program = "import lumet; print(lumet.evaluate('mse', data='rows.parquet'))"
-    assert run(programs / "python", "-c", program, cwd=tmp_path) == "5.0"
+    assert run(programs / "python", "-c", program, cwd=tmp_path) == "5.0\n"
 
 
 def test_a_repaired_wheel_carries_its_libraries(from_git, tmp_path):
