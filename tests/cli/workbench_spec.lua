@@ -82,10 +82,10 @@ describe("--worst", function()
   it("keeps long text whole, and control characters spelled out", function()
     local long = ("word "):rep(40) .. "end"
     local file =
-      support.file("long.csv", ("y_true,y_pred,text\n1,5,%s\27[2J\n1,2,b\n"):format(long))
+      support.file("long.csv", ('y_true,y_pred,text\n1,5,"%s\n\t\27[2J"\n1,2,b\n'):format(long))
     support.assert_has(
       support.run({ "run", "mae", "--data", file, "--worst", 1 }).stdout,
-      "\n  text    " .. long .. "\\x1b[2J\n"
+      "\n  text    " .. long .. "\\n\\t\\x1b[2J\n"
     )
   end)
 end)
@@ -240,7 +240,7 @@ describe("--fail-if-worse", function()
       "against +model +baseline.*\n  worse .* is worse\n  better .* is better\n",
       done.stdout
     )
-    assert.matches("^lumet: failed: [^\n]* better's is [^\n]*\n$", done.stderr)
+    assert.matches("^lumet: failed: mae must be no worse [^\n]* better's is [^\n]*\n$", done.stderr)
     done = compare("mae", "--baseline", "mixed", "--by", "site")
     assert.are.equal(3, done.status)
     support.assert_has(done.stderr, "where site is 0")

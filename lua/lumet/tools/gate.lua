@@ -233,7 +233,7 @@ function gate.judge(view, typed, forbids_worse)
   end
   for _, label in ipairs(forbids_worse and view.labels or {}) do
     checks[#checks + 1] =
-      { text = label .. " is no worse than a baseline", failures = find_worse(view, label) }
+      { text = label .. " must be no worse than a baseline", failures = find_worse(view, label) }
   end
   return checks
 end

@@ -99,10 +99,12 @@ function text.exact(number)
   return spelled
 end
 
+local ESCAPES = { ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
+
 ---@param character string
 ---@return string
 local function spelled(character)
-  return ("\\x%02x"):format(character:byte(-1))
+  return ESCAPES[character] or ("\\x%02x"):format(character:byte(-1))
 end
 
 ---@param mark string
