@@ -251,6 +251,14 @@ describe("lumet.check", function()
     assert.are.equal("0.25", findings.finite.detail)
   end)
 
+  it("passes a script that divides by the total of y_true", function()
+    assert(lumet.check(script({
+      reset = "self.demand = lumet.Sum()",
+      update = "self.total:add(y_pred, weight) self.demand:add(y_true, weight)",
+      result = "return self.total:value() / self.demand:value()",
+    })))
+  end)
+
   it("is steered by lumet.expect with a Lua boolean", function()
     local draws = script({
       update = 'lumet.expect(y_pred:ndim() == 2, "needs draws") self.total:add(y_pred, weight)',

@@ -91,9 +91,10 @@ end
 ---@field is_flat? boolean Whether y_pred has one axis.
 ---@field is_large? boolean Whether it is only for a script that takes nothing else.
 
+---No range is centred on 0: evenly spread values would add up to 0, and scripts divide by totals.
 ---@type lumet.DataKind[]
 local KINDS = {
-  { "numbers", near_each_other({ ROWS }, -4, 4), is_flat = true },
+  { "numbers", near_each_other({ ROWS }, -3, 5), is_flat = true },
   {
     "labels 0 and 1 with probabilities",
     ids_and_scores({ ROWS }, 2),
@@ -113,7 +114,7 @@ local KINDS = {
   },
   { "class ids with probabilities", classified({ ROWS }), y_true = "labels" },
   { "one-hot rows with probabilities", classified({ ROWS }, true), y_true = "labels" },
-  { "vectors", near_each_other({ ROWS, 3 }, -4, 4) },
+  { "vectors", near_each_other({ ROWS, 3 }, -3, 5) },
   { "several labels with probabilities", ids_and_scores({ ROWS, 5 }, 2), y_true = "labels" },
   { "sequences of class ids with probabilities", classified({ ROWS, 5 }), y_true = "labels" },
   {
