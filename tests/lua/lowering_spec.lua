@@ -43,7 +43,7 @@ describe("a script does not lower if", function()
     ["self.total:add(p + self.total:value())"] = "my.lua:5: it reads an accumulator",
     ["self.total:add(p:maximum(1e-300))"] = "1e-300, which float32 cannot hold",
     ['print("a batch")'] = "my.lua:5: it prints",
-    ["self.rows:add(p)"] = "my.lua:5: it keeps a List",
+    ["self.rows:add(p)"] = "my.lua:5: it keeps a List, which only the host can hold",
     ["self.last = p"] = "update sets self.last",
     ["self.counts:add(y)"] = "my.lua:5: nothing keeps the keys",
     ["outer:add(p)"] = "my.lua:5: this accumulator is not in self",

@@ -41,7 +41,7 @@ function Proxy.__index(proxy, key)
   if key ~= "add" then
     refuse.because("it reads an accumulator in update")
   elseif not kind:find("oments") then
-    refuse.because(("it keeps a %s, which grows with the rows"):format(kind))
+    refuse.because(("it keeps a %s, which only the host can hold"):format(kind))
   end
   return function(_, x, y, weight)
     stand_ins.add(
