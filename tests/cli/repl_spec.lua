@@ -66,6 +66,24 @@ describe("the REPL on a pipe", function()
     )
   end)
 
+  it("gives a function the text that the prompt has, and saves it so", function()
+    local rows =
+      support.file("said.csv", "y_true,y_pred\nthe cat sat on it,The cat sat\nyes,no\nno,no\n")
+    local path = support.folder .. "/wrong_words.lua"
+    local typed = "function f(y, p) return p:lower():split():edit_distance(y:split()) end\n"
+      .. ("run(f)\nsave(f, %q)"):format(path)
+    assert.matches("^1.0\n", support.run({ "repl", "--data", rows, stdin = typed }).stdout)
+    assert.are.same({ wrong_words = 1 }, (support.json({ "run", path, "--data", rows })))
+    support.assert_has(
+      support.run({ "test", (path:gsub("%.lua$", "_spec.lua")) }).stdout,
+      "2 passed"
+    )
+  end)
+
+  it("says how a script gets text", function()
+    support.assert_has(piped("y_true:lower()").stderr, 'inputs = { y_pred = "text" }')
+  end)
+
   it("may save, as a host may", function()
     local path = support.folder .. "/prompt.state"
     piped(("m = lumet.new('mae')\nm:update(y_true, y_pred)\nm:save(%q)\n"):format(path))

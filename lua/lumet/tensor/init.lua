@@ -45,6 +45,7 @@ end
 local spelled_elsewhere = {
   T = "transpose",
   arccos = "acos",
+  arcsin = "asin",
   cast = "astype",
   clamp = "clip",
   dim = "ndim",
@@ -66,6 +67,10 @@ local spelled_elsewhere = {
 }
 
 core.set_helper("explain_missing_method", function(name)
+  if require("lumet.columns.strings")[name] then
+    local message = "tensors have no method '%s'; to get text, a script says so, as in %s"
+    return message:format(name, 'lumet.metric({ inputs = { y_pred = "text" } }, update)')
+  end
   local nearest = spelled_elsewhere[name] or suggest.nearest(name, suggest.names(methods))
   local advice = nearest and ("did you mean x:%s()?"):format(nearest) or "see docs/tensors.md"
   return ("tensors have no method '%s'; %s"):format(name, advice)

@@ -10,6 +10,7 @@ local host = require("lumet.runtime.host")
 local intake = require("lumet.runtime.intake")
 local plans = require("lumet.tools.evaluation.plan")
 local sandbox = require("lumet.runtime.scripts.sandbox")
+local scripts = require("lumet.tools.repl.scripts")
 local text = require("lumet.tools.report.text")
 
 local running = {}
@@ -81,6 +82,7 @@ function running.run(environment, trusted, metric, given)
     settings[name], options[name] = options[name], nil
   end
   local function make(member)
+    member = type(member) == "function" and scripts.definition(member, environment) or member
     local made = collections.new(member, options, how)
     for _, name in ipairs(plans.SETTINGS) do -- a script's own option of that name comes first
       if

@@ -1,4 +1,5 @@
 ---A function that was typed at the prompt, as the source of a script and of its spec.
+local columns = require("lumet.columns")
 local core = require("lumet.core")
 local parse = require("lumet.runtime.scripts.conditions.syntax")
 local rows = require("lumet.tools.evaluation.rows")
@@ -82,6 +83,26 @@ local function value_for(fn, name, environment)
   return rawget(environment, name)
 end
 
+---What a script must declare to get y_true and y_pred as the prompt has them.
+---@param environment table
+---@return table<string, string>? # Nothing if both are tensors.
+local function inputs_of(environment)
+  local inputs = {}
+  for _, name in ipairs({ "y_true", "y_pred" }) do
+    local kind = columns.kind(rawget(environment, name))
+    inputs[name] = kind ~= "numbers" and kind or nil
+  end
+  return next(inputs) and inputs or nil
+end
+
+---@param fn function
+---@param environment table
+---@return table|function # What `lumet.new` takes.
+function scripts.definition(fn, environment)
+  local inputs = inputs_of(environment)
+  return inputs and require("lumet").metric({ inputs = inputs }, fn) or fn
+end
+
 ---With the constants and functions of the prompt's that it uses.
 ---@param fn function
 ---@param environment table
@@ -116,7 +137,19 @@ function scripts.source(fn, environment)
     end
     parts[#parts + 1] = opening .. body
   end
-  write(fn, "return function")
+  local inputs, declared = inputs_of(environment), {}
+  for i, name in ipairs(text.keys(inputs or {})) do
+    declared[i] = ("%s = %q"):format(name, assert(inputs)[name])
+  end
+  if inputs then
+    write(
+      fn,
+      ("return lumet.metric({ inputs = { %s } }, function"):format(table.concat(declared, ", "))
+    )
+    parts[#parts] = parts[#parts] .. ")"
+  else
+    write(fn, "return function")
+  end
   return table.concat(parts, "\n\n") .. "\n"
 end
 
@@ -125,7 +158,8 @@ end
 ---@param environment table
 ---@return { y_true: string, y_pred: string, extra: string?, result: string }?
 function scripts.example(fn, environment)
-  local metric, extra, intake = require("lumet").new(fn), {}, require("lumet.runtime.intake")
+  local metric = require("lumet").new(scripts.definition(fn, environment))
+  local extra, intake = {}, require("lumet.runtime.intake")
   for name in pairs(metric.instances[1].definition.inputs >= 4 and environment.extra or {}) do
     for token in tokens(assert(body_of(fn))) do
       if token.kind == "<eof>" then
