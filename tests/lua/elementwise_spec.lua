@@ -154,7 +154,7 @@ end)
 local TESTED_APART = [[
   where clip astype eigh eigvalsh scan linear_scan count_dominated edit_distance
   shape size ndim dtype item totable rows tostring
-  cumprod interp tril broadcast_to cdist solve cholesky linear_assignment distance_transform
+  asin cumprod interp tril broadcast_to cdist solve cholesky linear_assignment distance_transform
   match_greedily segment_max segment_min segment_mean isin values lengths row_ids nonzero
 ]]
 

@@ -12,6 +12,15 @@ local function gradient_of(values_of, point, weight)
   return loss:derive(nil, point, weight).gradient
 end
 
+describe("asin", function()
+  it("undoes the sine, and keeps the digits of small angles", function()
+    local x = { -1, -0.5, 1, 1.5 }
+    assert_close({ -math.pi / 2, -math.pi / 6, math.pi / 2, NAN }, lumet.asin(x))
+    assert.equal(1e-20, lumet.asin(1e-20))
+    assert_close({ 1 / 0.8 }, gradient_of(lumet.asin, { 0.6 }))
+  end)
+end)
+
 describe("cumprod", function()
   it("multiplies along either axis", function()
     local x = lumet.random({ 30, 40 }, 1) * 4 - 2

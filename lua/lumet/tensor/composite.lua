@@ -54,6 +54,13 @@ function composite.clip(x, low, high)
   return x --[[@as lumet.Value]]
 end
 
+---The angle whose sine is x, from -pi/2 to pi/2.
+---@param x lumet.Operand
+---@return lumet.Value
+function composite.asin(x)
+  return ops.atan2(x, ops.sqrt(ops.subtract(1, x) * ops.add(1, x)))
+end
+
 ---The norm, or with `is_centred` the standard deviation, whatever the size of the squares.
 ---@param x lumet.Tensor
 ---@param is_centred boolean
