@@ -116,10 +116,11 @@ function(lumet_add_python_test name files environment backend)
                          -p no:cacheprovider ${found})
 endfunction()
 if(LUMET_PYTHON AND LUMET_ENVIRONMENTS)
-  foreach(file packaging lightning torch manual metric judging labels process boosters sklearn dask surface columns
+  foreach(file packaging lightning torch metric judging labels process boosters sklearn dask surface columns
                transformers torch_lowering)
     lumet_add_python_test(${file} ${file} python jax)
   endforeach()
+  lumet_add_python_test(manual manual* python jax)
   lumet_add_python_test(keras_on_jax keras* python jax)
   lumet_add_python_test(keras_on_torch keras* python torch)
   lumet_add_python_test(keras_on_tensorflow keras* tensorflow tensorflow)

@@ -1,9 +1,16 @@
+import re
 from pathlib import Path
 
 import numpy as np
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "scripts" / "examples"
+
+
+def scripts_in(page):
+    """The scripts on a page of the manual, by the file name in their first line."""
+    blocks = re.findall(r"\n```lua\n(-- (\S+\.lua)\n.*?)```", page.read_text(), re.S)
+    return {name: source for source, name in blocks}
 
 
 def scored(rows, seed=0):
