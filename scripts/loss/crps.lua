@@ -16,8 +16,11 @@ local Crps = lumet.loss({ inputs = { y_true = "numbers", y_pred = "numbers" } })
 ---@return lumet.Tensor
 function Crps.update(_, y_true, y_pred)
   local y, members = lumet.regression.ensembles(y_true, y_pred)
-  local misses, count = members - y, members:size(-1)
-  local net_below = 2 * members:rank() - (count + 1) -- the members below each, less those above
+  local misses, count = (members - y):sort(), members:size(-1)
+  local net_below = 2 * lumet.arange(count) + 1 - count -- the members below each, less those above
+  for _ = 2, misses:ndim() do
+    net_below = net_below:expand_dims(0)
+  end
   return (misses:abs() - misses * net_below / count):mean(-1)
 end
 

@@ -58,7 +58,8 @@ def lowers(name, inputs):
 
 
 def is_loss(name, inputs):
-    return stem(name) in LOSSES and is_float(inputs["y_pred"])
+    """`permute` pairs the sources by their values, which takes the host."""
+    return stem(name) in LOSSES and is_float(inputs["y_pred"]) and "permute" not in name
 
 
 def largest_cases(losses):

@@ -75,7 +75,7 @@ def test_the_columns_of_a_frame_are_matched_by_name(frame, classes):
         (["a", "\ud83d"], "surrogate"),
         (["a", None], "None at position 1"),
         (["a", 1], "1 at position 1"),
-        (np.array([["a", "b"], ["c", "d"]]), "one text for each row"),
+        (np.array([["a", "b"], ["c", "d"]]), "give one for each row"),
     ],
 )
 def test_text_is_never_cut_or_made_up(labels, fault):
