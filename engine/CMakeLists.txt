@@ -76,7 +76,7 @@ if(SKBUILD) # see python/launcher.py
 else()
   add_executable(lumet_cli ${cli_sources})
 endif()
-target_link_libraries(lumet_cli PRIVATE lumet_host PkgConfig::JANSSON PkgConfig::EDIT)
+target_link_libraries(lumet_cli PRIVATE lumet_host PkgConfig::EDIT)
 include(cmake/help.cmake)
 set_target_properties(lumet_cli PROPERTIES OUTPUT_NAME lumet
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

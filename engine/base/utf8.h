@@ -4,7 +4,6 @@
 #include "base/compiler.h"
 
 #include <string.h>
-#include <utf8proc.h>
 
 /* How many bytes at the start are ASCII. */
 LM_INLINE size_t lm_ascii_length(const char *text, size_t size) {
@@ -17,14 +16,24 @@ LM_INLINE size_t lm_ascii_length(const char *text, size_t size) {
     return at;
 }
 
+/* By RFC 3629: the second byte's range rules out long forms, surrogates and all past U+10FFFF.
+ * Every build needs this, and so it cannot be utf8proc's. */
 static inline bool lm_is_utf8(const char *text, size_t size) {
-    utf8proc_int32_t point;
+    const uint8_t *bytes = (const uint8_t *)text;
     for (size_t at = 0; (at += lm_ascii_length(text + at, size - at)) < size;) {
-        const utf8proc_ssize_t step =
-            utf8proc_iterate((const uint8_t *)text + at, (utf8proc_ssize_t)(size - at), &point);
-        if (step < 0)
+        const uint8_t first = bytes[at];
+        const size_t end = at + (first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4);
+        if (first < 0xc2 || first > 0xf4 || end > size ||
+            bytes[at + 1] < (first == 0xe0   ? 0xa0
+                             : first == 0xf0 ? 0x90
+                                             : 0x80) ||
+            bytes[at + 1] > (first == 0xed   ? 0x9f
+                             : first == 0xf4 ? 0x8f
+                                             : 0xbf))
             return false;
-        at += (size_t)step;
+        for (at += 2; at < end; at++)
+            if ((bytes[at] & 0xc0) != 0x80)
+                return false;
     }
     return true;
 }

@@ -95,6 +95,8 @@ extern const lm_function lm_constructor_functions[], lm_inspecting_functions[],
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);
 lm_binding *lm_binding_of(lua_State *L);
+/* The same for a host's own Lua, as a lua_CFunction. */
+int lm_open_module(lua_State *L);
 
 /* library.c. Like luaL_loadbuffer, for one of lm_library_sources. */
 struct lm_source;

@@ -10,6 +10,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { LEAST_GARBAGE = 2 << 20 };
 
@@ -300,4 +301,18 @@ lm_binding *lm_open_lumet(lua_State *L) {
     lua_pushliteral(L, "lumet.init");
     lua_call(L, 1, 1);
     return lm_binding_of(L);
+}
+
+int lm_open_module(lua_State *L) {
+    luaL_checkversion(L);
+    lm_open_lumet(L);
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "lumet.runtime.module");
+    lua_call(L, 1, 1);
+    lua_getfield(L, LUA_REGISTRYINDEX, "_LOADED");
+    lua_getfield(L, -1, "lumet.core");
+    lua_pushboolean(L, isatty(STDIN_FILENO) && isatty(STDERR_FILENO));
+    lua_setfield(L, -2, "on_terminal");
+    lua_pop(L, 2);
+    return 1;
 }

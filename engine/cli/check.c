@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 
-#include "cli/json.h"
 #include "cli/terminal.h"
 
 enum { MOST_BYTES = 64 << 20, FEWEST_ROWS = 8 };
@@ -9,9 +8,9 @@ static void print_findings(const lumet_report *report) {
     putchar('{');
     for (size_t i = 0; i < report->count; i++) {
         fputs(i ? ", " : "", stdout);
-        lm_print_json_text(report->findings[i].law);
+        lm_write_json_text(stdout, report->findings[i].law);
         printf(": {\"verdict\": \"%s\", \"detail\": ", report->findings[i].verdict);
-        lm_print_json_text(report->findings[i].detail);
+        lm_write_json_text(stdout, report->findings[i].detail);
         putchar('}');
     }
     putchar('}');

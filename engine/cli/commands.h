@@ -40,4 +40,9 @@ int lm_show_command(int argc, char **argv);
 int lm_new_command(int argc, char **argv);
 int lm_test_command(int argc, char **argv);
 
+static inline void lm_print_json(const lumet_value *value) {
+    lm_write_json(stdout, value);
+    putchar('\n');
+}
+
 #endif

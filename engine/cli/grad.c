@@ -1,7 +1,5 @@
 #include "cli/commands.h"
 
-#include "cli/json.h"
-
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 
-#include "cli/json.h"
 #include "cli/terminal.h"
 
 #include <string.h>

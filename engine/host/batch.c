@@ -3,6 +3,7 @@
 
 #include "exec/eager/lists.h"
 #include "graph/read.h"
+#include "tensor/dlpack.h"
 
 #include <string.h>
 
@@ -14,6 +15,10 @@ void lm_push_texts(lua_State *L, const char *const *texts, size_t count) {
         lua_pushstring(L, texts[i]);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
+}
+
+lm_tensor *lm_copy_from_host(lm_context *context, const lumet_view *view) {
+    return lm_borrow(context, view, NULL) ? lm_copy(context, view, view->dtype) : NULL;
 }
 
 /* Pops a value into a lumet.Traits, which is the metatable of `extra`. */
@@ -93,16 +98,17 @@ static void push_text(lm_call *call, const lumet_input *input) {
 
 /* Parts are copied, so that a script may keep lists like any Lua value. */
 static void push_part(lm_call *call, const lumet_input *part, const char *input, int depth) {
+    lm_tensor *copy;
     if (part->view.rank < 1)
         lm_raise(call, LUMET_ESHAPE, "%s: each part needs an axis of rows", input);
     if (part->nesting)
         push_nesting(call, part, input, depth);
     else if (part->texts)
         push_text(call, part);
-    else if (!lm_borrow(call->context, &part->view, NULL))
-        refuse_input(call, input);
+    else if ((copy = lm_copy_from_host(call->context, &part->view)))
+        lm_push_tensor(call, copy);
     else
-        lm_push_tensor(call, lm_copy(call->context, &part->view, part->view.dtype));
+        refuse_input(call, input);
 }
 
 static void push_input(lm_call *call, const lumet_input *input, lm_storage *borrowed) {
@@ -156,4 +162,16 @@ lumet_status lm_with_batch(lumet_engine *engine, lm_host_batch *batch, lm_action
     lm_return_buffer(engine->binding, batch->borrowed);
     engine->busy_in = outer;
     return status;
+}
+
+static void refuse_dlpack(lm_call *call, void *fault) {
+    lm_raise(call, LUMET_EUSAGE, "the DLPack tensor %s", (const char *)fault);
+}
+
+lumet_status lumet_view_from_dlpack(lumet_engine *engine, const void *tensor, lumet_view *view) {
+    lm_dl_tensor given; /* the host's has another type */
+    memcpy(&given, tensor, sizeof given);
+    *view = (lumet_view){0};
+    const char *fault = lm_view_dlpack(&given, view);
+    return fault ? lm_protect(engine, refuse_dlpack, (void *)fault) : LUMET_OK;
 }

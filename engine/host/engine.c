@@ -41,6 +41,17 @@ static bool has_one_lua(void) {
            first.dli_fbase == second.dli_fbase;
 }
 
+static const char other_lua[] =
+    "this process runs another Lua than 5.4, which liblumet would call "
+    "by mistake; use require(\"lumet\") there, or give liblumet a Lua of its own";
+
+int lumet_open_module(lua_State *L) {
+    if (has_one_lua())
+        return lm_open_module(L);
+    lua_pushstring(L, other_lua); /* every Lua has these two, so they are the host's */
+    return lua_error(L);
+}
+
 lumet_engine *lumet_open(const lumet_config *given) {
     if (!has_one_lua())
         return NULL;
@@ -86,9 +97,7 @@ void lumet_close(lumet_engine *engine) {
 
 const char *lumet_last_error(const lumet_engine *engine) {
     if (!engine)
-        return has_one_lua() ? "there was not enough memory, or a limit was negative"
-                             : "this process runs another Lua than 5.4, which liblumet would call "
-                               "by mistake; use require(\"lumet\") there";
+        return has_one_lua() ? "there was not enough memory, or a limit was negative" : other_lua;
     if (lm_is_torn(engine))
         return "another thread was using this engine when the process forked, so the child cannot; "
                "fork while it is idle, or open a new one in the child";

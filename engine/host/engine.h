@@ -60,6 +60,9 @@ typedef struct lm_host_batch {
 /* Pushes a list of strings. */
 void lm_push_texts(lua_State *L, const char *const *texts, size_t count);
 
+/* Like lm_copy, for a view that has to be checked first. */
+lm_tensor *lm_copy_from_host(lm_context *context, const lumet_view *view);
+
 /* Pushes y_true, y_pred, weight and extra, each perhaps nil. */
 void lm_push_batch(lm_call *call, lm_host_batch *batch);
 
@@ -76,7 +79,10 @@ const char *lm_text_field(lua_State *L, const char *name);
 /* Pops a value. A registry reference keeps it, in place of what that kept before. */
 void lm_keep_latest(lua_State *L, int *keeper);
 
-/* The same for a result, which is converted. */
+/* Converts the value on top of the stack, and replaces it with what keeps the conversion alive. */
+const lumet_value *lm_convert_value(lm_call *call);
+
+/* Both of those, for a result. */
 const lumet_value *lm_export_value(lm_call *call, int *keeper);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "bind/metrics/instance.h"
 
+#include <math.h>
+
 typedef struct loading {
     lumet_engine *engine;
     const char *function; /* of lumet.host */
@@ -9,6 +11,7 @@ typedef struct loading {
     lumet_metric *const *members;
     size_t count;
     lumet_metric **out;
+    const lumet_option *options;
 } loading;
 
 lumet_metric *lm_adopt_collection(lumet_engine *engine) {
@@ -21,6 +24,45 @@ lumet_metric *lm_adopt_collection(lumet_engine *engine) {
     return metric;
 }
 
+/* As if it had been typed, so that a state saved under either form suits the other. */
+static void push_option(lm_call *call, const lumet_option *option) {
+    lua_State *L = call->L;
+    if (option->text) {
+        lua_pushstring(L, option->text);
+    } else if (option->texts) {
+        lm_push_texts(L, option->texts, option->text_count);
+    } else if (option->array.data || option->array.rank) {
+        lm_tensor *array = lm_copy_from_host(call->context, &option->array);
+        if (!array)
+            lm_raise(call, call->context->error.status, "the option '%s': %s", option->name,
+                     call->context->error.message);
+        if (array->view.rank > 0)
+            lm_push_table(call, array);
+        else if (array->view.dtype == LUMET_BOOL)
+            lua_pushboolean(L, *(const uint8_t *)option->array.data);
+        else
+            lm_push_element(call, array, 0);
+    } else if (option->is_boolean) {
+        lua_pushboolean(L, option->number != 0);
+    } else if (fabs(option->number) <= INT32_MAX && option->number == floor(option->number)) {
+        lua_pushinteger(L, (lua_Integer)option->number); /* larger ones would wrap when squared */
+    } else {
+        lua_pushnumber(L, option->number);
+    }
+}
+
+static void push_options(lm_call *call, const lumet_option *options, size_t count) {
+    lua_State *L = call->L;
+    lua_newtable(L);
+    for (size_t i = 0; i < count; i++) {
+        if (lua_getfield(L, -1, options[i].name) != LUA_TNIL)
+            lm_raise(call, LUMET_EUSAGE, "the option '%s' is given twice", options[i].name);
+        lua_pop(L, 1);
+        push_option(call, &options[i]);
+        lua_setfield(L, -2, options[i].name);
+    }
+}
+
 static void run_load(lm_call *call, void *argument) {
     const loading *task = argument;
     lua_State *L = call->L;
@@ -28,7 +70,8 @@ static void run_load(lm_call *call, void *argument) {
     lua_pushboolean(L, task->engine->trusted);
     lua_pushstring(L, task->name);
     lua_pushstring(L, task->source);
-    lua_call(L, 3, 1);
+    push_options(call, task->options, task->count);
+    lua_call(L, 4, 1);
     *task->out = lm_adopt_collection(task->engine);
 }
 
@@ -45,6 +88,15 @@ lumet_status lumet_metric_load(lumet_engine *engine, const char *name, lumet_met
 lumet_status lumet_metric_load_source(lumet_engine *engine, const char *name, const char *source,
                                       lumet_metric **metric) {
     return load(engine, "load_source", name, source, metric);
+}
+
+lumet_status lumet_metric_load_with(lumet_engine *engine, const char *name, const char *source,
+                                    const lumet_option *options, size_t count,
+                                    lumet_metric **metric) {
+    *metric = NULL;
+    return lm_protect(engine, run_load,
+                      &(loading){engine, source ? "load_source" : "load", name, source,
+                                 .count = count, .out = metric, .options = options});
 }
 
 lumet_status lumet_metric_load_expression(lumet_engine *engine, const char *expression,

@@ -5,6 +5,7 @@
 #include "lumet.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 
 /* The callbacks get the engine's `user`. */
 typedef struct lm_console {
@@ -32,5 +33,9 @@ typedef struct lm_question {
 
 /* `answer`, unless it is NULL, gets the function's text, which lasts until the next call. */
 lumet_status lm_ask_terminal(lumet_engine *engine, lm_question question, const char **answer);
+
+/* json.c. What lumet_metric_result_json gives, written as it is made. */
+void lm_write_json(FILE *out, const lumet_value *value);
+void lm_write_json_text(FILE *out, const char *text);
 
 #endif

@@ -33,7 +33,7 @@ static lumet_value pop_value(lm_call *call, int anchors, const char *name) {
     } else if (lua_type(L, -1) == LUA_TSTRING) {
         value.text = lua_tostring(L, -1);
     } else {
-        lm_tensor *tensor = lm_tensor_argument(call, -1);
+        lm_tensor *tensor = lm_as_read(call, lm_tensor_argument(call, -1));
         const lumet_dtype dtype = tensor->view.dtype;
         tensor =
             lm_dense(call->context, tensor,
@@ -46,14 +46,19 @@ static lumet_value pop_value(lm_call *call, int anchors, const char *name) {
     return value;
 }
 
-const lumet_value *lm_export_value(lm_call *call, int *keeper) {
+const lumet_value *lm_convert_value(lm_call *call) {
     lua_State *L = call->L;
     lua_newtable(L);
     lua_insert(L, -2);
     const int anchors = lua_gettop(L) - 1;
     lumet_value *value = new_values(L, anchors, 1);
     *value = pop_value(call, anchors, NULL);
-    lm_keep_latest(L, keeper);
+    return value;
+}
+
+const lumet_value *lm_export_value(lm_call *call, int *keeper) {
+    const lumet_value *value = lm_convert_value(call);
+    lm_keep_latest(call->L, keeper);
     return value;
 }
 

@@ -62,6 +62,12 @@ LUMET_API const char *lumet_last_error(const lumet_engine *engine);
 LUMET_API const char *lumet_instruction_set(const lumet_engine *engine);
 LUMET_API int lumet_threads(const lumet_engine *engine);
 
+/* Opens the Lua module in the host's own Lua 5.4, which has the standard libraries. This is a
+ * lua_CFunction, as in luaL_requiref(L, "lumet", lumet_open_module, 0), and unlike the other calls
+ * it raises Lua's errors. It needs no engine. */
+struct lua_State;
+LUMET_API int lumet_open_module(struct lua_State *L);
+
 /* Loads a stock metric or a script, named as in "label=my/script.lua(option=2)". Fails with
  * LUMET_EUSAGE for an unknown name or option, LUMET_EFILE or LUMET_ESCRIPT. */
 LUMET_API lumet_status lumet_metric_load(lumet_engine *engine, const char *name,
@@ -71,7 +77,26 @@ LUMET_API lumet_status lumet_metric_load(lumet_engine *engine, const char *name,
 LUMET_API lumet_status lumet_metric_load_source(lumet_engine *engine, const char *name,
                                                 const char *source, lumet_metric **metric);
 
-/* The same for the mean of an expression in y_true, y_pred and extra, perhaps after "label=". */
+/* An option's value is the first of these that is not zero: `text`, `texts`, `array`, `number`. */
+typedef struct lumet_option {
+    const char *name;
+    double number;
+    int is_boolean; /* whether `number` stands for false (0) or true */
+    const char *text;
+    const char *const *texts; /* a list, such as the classes */
+    size_t text_count;
+    lumet_view array; /* with rank 0, one number of any dtype, such as a 64-bit id */
+    void *reserved[2];
+} lumet_option;
+
+/* Either of those, as `source` is NULL or not, with options that override any in the name. They are
+ * copied, and do not show in the label. Two with one name are LUMET_EUSAGE. */
+LUMET_API lumet_status lumet_metric_load_with(lumet_engine *engine, const char *name,
+                                              const char *source, const lumet_option *options,
+                                              size_t count, lumet_metric **metric);
+
+/* Like lumet_metric_load, for the mean of an expression in y_true, y_pred and extra, perhaps after
+ * "label=". */
 LUMET_API lumet_status lumet_metric_load_expression(lumet_engine *engine, const char *expression,
                                                     lumet_metric **metric);
 
@@ -153,6 +178,11 @@ typedef struct lumet_input {
     const lumet_nesting *nesting; /* view.shape[0] lists or records in place of the data */
 } lumet_input;
 
+/* Views a DLPack tensor with no copy, for as long as that lasts. `tensor` is a DLTensor, such as
+ * &managed->dl_tensor. One on a device, or of a type that lumet lacks, is LUMET_EUSAGE. */
+LUMET_API lumet_status lumet_view_from_dlpack(lumet_engine *engine, const void *tensor,
+                                              lumet_view *view);
+
 /* Shows the metric labels that are to come, and counts nothing. y_true and y_pred may be any of
  * their values, and differ in length. Parts that preview the same labels number them alike. */
 LUMET_API lumet_status lumet_metric_preview(lumet_metric *metric, const lumet_input *inputs,
@@ -163,7 +193,7 @@ LUMET_API lumet_status lumet_metric_preview(lumet_metric *metric, const lumet_in
 LUMET_API lumet_status lumet_metric_update(lumet_metric *metric, const lumet_input *inputs,
                                            size_t count);
 
-/* An array, or a table of named values. */
+/* An array, a text, or a table of values. lumet_value_numbers reads an array of any dtype. */
 typedef struct lumet_value {
     const char *name; /* within its table; NULL at the top, and for the items of a list */
     lumet_view array; /* dense, and int64, uint64, float32 or float64; rank 0 is a number */
@@ -180,6 +210,45 @@ LUMET_API lumet_status lumet_metric_result(lumet_metric *metric, const lumet_val
 /* The same for a progress bar: it does not refuse rows that are unclear until more have come, as
  * token ids are while they have only been 0 and 1. */
 LUMET_API lumet_status lumet_metric_result_so_far(lumet_metric *metric, const lumet_value **result);
+
+/* The part of a result at a path of names and dots, such as "macro.f1". Items with no name go by
+ * position, from 0, and NULL or "" is the value itself. A name may hold dots, and one that is the
+ * whole path wins. Gives NULL if the path leads to no part or to two, or if `value` is NULL. */
+LUMET_API const lumet_value *lumet_value_find(const lumet_value *value, const char *path);
+
+/* Gives how many numbers an array has, and writes the first `room` of them in C order. Integers
+ * past 2^53 are rounded. A table, a text and NULL have none. */
+LUMET_API size_t lumet_value_numbers(const lumet_value *value, double *numbers, size_t room);
+
+/* Works out the result, and gives the one number at a path in it. If anything else is there, that
+ * is LUMET_EUSAGE, and the message says what. After a failure the number is NaN. */
+LUMET_API lumet_status lumet_metric_result_number(lumet_metric *metric, const char *path,
+                                                  double *number);
+
+/* The result as strict JSON with every digit, in which "NaN", "Infinity" and "-Infinity" are
+ * strings. The metric owns the text, in place of its last result. */
+LUMET_API lumet_status lumet_metric_result_json(lumet_metric *metric, const char **json);
+
+/* What a host function gives back. It lasts until that returns. */
+typedef struct lumet_reply lumet_reply;
+
+/* The arguments are laid out as results are, with booleans as 0 and 1. They are read-only, and last
+ * until it returns. It runs on the thread that called the engine, and no limit can interrupt it. */
+typedef void lumet_function(void *user, const lumet_value *arguments, size_t count,
+                            lumet_reply *reply);
+
+/* Lets all the engine's scripts, trusted or not, call require("lumet.host").NAME(...). It replaces
+ * any function of that name. No gradient passes through it, and a script that calls it in `update`
+ * does not lower. A hook may be run more than once for a batch, and so may the function. */
+LUMET_API lumet_status lumet_define_function(lumet_engine *engine, const char *name,
+                                             lumet_function *function, void *user);
+
+/* These copy what they are given. The last reply counts, unless one has failed; with none, the
+ * script gets nil. lumet_reply_error raises an error at the script's line, with LUMET_ESCRIPT. */
+LUMET_API void lumet_reply_number(lumet_reply *reply, double number);
+LUMET_API void lumet_reply_array(lumet_reply *reply, const lumet_view *array);
+LUMET_API void lumet_reply_text(lumet_reply *reply, const char *text);
+LUMET_API void lumet_reply_error(lumet_reply *reply, const char *message);
 
 /* Calls the reset hook on an empty state. */
 LUMET_API lumet_status lumet_metric_reset(lumet_metric *metric);

@@ -1,6 +1,7 @@
 /* Python's arrays as lumet's views, with no copy, and lumet's values as Python's. */
 #include "python/native.h"
 
+#include "tensor/dlpack.h"
 #include "tensor/dtype.h"
 
 /* The buffer protocol would do, but takes a tenth of a small update. */
@@ -11,45 +12,19 @@ bool lm_import_numpy(void) {
     return PyArray_ImportNumPyAPI() == 0;
 }
 
-/* From the DLPack 1.3 specification, of which Debian's header is too old to know. */
-typedef struct dl_tensor {
-    void *data;
-    int32_t device_type, device_id, rank;
-    uint8_t code, bits;
-    uint16_t lanes;
-    int64_t *shape, *strides;
-    uint64_t byte_offset;
-} dl_tensor;
-
+/* From the DLPack 1.3 specification. */
 typedef struct dl_exchange {
     uint32_t major, minor;
     void *older, *others[3];
-    int (*view_of)(void *object, dl_tensor *out);
+    int (*view_of)(void *object, lm_dl_tensor *out);
 } dl_exchange;
-
-enum { DL_CPU = 1, DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_BOOL = 6 };
-
-static bool find_dtype(int code, int64_t size, lumet_dtype *dtype) {
-    const int step = size == 1 ? 0 : size == 2 ? 1 : size == 4 ? 2 : size == 8 ? 3 : -1;
-    static const lumet_dtype floats[] = {0, LUMET_FLOAT16, LUMET_FLOAT32, LUMET_FLOAT64};
-    if (step < 0 || (code == DL_FLOAT && step == 0))
-        return false;
-    switch (code) {
-    case DL_INT: *dtype = (lumet_dtype)(LUMET_INT8 + step); return true;
-    case DL_UINT: *dtype = (lumet_dtype)(LUMET_UINT8 + step); return true;
-    case DL_FLOAT: *dtype = floats[step]; return true;
-    case DL_BFLOAT: *dtype = LUMET_BFLOAT16; return size == 2;
-    case DL_BOOL: *dtype = LUMET_BOOL; return size == 1;
-    default: return false;
-    }
-}
 
 static int code_of(char kind) {
     switch (kind) {
-    case 'i': return DL_INT;
-    case 'u': return DL_UINT;
-    case 'f': return DL_FLOAT;
-    case 'b': return DL_BOOL;
+    case 'i': return LM_DL_INT;
+    case 'u': return LM_DL_UINT;
+    case 'f': return LM_DL_FLOAT;
+    case 'b': return LM_DL_BOOL;
     default: return -1;
     }
 }
@@ -61,7 +36,7 @@ static bool view_array(PyObject *object, lm_array *array, lumet_view *view) {
     *view = (lumet_view){PyArray_DATA(given), 0, PyArray_NDIM(given), array->shape, array->strides};
     if (view->rank > LUMET_MAX_RANK || PyArray_TYPE(given) > NPY_HALF ||
         !PyArray_ISNOTSWAPPED(given) ||
-        !find_dtype(code_of(PyArray_DESCR(given)->kind), size, &view->dtype))
+        !lm_find_dl_dtype(code_of(PyArray_DESCR(given)->kind), size, &view->dtype))
         return false;
     bool is_empty = false, is_aligned = ((uintptr_t)view->data & (uintptr_t)(size - 1)) == 0;
     for (int axis = 0; axis < view->rank; axis++) {
@@ -88,17 +63,16 @@ static bool view_tensor(PyObject *object, lm_array *array, lumet_view *view) {
         PyObject_GetAttrString((PyObject *)Py_TYPE(object), "__dlpack_c_exchange_api__");
     const dl_exchange *api = capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
     Py_XDECREF(capsule);
-    dl_tensor tensor;
+    lm_dl_tensor tensor;
     if (!api || api->major != 1 || !api->view_of || !is_plain_tensor(object) ||
         api->view_of(object, &tensor) != 0) {
         PyErr_Clear();
         return false;
     }
-    *view = (lumet_view){tensor.data ? (char *)tensor.data + tensor.byte_offset : NULL, 0,
-                         tensor.rank, array->shape, tensor.strides ? array->strides : NULL};
-    if (tensor.device_type != DL_CPU || tensor.lanes != 1 || tensor.rank > LUMET_MAX_RANK ||
-        !find_dtype(tensor.code, tensor.bits / 8, &view->dtype))
+    if (lm_view_dlpack(&tensor, view))
         return false;
+    view->shape = array->shape;
+    view->strides = tensor.strides ? array->strides : NULL;
     for (int axis = 0; axis < view->rank; axis++) {
         array->shape[axis] = tensor.shape[axis];
         array->strides[axis] = tensor.strides ? tensor.strides[axis] : 0;

@@ -96,10 +96,9 @@ static void run_batch(lumet_metric *loss, lumet_metric *metrics, const int64_t *
 static void print_numbers(const char *name, const lumet_value *value) {
     for (size_t i = 0; i < value->field_count; i++)
         print_numbers(value->fields[i].name, &value->fields[i]);
-    if (!value->is_table && value->array.rank == 0)
-        printf("  %s %.4f", name,
-               value->array.dtype == LUMET_INT64 ? (double)*(const int64_t *)value->array.data
-                                                 : *(const double *)value->array.data);
+    double number;
+    if (lumet_value_numbers(value, &number, 1) == 1)
+        printf("  %s %.4f", name, number);
 }
 
 static void report(const char *name, lumet_metric *metric) {

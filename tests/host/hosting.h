@@ -22,8 +22,8 @@ static inline lumet_input vector(const char *name, const double *values, int64_t
     (lumet_input[]){__VA_ARGS__}, sizeof((lumet_input[]){__VA_ARGS__}) / sizeof(lumet_input)
 
 static inline double number_in(const lumet_value *value) {
-    return value->array.dtype == LUMET_INT64 ? (double)*(const int64_t *)value->array.data
-                                             : *(const double *)value->array.data;
+    double number;
+    return lumet_value_numbers(value, &number, 1) > 0 ? number : NAN;
 }
 
 static inline double result_of(lumet_metric *metric) {

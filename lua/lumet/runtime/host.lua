@@ -15,17 +15,22 @@ host.label_settings = nil
 
 ---@param trusted boolean
 ---@param spec string
+---@param given table<string, any> Options, which override those in the name.
 ---@return lumet.Collection
-function host.load(trusted, spec)
-  return collections.new(spec, nil, { trusted = trusted, labels = host.label_settings })
+function host.load(trusted, spec, _, given)
+  return collections.new(spec, given, { trusted = trusted, labels = host.label_settings })
 end
 
 ---@param trusted boolean
 ---@param spec string The name, and any label and options.
 ---@param source string
+---@param given table<string, any>?
 ---@return lumet.Collection
-function host.load_source(trusted, spec, source)
+function host.load_source(trusted, spec, source, given)
   local named = naming.parse(spec)
+  for key, value in pairs(given or {}) do
+    named.options[key] = value
+  end
   local name = named.target:find("%.lua$") and named.stem or nil
   local origin = loader.origin({ name = named.target, source = source }, name, trusted)
   return collections.of(origin.load(), named.options, named.target, named.label, origin)
@@ -130,6 +135,24 @@ local function ordered(result, is_in_list)
     fields[i] = { not is_list and name, ordered(result[key], is_list or is_in_list) }
   end
   return fields
+end
+
+---@param name string
+---@param native fun(arguments: table): any
+---@param is_lowering fun(): boolean
+function host.define(name, native, is_lowering)
+  loader.host_functions[name] = core.public(name, function(...)
+    if is_lowering() then -- or its answer would become a constant of the program
+      require("lumet.lowering.refuse").because(("it calls the host's function '%s'"):format(name))
+    end
+    local arguments = {}
+    for i = 1, select("#", ...) do
+      local value = select(i, ...)
+      arguments[i] =
+        { false, type(value) == "boolean" and (value and 1 or 0) or ordered(value, true) }
+    end
+    return native(arguments)
+  end)
 end
 
 ---@param wanted table<string, lightuserdata>[]|string[] Buffers by order and name, or just names.

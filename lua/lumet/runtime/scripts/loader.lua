@@ -30,6 +30,20 @@ local loader = {}
 ---@type table
 local lumet
 
+---What a C host has defined with lumet_define_function.
+---@type table<string, function>
+loader.host_functions = {}
+
+---What `require("lumet.host")` gives. Names are looked up late, so that a host may define them late.
+---@return table
+local function host_module()
+  local function find(_, name)
+    local message = "the host has no function '%s'; a C host gives one with lumet_define_function"
+    return loader.host_functions[name] or core.fail(message:format(tostring(name)))
+  end
+  return setmetatable({}, { __index = find })
+end
+
 ---Sets the module that scripts get from `require("lumet")`.
 ---@param module table
 function loader.offer(module)
@@ -119,6 +133,8 @@ function loader.run(script, trusted)
   environment.require = function(name)
     if loaded[name] ~= nil then
       return loaded[name]
+    elseif name == "lumet.host" then
+      loaded[name] = host_module()
     elseif modules and modules.get(script, name) then
       loaded[name] = true -- one that requires itself must not loop
       local ok, returned = pcall(run, script, name, environment, trusted)
