@@ -1,12 +1,13 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET GLOBAL sleef)
-pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
-pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
-pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
-pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8)
-pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
+if(LUMET_FILES)
+  pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
+  pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
+  pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
+  pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
+  pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8)
+endif()
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET GLOBAL lua5.4 lua-5.4 lua54)
 pkg_check_modules(LUAJIT luajit>=2.1)
 
@@ -24,13 +25,22 @@ target_compile_definitions(lumet_core PUBLIC LUMET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lumet_core PUBLIC PkgConfig::SLEEF Threads::Threads m)
 include(cmake/kernels.cmake)
 
-lumet_sources(io_sources io text)
-add_library(lumet_io STATIC ${io_sources})
-target_link_libraries(lumet_io PUBLIC lumet_core PkgConfig::UTF8PROC
-                      PRIVATE PkgConfig::ZIP PkgConfig::ZLIB PkgConfig::JANSSON PkgConfig::PCRE2 ${CMAKE_DL_LIBS})
-
-set_source_files_properties(io/arrow/parquet.c PROPERTIES
-                            COMPILE_DEFINITIONS LM_DUCKDB_PATH="${LUMET_DUCKDB}")
+lumet_sources(bind_sources bind)
+lumet_sources(host_sources host)
+if(LUMET_FILES)
+  lumet_sources(io_sources io text)
+  add_library(lumet_io STATIC ${io_sources})
+  target_link_libraries(lumet_io PUBLIC lumet_core PkgConfig::UTF8PROC
+                        PRIVATE PkgConfig::ZIP PkgConfig::ZLIB PkgConfig::JANSSON PkgConfig::PCRE2 ${CMAKE_DL_LIBS})
+  set_source_files_properties(io/arrow/parquet.c PROPERTIES
+                              COMPILE_DEFINITIONS LM_DUCKDB_PATH="${LUMET_DUCKDB}")
+  set(below_lua lumet_io lumet_core)
+  list(FILTER bind_sources EXCLUDE REGEX "/without_files\\.c$")
+else()
+  set(below_lua lumet_core)
+  list(FILTER bind_sources EXCLUDE REGEX "/(data_files|text|saving)\\.c$")
+  list(FILTER host_sources EXCLUDE REGEX "/feed\\.c$")
+endif()
 
 include(cmake/declarations.cmake)
 file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS ../lua/*.lua ../scripts/*.lua)
@@ -44,18 +54,21 @@ add_library(lumet_scripts STATIC ${CMAKE_CURRENT_BINARY_DIR}/sources.c)
 target_include_directories(lumet_scripts PRIVATE .)
 
 # The binding for one Lua, and require("lumet") for it. Whoever loads that supplies Lua itself.
-lumet_sources(bind_sources bind)
 function(lumet_add_binding binding module folder headers)
   add_library(${binding} STATIC ${bind_sources})
   target_include_directories(${binding} SYSTEM PUBLIC ${headers})
-  target_link_libraries(${binding} PUBLIC lumet_io PRIVATE lumet_scripts)
+  target_link_libraries(${binding} PUBLIC ${below_lua} PRIVATE lumet_scripts)
   add_library(${module} MODULE module/open.c)
   target_link_libraries(${module} PRIVATE ${binding})
   target_link_options(${module} PRIVATE ${never_unloaded})
   set_target_properties(${module} PROPERTIES PREFIX "" OUTPUT_NAME lumet
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
 endfunction()
-set(never_unloaded -Wl,-z,nodelete) # the worker threads outlive any one engine
+include(CheckLinkerFlag)
+check_linker_flag(C -Wl,-z,nodelete LUMET_HAS_NODELETE)
+if(LUMET_HAS_NODELETE)
+  set(never_unloaded -Wl,-z,nodelete) # the worker threads outlive any one engine
+endif()
 lumet_add_binding(lumet_bind lumet_module lua "${LUA_INCLUDE_DIRS}")
 if(LUAJIT_FOUND)
   lumet_add_binding(lumet_bind_luajit lumet_module_luajit luajit "${LUAJIT_INCLUDE_DIRS}")
@@ -64,23 +77,13 @@ if(LUMET_ROCK_HEADERS) # of the Lua that LuaRocks is building for
   lumet_add_binding(lumet_bind_rock lumet_module_rock rock ${LUMET_ROCK_HEADERS})
 endif()
 
-lumet_sources(host_sources host)
 add_library(lumet_host STATIC ${host_sources})
-target_link_libraries(lumet_host PUBLIC lumet_io PRIVATE lumet_bind PkgConfig::LUA ${CMAKE_DL_LIBS})
+target_link_libraries(lumet_host PUBLIC ${below_lua} PRIVATE lumet_bind PkgConfig::LUA ${CMAKE_DL_LIBS})
 include(cmake/library.cmake)
 
-lumet_sources(cli_sources cli)
-if(SKBUILD) # see python/launcher.py
-  add_library(lumet_cli MODULE ${cli_sources})
-  target_link_options(lumet_cli PRIVATE ${never_unloaded})
-else()
-  add_executable(lumet_cli ${cli_sources})
+if(LUMET_CLI)
+  include(cmake/program.cmake)
 endif()
-target_link_libraries(lumet_cli PRIVATE lumet_host PkgConfig::EDIT)
-include(cmake/help.cmake)
-set_target_properties(lumet_cli PROPERTIES OUTPUT_NAME lumet
-                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-
 if(LUMET_PYTHON)
   include(cmake/python.cmake)
 endif()

@@ -42,9 +42,15 @@ if(LUMET_SANITIZE MATCHES address) # Lua is not built with the sanitizer that th
                  LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0)
 endif()
 
+include(CheckLinkerFlag)
+check_linker_flag(C -Wl,--wrap=lumet_open LUMET_HAS_WRAP)
+
 function(lumet_add_c_tests folder library)
   add_custom_target(${folder}_tests)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.c)
+  if(NOT LUMET_HAS_WRAP)
+    list(FILTER sources EXCLUDE REGEX allocation_test)
+  endif()
   foreach(source ${sources})
     cmake_path(GET source STEM name)
     add_executable(${name} ${source})
@@ -57,9 +63,15 @@ function(lumet_add_c_tests folder library)
 endfunction()
 lumet_add_c_tests(core lumet_io best avx2 baseline)
 lumet_add_c_tests(host lumet::lumet_static best)
-foreach(function malloc calloc realloc posix_memalign strdup free)
-  target_link_options(allocation_test PRIVATE -Wl,--wrap=${function})
-endforeach()
+if(LUMET_HAS_WRAP)
+  foreach(function malloc calloc realloc posix_memalign strdup free)
+    target_link_options(allocation_test PRIVATE -Wl,--wrap=${function})
+  endforeach()
+endif()
+
+# These have no part in this build. They are compiled for the warnings, and for clang-tidy.
+add_library(lumet_others OBJECT ../engine/bind/without_files.c install/lean.c install/own_lua.c)
+target_link_libraries(lumet_others PRIVATE lumet_bind)
 
 # With libFuzzer, these look for new inputs. Without, they replay those that are stored.
 add_custom_target(fuzzers)

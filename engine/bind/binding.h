@@ -90,7 +90,7 @@ extern const lm_function lm_constructor_functions[], lm_inspecting_functions[],
     lm_message_functions[], lm_file_functions[], lm_update_functions[], lm_gradient_functions[],
     lm_saving_functions[], lm_limit_functions[], lm_wrapping_functions[], lm_debugging_functions[],
     lm_reading_functions[], lm_text_functions[], lm_scale_functions[], lm_key_functions[],
-    lm_random_functions[], lm_column_functions[], lm_lowering_functions[];
+    lm_random_functions[], lm_column_functions[], lm_lowering_functions[], lm_source_functions[];
 
 /* Pushes the module `lumet`, opening it if need be. May raise. */
 lm_binding *lm_open_lumet(lua_State *L);

@@ -1,5 +1,5 @@
-/* Loads the Lua library. Compiling it is most of what opening an engine costs, so a process that
- * opens a second keeps the bytecode. */
+/* The Lua library and the stock scripts. Compiling the library is most of what opening an engine
+ * costs, so a process that opens a second keeps the bytecode. */
 #include "bind/binding.h"
 
 #include "bind/sources.h"
@@ -38,3 +38,29 @@ int lm_load_source(lua_State *L, const lm_source *source, const char *chunk_name
         compiled[at].state = KEPT;
     return status;
 }
+
+/* core.stock_names(): each stock script's path under scripts/, with dots and no extension. */
+static int stock_names(lm_call *call) {
+    lua_newtable(call->L);
+    for (int i = 0; lm_stock_sources[i].name; i++) {
+        lua_pushstring(call->L, lm_stock_sources[i].name);
+        lua_rawseti(call->L, -2, i + 1);
+    }
+    return 1;
+}
+
+/* core.stock_source(name) and core.library_source(name) */
+static int source_of(lm_call *call) {
+    const char *name = lm_string_argument(call, 1, "the name");
+    const lm_source *source = call->variant ? lm_library_sources : lm_stock_sources;
+    while (source->name && strcmp(source->name, name) != 0)
+        source++;
+    if (source->name)
+        lua_pushlstring(call->L, (const char *)source->text, source->length);
+    return source->name != NULL;
+}
+
+const lm_function lm_source_functions[] = {{"stock_names", stock_names},
+                                           {"stock_source", source_of, false},
+                                           {"library_source", source_of, true},
+                                           {NULL}};

@@ -189,6 +189,7 @@ static void push_core(lua_State *L, lm_binding *binding) {
     add_functions(L, binding, lm_random_functions);
     add_functions(L, binding, lm_check_functions);
     add_functions(L, binding, lm_message_functions);
+    add_functions(L, binding, lm_source_functions);
     add_functions(L, binding, lm_file_functions);
     add_functions(L, binding, lm_text_functions);
     add_functions(L, binding, lm_column_functions);

@@ -20,6 +20,7 @@ function(lumet_add_kernels isa lane)
   target_compile_options(${target} PRIVATE -fno-trapping-math ${ARGN})
   set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
   target_sources(lumet_core PRIVATE $<TARGET_OBJECTS:${target}>)
+  set(kernel_parts ${kernel_parts} ${target} PARENT_SCOPE)
 endfunction()
 
 # On x86, GCC leaves unrolled steps one after another. AMD's cores then cannot overlap long ones.

@@ -1,6 +1,6 @@
 # liblumet, shared and static. Both are made of one object in which only lumet_* stays global.
-set(parts lumet_host lumet_bind lumet_scripts lumet_io lumet_core)
-list(TRANSFORM parts REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE archives)
+set(parts lumet_host lumet_bind lumet_scripts ${below_lua} ${kernel_parts})
+list(TRANSFORM parts REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
 set(whole ${CMAKE_CURRENT_BINARY_DIR}/lumet.o)
 if(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE)
   set(across_files $<$<CONFIG:Release>:-flto=auto>)
@@ -8,20 +8,29 @@ endif()
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   list(APPEND across_files -flinker-output=nolto-rel)
 endif()
+if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF AND CMAKE_OBJCOPY)
+  set(hiding COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=lumet_* ${whole})
+endif()
 add_custom_command(
   OUTPUT ${whole}
-  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -fPIC ${across_files} -o ${whole}
-          -Wl,--whole-archive ${archives} -Wl,--no-whole-archive
-  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=lumet_* ${whole}
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -fPIC ${across_files} -o ${whole} ${objects}
+  ${hiding}
   DEPENDS ${parts}
   VERBATIM COMMAND_EXPAND_LISTS)
 add_custom_target(lumet_whole DEPENDS ${whole})
 
 # By name, so that the installed package needs none of this build's targets.
-set(needed ${LUA_LIBRARIES} ${SLEEF_LIBRARIES} ${ZIP_LIBRARIES} ${ZLIB_LIBRARIES}
-           ${JANSSON_LIBRARIES} ${UTF8PROC_LIBRARIES} ${PCRE2_LIBRARIES} m pthread ${CMAKE_DL_LIBS})
-set(folders ${LUA_LIBRARY_DIRS} ${SLEEF_LIBRARY_DIRS} ${ZIP_LIBRARY_DIRS} ${JANSSON_LIBRARY_DIRS}
-            ${UTF8PROC_LIBRARY_DIRS} ${PCRE2_LIBRARY_DIRS})
+set(needed "")
+set(folders "")
+set(packages LUA SLEEF)
+if(LUMET_FILES)
+  list(APPEND packages ZIP ZLIB JANSSON UTF8PROC PCRE2)
+endif()
+foreach(package ${packages})
+  list(APPEND needed ${${package}_LIBRARIES})
+  list(APPEND folders ${${package}_LIBRARY_DIRS})
+endforeach()
+list(APPEND needed m pthread ${CMAKE_DL_LIBS})
 list(REMOVE_DUPLICATES needed)
 
 add_library(lumet SHARED ${whole})

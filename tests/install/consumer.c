@@ -16,12 +16,12 @@ int main(void) {
 
     lumet_engine *engine = lumet_open(NULL);
     lumet_metric *mse;
-    const lumet_value *result;
+    double result;
     if (!engine || lumet_metric_load(engine, "mse", &mse) || lumet_metric_update(mse, batch, 2) ||
-        lumet_metric_result(mse, &result))
+        lumet_metric_result_number(mse, NULL, &result))
         puts(lumet_last_error(engine));
     else
-        printf("%g\n", *(const double *)result->array.data);
+        printf("%g\n", result);
     lumet_close(engine);
     return 0;
 }

@@ -15,13 +15,13 @@ local function outside(command)
   return output
 end
 
-local function build_project(name, finding, flags)
-  outside("mkdir " .. name)
+local function build_project(name, source, finding, flags)
+  outside(("mkdir %s && cp %s %s/host.c"):format(name, source, name))
   support.file(name .. "/CMakeLists.txt", finding .. [[
 
-add_executable(shared ../consumer.c)
+add_executable(shared host.c)
 target_link_libraries(shared lumet::lumet)
-add_executable(static ../consumer.c)
+add_executable(static host.c)
 target_link_libraries(static lumet::lumet_static)]])
   outside(
     ("cd %s && sed -i '1i cmake_minimum_required(VERSION 3.20)\\nproject(p C)' CMakeLists.txt"):format(
@@ -34,7 +34,7 @@ end
 
 setup(function()
   outside(
-    "cmake --install {build} --prefix first && mv first moved && cp {root}/tests/install/*.c ."
+    "cmake --install {build} --prefix first && mv first moved && cp {root}/tests/install/*.c* ."
   )
   outside(
     "mkdir source && cd {root} && tar c CMakeLists.txt LICENSE *.rockspec docs engine lua scripts tests | tar x -C {folder}/source"
@@ -69,6 +69,41 @@ describe("the installed tree", function()
     assert.are.equal("5\n", outside("./a.out"))
   end)
 
+  it("serves lumet.hpp", function()
+    local warnings = "-Wall -Wextra -Wconversion -Wshadow -pedantic -Werror"
+    local command = "c++ -std=c++20 -fsanitize=address %s consumer.cpp %s"
+    outside(command:format(warnings, PKG_CONFIG:format("--cflags --libs")))
+    assert.are.equal("", outside("LD_LIBRARY_PATH=$(echo moved/lib*) ./a.out"))
+  end)
+
+  describe("beside a host's own Lua", function()
+    local function run_with(lua, lumet)
+      local command = "cc own_lua.c $(pkg-config --cflags --libs %s) %s"
+      outside(command:format(lua, lumet or PKG_CONFIG:format("--cflags --libs")))
+      return outside("LD_LIBRARY_PATH=$(echo moved/lib*) ./a.out")
+    end
+
+    it("gives 5.4 the module, and an engine too", function()
+      assert.are.equal("Lua 5.4\n5\nan engine\n", run_with("lua5.4"))
+    end)
+
+    it("refuses to call LuaJIT by mistake", function()
+      assert.matches("^Lua 5.1\nthis process runs another Lua.*\nthis process", run_with("luajit"))
+    end)
+
+    it("runs with a Lua of its own, made as the manual says", function()
+      local recipe = support.read("docs/embedding.md"):match("\n(cc %-r .-)\ncc host")
+      outside("prefix=moved\n" .. recipe)
+      local needed = PKG_CONFIG:format("--static --cflags --libs") .. " -Wl,--as-needed"
+      outside(
+        "cc consumer.c -Imoved/include lumet_private.o -Wl,--no-as-needed $(pkg-config --libs luajit) "
+          .. needed
+      )
+      assert.matches("libluajit", outside("readelf -d a.out"))
+      assert.are.equal("5\n", outside("LD_LIBRARY_PATH=$(echo moved/lib*) ./a.out"))
+    end)
+  end)
+
   it("exports what the header declares, and nothing else", function()
     local declared = outside(
       [[grep -v '^ *[/]\?\*' moved/include/lumet.h | grep -o 'lumet_[a-z_]*(' | tr -d '(' | sort -u]]
@@ -81,7 +116,10 @@ describe("the installed tree", function()
 
   it("serves find_package", function()
     local flags = "-DCMAKE_PREFIX_PATH={folder}/moved"
-    assert.are.equal("5\n5\n", build_project("found", "find_package(lumet 0.1 REQUIRED)", flags))
+    assert.are.equal(
+      "5\n5\n",
+      build_project("found", "consumer.c", "find_package(lumet 0.1 REQUIRED)", flags)
+    )
   end)
 
   it("serves both Luas, and the FFI's declarations", function()
@@ -99,11 +137,21 @@ describe("the installed tree", function()
 end)
 
 describe("the source", function()
-  it("serves FetchContent, which is add_subdirectory after a clone", function()
+  it("serves FetchContent, and without files needs only Lua and SLEEF", function()
     local fetching = ([[include(FetchContent)
 FetchContent_Declare(lumet GIT_REPOSITORY file://%s/source GIT_TAG HEAD)
 FetchContent_MakeAvailable(lumet)]]):format(folder)
-    assert.are.equal("5\n5\n", build_project("fetched", fetching, "-DCMAKE_BUILD_TYPE=Debug"))
+    local flags = "-DCMAKE_BUILD_TYPE=Debug -DLUMET_FILES=OFF -DLUMET_CLI=OFF"
+    assert.are.equal("done\ndone\n", build_project("fetched", "lean.c", fetching, flags))
+
+    local others = "libzip|/zip%.h|zlib|libz%.|jansson|utf8proc|pcre2|histedit|libedit"
+    local used = outside(
+      "cd fetched/b && readelf -d static $(find . -name liblumet.so) && cat CMakeCache.txt $(find . -name '*.o.d')"
+    )
+    support.assert_has(used, "sleef.h", "libsleef.so", "liblua5.4.so")
+    for name in others:gmatch("[^|]+") do
+      assert.is_nil(used:lower():match(name))
+    end
   end)
 
   it("makes a rock", function()

@@ -1,33 +1,11 @@
-/* What the library reads: stock scripts, and whole arrays from files. */
+/* lumet.read: whole arrays from files. */
 #include "bind/binding.h"
 
-#include "bind/sources.h"
 #include "graph/read.h"
 #include "io/dataset/dataset.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* core.stock_names(): each stock script's path under scripts/, with dots and no extension. */
-static int stock_names(lm_call *call) {
-    lua_newtable(call->L);
-    for (int i = 0; lm_stock_sources[i].name; i++) {
-        lua_pushstring(call->L, lm_stock_sources[i].name);
-        lua_rawseti(call->L, -2, i + 1);
-    }
-    return 1;
-}
-
-/* core.stock_source(name) and core.library_source(name) */
-static int source_of(lm_call *call) {
-    const char *name = lm_string_argument(call, 1, "the name");
-    const lm_source *source = call->variant ? lm_library_sources : lm_stock_sources;
-    while (source->name && strcmp(source->name, name) != 0)
-        source++;
-    if (source->name)
-        lua_pushlstring(call->L, (const char *)source->text, source->length);
-    return source->name != NULL;
-}
 
 static const char *label_at(const lm_dataset *data, const lm_field *field, int64_t row) {
     return field->texts
@@ -88,8 +66,4 @@ static int read_array(lm_call *call) {
     return 1;
 }
 
-const lm_function lm_file_functions[] = {{"stock_names", stock_names},
-                                         {"stock_source", source_of, false},
-                                         {"library_source", source_of, true},
-                                         {"read", read_array},
-                                         {NULL}};
+const lm_function lm_file_functions[] = {{"read", read_array}, {NULL}};
