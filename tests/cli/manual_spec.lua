@@ -5,7 +5,7 @@
 --   sh       Commands that must succeed. A block with made-up files is marked "text".
 --   console  Commands after "$ ", each with its output, in which a line of "..." stands for any
 --            lines. Those after "> " or ". " are typed at the command's prompt.
---   c        A program that must print what its comment says.
+--   c, cpp   A program that must print what its comment says.
 -- Commands within a sentence are run too, if they name example data or need none.
 local dir = require("pl.dir")
 local path = require("pl.path")
@@ -69,11 +69,18 @@ function RUNNERS.lua(block, page)
   end
 end
 
-function RUNNERS.c(block)
+function RUNNERS.c(block, compiler)
   support.file("example.c", block)
   local command =
-    "cc example.c -I%s/engine/include -L%s -Wl,-rpath,%s -llumet -Wl,--allow-shlib-undefined\nLD_PRELOAD=$LUMET_PRELOAD ./a.out"
-  assert.are.equal(block:match("/%* (%S+) %*/") .. "\n", shell(command:format(root, build, build)))
+    "%s example.c -I%s/engine/include -L%s -Wl,-rpath,%s -llumet -Wl,--allow-shlib-undefined\nLD_PRELOAD=$LUMET_PRELOAD ./a.out"
+  assert.are.equal(
+    block:match("/%* (%S+) %*/") .. "\n",
+    shell(command:format(compiler or "cc", root, build, build))
+  )
+end
+
+function RUNNERS.cpp(block)
+  RUNNERS.c(block, "c++ -std=c++20")
 end
 
 describe("the manual", function()

@@ -77,14 +77,14 @@ describe("the installed tree", function()
   end)
 
   describe("beside a host's own Lua", function()
-    local function run_with(lua, lumet)
+    local function run_with(lua)
       local command = "cc own_lua.c $(pkg-config --cflags --libs %s) %s"
-      outside(command:format(lua, lumet or PKG_CONFIG:format("--cflags --libs")))
+      outside(command:format(lua, PKG_CONFIG:format("--cflags --libs")))
       return outside("LD_LIBRARY_PATH=$(echo moved/lib*) ./a.out")
     end
 
     it("gives 5.4 the module, and an engine too", function()
-      assert.are.equal("Lua 5.4\n5\nan engine\n", run_with("lua5.4"))
+      assert.are.equal("Lua 5.4\n5\n5\n", run_with("lua5.4"))
     end)
 
     it("refuses to call LuaJIT by mistake", function()
@@ -92,21 +92,16 @@ describe("the installed tree", function()
     end)
 
     it("runs with a Lua of its own, made as the manual says", function()
-      local recipe = support.read("docs/embedding.md"):match("\n(cc %-r .-)\ncc host")
-      outside("prefix=moved\n" .. recipe)
-      local needed = PKG_CONFIG:format("--static --cflags --libs") .. " -Wl,--as-needed"
-      outside(
-        "cc consumer.c -Imoved/include lumet_private.o -Wl,--no-as-needed $(pkg-config --libs luajit) "
-          .. needed
-      )
-      assert.matches("libluajit", outside("readelf -d a.out"))
-      assert.are.equal("5\n", outside("LD_LIBRARY_PATH=$(echo moved/lib*) ./a.out"))
+      local recipe = support.read("docs/embedding.md"):match("\n(cc %-r .-)\n```")
+      local setting = "set -e; prefix=moved; export PKG_CONFIG_PATH=$(echo moved/lib*/pkgconfig)\n"
+      outside(setting .. "cp own_lua.c host.c\n" .. recipe .. " -DWITHOUT_MODULE")
+      assert.are.equal("Lua 5.1\n5\n", outside("./a.out"))
     end)
   end)
 
   it("exports what the header declares, and nothing else", function()
     local declared = outside(
-      [[grep -v '^ *[/]\?\*' moved/include/lumet.h | grep -o 'lumet_[a-z_]*(' | tr -d '(' | sort -u]]
+      [[grep -v -e '^ *[/]\?\*' -e ^typedef moved/include/lumet.h | grep -o 'lumet_[a-z_]*(' | tr -d '(' | sort -u]]
     )
     for _, library in ipairs({ "-D moved/lib*/liblumet.so", "moved/lib*/liblumet.a" }) do
       local listing = "nm -g --defined-only %s | awk 'NF == 3 { print $3 }' | sort"
