@@ -111,7 +111,9 @@ function(lumet_add_specs folder prefix lua)
   file(GLOB specs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*_spec.lua)
   foreach(spec ${specs})
     set(isas ${arg_ISAS})
-    if(spec MATCHES "laws|evaluation|labels|conditions|rewrites") # slow, and about scripts more than kernels
+    if(spec MATCHES "laws" AND (LUMET_SANITIZE OR prefix))
+      continue() # slow, and about the scripts; cases_spec and check_spec run the same code there
+    elseif(spec MATCHES "laws|evaluation|labels|conditions|rewrites|check|catalogue") # about scripts more than kernels
       set(isas best)
     elseif(LUMET_SANITIZE AND NOT spec MATCHES "axes|elementwise|fusion|rank_counts|shortcuts")
       set(isas best) # those few reach every kernel
@@ -150,3 +152,8 @@ if(LUMET_PYTHON AND LUMET_ENVIRONMENTS)
   lumet_add_python_test(keras_on_torch keras* python torch)
   lumet_add_python_test(keras_on_tensorflow keras* tensorflow tensorflow)
 endif()
+
+# Long tests start first, so that the last of them does not run alone.
+get_property(long DIRECTORY PROPERTY TESTS)
+list(FILTER long INCLUDE REGEX "python/(keras|packaging|lightning)|install/|catalogue_laws|allocation")
+set_tests_properties(${long} PROPERTIES COST 100)
