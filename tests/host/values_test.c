@@ -212,11 +212,12 @@ static void a_host_function_is_asked_afresh_and_never_lowered(void **state UNUSE
     lumet_metric *loss = loss_of("host.scale() * (y_pred - y_true) ^ 2");
     assert_ok(lumet_define_function(engine, "scale", read_double, &scale));
     const lumet_input batch[] = {VECTOR("y_true", 1), VECTOR("y_pred", 4)};
-    const lumet_derivative wanted = {"y_pred", 1, VECTOR("", 0).view};
+    double gradient[1] = {0};
+    const lumet_derivative wanted = {"y_pred", 1, {gradient, LUMET_FLOAT64, 1, &(int64_t){1}}};
     for (int round = 1; round <= 3; round++) {
         scale = round;
         assert_ok(lumet_loss_derive(loss, batch, 2, &wanted, 1, NULL));
-        assert_near(*(const double *)wanted.into.data, 6 * scale);
+        assert_near(gradient[0], 6 * scale);
     }
     const char *program;
     const lumet_lowering lowering = {sizeof lowering, "mean"};
@@ -227,13 +228,14 @@ static void a_host_function_is_asked_afresh_and_never_lowered(void **state UNUSE
 static void a_gradient_is_not_silently_cut_by_a_host_function(void **state UNUSED) {
     assert_ok(lumet_define_function(engine, "echo", echo, NULL));
     const lumet_input batch[] = {VECTOR("y_true", 1, 1), VECTOR("y_pred", 4, 5)};
-    const lumet_derivative wanted = {"y_pred", 1, VECTOR("", 0, 0).view};
+    double gradient[2] = {0};
+    const lumet_derivative wanted = {"y_pred", 1, {gradient, LUMET_FLOAT64, 1, &(int64_t){2}}};
     assert_fails(
         lumet_loss_derive(loss_of("host.echo(y_pred) * y_pred"), batch, 2, &wanted, 1, NULL),
         LUMET_ESCRIPT, "detach");
     assert_ok(lumet_loss_derive(loss_of("host.echo(y_pred:detach()) * y_pred"), batch, 2, &wanted,
                                 1, NULL));
-    assert_near(*(const double *)wanted.into.data, 4.0 / 2);
+    assert_near(gradient[0], 4.0 / 2);
 }
 
 int main(void) {
