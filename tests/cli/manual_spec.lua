@@ -69,7 +69,7 @@ function RUNNERS.lua(block, page)
   end
 end
 
-function RUNNERS.c(block, compiler)
+function RUNNERS.c(block, _, compiler)
   support.file("example.c", block)
   local command =
     "%s example.c -I%s/engine/include -L%s -Wl,-rpath,%s -llumet -Wl,--allow-shlib-undefined\nLD_PRELOAD=$LUMET_PRELOAD ./a.out"
@@ -80,7 +80,7 @@ function RUNNERS.c(block, compiler)
 end
 
 function RUNNERS.cpp(block)
-  RUNNERS.c(block, "c++ -std=c++20")
+  RUNNERS.c(block, nil, "c++ -std=c++20")
 end
 
 describe("the manual", function()
