@@ -55,6 +55,7 @@ typedef struct lm_context {
     lm_error error;
     const lm_kernels *kernels;
     int threads;
+    bool is_stepping; /* whether a recurrence is running, whose small nodes are computed at once */
     /* If not NULL, long passes ask it now and then, with the heap's owner. It sets `error`. */
     bool (*must_stop)(void *owner);
 
@@ -62,7 +63,6 @@ typedef struct lm_context {
     bool (*simplify)(struct lm_context *context, const lm_recipe *recipe, const lumet_view *result,
                      lm_tensor **simpler);
     bool (*start)(struct lm_context *context, lm_tensor *node);
-    bool is_stepping; /* whether a recurrence is running, whose small nodes are computed at once */
     uint64_t rewrites_off; /* a bit for each lm_rewrite */
 
     lm_lowering lowering;
@@ -77,8 +77,8 @@ typedef struct lm_context {
     int remembered_count;
     lm_tensor *remembered[LM_MOST_REMEMBERED + 1]; /* from 1, not owned; NULL once freed */
 
-    bool takes_curvature; /* whether gradient rules are being applied to a gradient */
     uint64_t tape;        /* tensors with this tape carry a gradient; 0 for none */
+    bool takes_curvature; /* whether gradient rules are being applied to a gradient */
     uint32_t site;        /* if not 0, new nodes record it and keep their inputs, to be examined */
     lm_tensor *suspect;   /* meanwhile, the first total that was not finite; owned */
 

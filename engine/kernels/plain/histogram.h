@@ -25,7 +25,7 @@ typedef struct lm_keyed_block {
 static inline void lm_keys_of_reals(int64_t count, const double *reals, int64_t *keys) {
     for (int64_t i = 0; i < count; i++) {
         const int32_t whole =
-            (int32_t)((reals[i] >= 0) & (reals[i] < LM_KEY_LIMIT) ? reals[i] : -1);
+            (int32_t)(((reals[i] >= 0) & (reals[i] < LM_KEY_LIMIT)) ? reals[i] : -1);
         keys[i] = whole == reals[i] ? whole : -1;
     }
 }
