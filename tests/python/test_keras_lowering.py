@@ -46,7 +46,7 @@ def at_once(function, *inputs):
 def assert_loss_agrees(label, name, inputs, **source):
     loss = lumet.keras.Loss(name, reduction="mean_with_sample_weight", lower=True, **source)
     value, expected = shared.engines_derivatives(loss.loss, inputs)
-    fixed = {name: ops.convert_to_tensor(x) for name, x in inputs.items()}
+    fixed = {"y_true": None} | {name: ops.convert_to_tensor(x) for name, x in inputs.items()}
 
     def both(*given):
         def of(*tensors):

@@ -42,7 +42,8 @@ def from_git(tmp_path_factory):
         run("git", *words.split(), cwd=source)
     commit = run("git", "rev-parse", "HEAD", cwd=source).strip()  # or pip would not keep the wheel
     url = f"git+file://{source}@{commit}"
-    run(programs / "pip", "install", "--cache-dir", folder / "cache", url, cwd=folder)
+    quick = "--config-settings=cmake.build-type=Debug"  # `scripts/dev package` tries a release
+    run(programs / "pip", "install", quick, "--cache-dir", folder / "cache", url, cwd=folder)
     return programs, next(folder.glob("cache/**/lumet-*.whl"))
 
 
