@@ -16,11 +16,11 @@ local Crps = lumet.loss({ inputs = { y_true = "numbers", y_pred = "numbers" } })
 ---@return lumet.Tensor
 function Crps.update(_, y_true, y_pred)
   local y, members = lumet.regression.ensembles(y_true, y_pred)
-  local misses, count = (members - y):sort(), members:size(-1)
-  local net_below = 2 * lumet.arange(count) + 1 - count -- the members below each, less those above
-  for _ = 2, misses:ndim() do
-    net_below = net_below:expand_dims(0)
-  end
+  local misses, count = members - y, members:size(-1)
+  -- The members below each, less those above. A device has no `rank`, and compares all pairs.
+  local net_below = lumet.is_lowering()
+      and (members:expand_dims(-1) - members:expand_dims(-2)):sign():sum(-1)
+    or 2 * members:rank() - (count + 1)
   return (misses:abs() - misses * net_below / count):mean(-1)
 end
 
