@@ -94,16 +94,11 @@ describe("lumet.By", function()
     first:merge(second)
     second:load_bytes(first:save_bytes())
     assert.same({ x = 1, y = 3, z = 8 }, second:result())
-    assert(
-      lumet.check(
-        ByKey,
-        {
-          y_true = lumet.ones(40),
-          y_pred = lumet.arange(40),
-          extra = { key = lumet.arange(40) % 7 },
-        }
-      )
-    )
+    assert(lumet.check(ByKey, {
+      y_true = lumet.ones(40),
+      y_pred = lumet.arange(40),
+      extra = { key = lumet.arange(40) % 7 },
+    }))
   end)
 
   for message, action in pairs({

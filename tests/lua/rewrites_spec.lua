@@ -24,14 +24,10 @@ local function run_jobs(rows)
   local pixels, classes = noise({ 2, 5, rows }, 5), (noise({ 2, rows }, 6) * 6):floor()
   local many = noise({ 1, 130, rows }, 7)
   return {
-    scored(
-      {
-        "mean_iou(axis=1, ignore_index=5)",
-        "cross_entropy(from_logits=true, axis=1, ignore_index=5)",
-      },
-      classes,
-      pixels
-    ),
+    scored({
+      "mean_iou(axis=1, ignore_index=5)",
+      "cross_entropy(from_logits=true, axis=1, ignore_index=5)",
+    }, classes, pixels),
     derived(
       "cross_entropy(from_logits=true, axis=1, ignore_index=5, label_smoothing=0.1)",
       classes,
