@@ -5,7 +5,7 @@
 
 static void move_columns(lm_transfer transfer, const lm_layout *layout, int64_t size, char *strided,
                          int64_t row, int64_t rows, char *dense) {
-    lm_layout down = {(int)lm_max(layout->rank - 1, 2), {0, 1}};
+    lm_layout down = {(int)lm_max(layout->rank - 1, 2), {1, 1}};
     for (int axis = 1; axis < layout->rank; axis++)
         down.sizes[axis - 1] = layout->sizes[axis], down.strides[axis - 1] = layout->strides[axis];
     const int64_t bytes = rows * size;

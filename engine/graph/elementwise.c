@@ -94,6 +94,7 @@ static lm_tensor *make_map(lm_context *context, lm_op op, lm_tensor *const *oper
     const lm_tensor *model = operands[arity > 1 && operands[0]->view.rank == 0];
     bool alike = true; /* whether each has the model's shape, or no axes */
     for (int i = 0; i < arity; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): each caller gives `arity` operands */
         alike &= operands[i] == model || operands[i]->view.rank == 0 ||
                  lm_same_shape(&operands[i]->view, &model->view);
     lm_shape joint;

@@ -7,6 +7,7 @@
 #include "exec/evaluate.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { BYTES_PER_TASK = 1 << 16 };
@@ -38,8 +39,8 @@ static bool grow(lm_writer *out, void *block_address, size_t *capacity, size_t n
     void *block;
     memcpy(&block, block_address, sizeof block);
     const size_t grown = needed + needed / 2;
-    if ((out->job->room -= (int64_t)((grown - *capacity) * size)) < 0 ||
-        !(block = realloc(block, grown * size)))
+    const int64_t more = (int64_t)((grown - *capacity) * size);
+    if (atomic_fetch_sub(&out->job->room, more) < more || !(block = realloc(block, grown * size)))
         return false;
     memcpy(block_address, &block, sizeof block);
     *capacity = grown;

@@ -78,7 +78,7 @@ lm_tensor *lm_check_positions(lm_context *context, lm_tensor *given, int64_t ext
     lm_tensor *x = lm_detach(context, given);
     if (x && lm_is_left_to_host(context, x))
         return x;
-    if (!lm_compute(context, x))
+    if (!x || !lm_compute(context, x))
         return NULL;
     if (lm_is_seen_within(context, x, range, true))
         return x;

@@ -64,7 +64,7 @@ LM_INLINE mask extreme_for_log(vec x) {
 }
 
 LM_INLINE vec scaled_by(words exponent, vec x) {
-    return x * (vec)((2 * EXPONENT_BIAS - exponent) << FRACTION_BITS);
+    return x * (vec)(((uint64_t)2 * EXPONENT_BIAS - exponent) << FRACTION_BITS);
 }
 
 LM_INLINE vec quick_log(vec x) {

@@ -114,6 +114,7 @@ static void qr_step(problem p, int64_t first, int64_t last) {
 }
 
 static bool is_split(problem p, int64_t at) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only `vectors` may be NULL */
     const double beside = fabs(p.diagonal[at]) + fabs(p.diagonal[at + 1]);
     return fabs(p.coupling[at]) <= DBL_EPSILON * (beside + DBL_EPSILON);
 }
@@ -187,12 +188,15 @@ static bool solve(problem p, const double *matrix) {
         return false;
     put_in_order(p);
     for (int64_t i = 0; i < p.n; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only `vectors` may be NULL */
         p.diagonal[i] = ldexp(p.diagonal[i], exponent);
     return true;
 }
 
+/* NOLINTBEGIN(readability-non-const-parameter): it misses writes through a struct */
 void PER_BUILD(lm_eigh)(int64_t n, bool with_vectors, const double *matrix, double *out,
                         double *scratch, lm_workers *workers) {
+    /* NOLINTEND(readability-non-const-parameter) */
     const problem p = {
         n,      scratch, out, scratch + n * n, with_vectors ? out + n : NULL, scratch + n * (n + 1),
         workers};

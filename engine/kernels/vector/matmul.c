@@ -24,12 +24,13 @@ LM_INLINE void add_to_totals(double *totals, vec sums) {
 
 LM_INLINE void add_patch(patch p, int rows) {
     vec sums[PATCH_ROWS][VECTORS] = {{{0}}};
-    for (int64_t k = 0; k < p.terms; k++)
+    for (int64_t k = 0; k < p.terms; k++) {
 #pragma GCC unroll 6
         for (int64_t r = 0; r < rows; r++)
             for (int64_t v = 0; v < VECTORS; v++)
                 sums[r][v] = v_multiply_add(v_splat(p.a[r * p.depth + k]),
                                             v_load(p.panel + k * PANEL + v * LANES), sums[r][v]);
+    }
 #pragma GCC unroll 6
     for (int64_t r = 0; r < rows; r++) {
         double last[PANEL], *totals = p.out + r * p.columns;
@@ -54,7 +55,7 @@ LM_INLINE void copy_panel(const lane *b, patch p, lane *panel) {
 }
 
 static void multiply_by_panels(int64_t rows, int64_t depth, int64_t columns, const lane *a,
-                               const lane *b, double *out) {
+                               const lane *b, double *out) { /* NOLINT(readability-non-const-*) */
     _Alignas(LM_CACHE_LINE) lane panel[DEPTH * PANEL];
     for (int64_t first = 0; first < depth; first += DEPTH) {
         for (int64_t column = 0; column < columns; column += PANEL) {
