@@ -44,7 +44,7 @@ static PyObject *load_members(lm_runner *self, PyObject *scripts, bool as_collec
     const Py_ssize_t count = PyTuple_Size(scripts);
     lumet_metric **members = (lumet_metric **)PyMem_Calloc((size_t)count + 1, sizeof(void *));
     PyObject *described = members ? PyList_New(count) : PyErr_NoMemory();
-    for (Py_ssize_t i = 0; described && i < count; i++) {
+    for (Py_ssize_t i = 0; members && described && i < count; i++) {
         PyObject *about = load_member(self, PyTuple_GetItem(scripts, i), &members[i])
                               ? describe_metric(self, members[i])
                               : NULL;

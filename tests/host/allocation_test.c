@@ -123,6 +123,12 @@ static int suffer(story so_far, int step, long allocation, long refusals) {
     return live ? LEAKED : SURVIVED;
 }
 
+#ifdef LM_SANITIZED
+enum { STRIDE = 4 }; /* forks are slow there; the plain build tries every allocation */
+#else
+enum { STRIDE = 1 };
+#endif
+
 /* Each trial has a process of its own, so that all start from the same point in the story. */
 static void fail_each_allocation(void **state) {
     const long refusals = *(const long *)*state;
@@ -130,7 +136,8 @@ static void fail_each_allocation(void **state) {
     long faults = 0, trials = 0;
     for (int step = 0; step < STEPS; step++) {
         /* Opening is mostly Lua's own compiler at work, so a sample of it will do. */
-        for (long allocation = 0;; allocation += step == OPEN ? 1 + allocation / 50 : 1, trials++) {
+        for (long allocation = 0;;
+             allocation += STRIDE * (step == OPEN ? 1 + allocation / 50 : 1), trials++) {
             const pid_t child = fork();
             if (child == 0)
                 _exit(suffer(so_far, step, allocation, refusals));
@@ -144,7 +151,7 @@ static void fail_each_allocation(void **state) {
         assert_ok(take_step(&so_far, step));
     }
     lumet_close(so_far.engine);
-    assert_true(trials > 500);
+    assert_true(trials * STRIDE > 500);
     assert_int_equal(faults + live, 0);
 }
 
