@@ -126,7 +126,7 @@ static bool open_groups(lm_context *context, lm_accumulator *accumulator, lm_gro
     shape.sizes[0] = old ? old->shape.sizes[0] : groups.count;
     if (!open_columns(context, accumulator, &all))
         return false;
-    if (shape.sizes[0] >= groups.count)
+    if (!old || shape.sizes[0] >= groups.count)
         return true;
     shape.sizes[0] = lm_max(groups.count, 2 * shape.sizes[0]);
     accumulator->state = NULL;
@@ -272,6 +272,7 @@ static void commit_contribution(lm_context *context, lm_deferred *deferred) {
             } else {
                 const double value =
                     (double)lm_extended_in(context, deferred->needs[0], deferred->holds[0], at);
+                /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): read_block fills them */
                 keep_extreme(accumulator->statistic, into, value, some.weights[i]);
                 finite = isfinite(value);
             }

@@ -73,6 +73,7 @@ lm_tensor *lm_within(lm_context *context, lm_tensor *x, lm_range range) {
 
 lm_tensor *lm_check_positions(lm_context *context, lm_tensor *given, int64_t extent,
                               lm_position_kind kind) {
+    extent = lm_max(extent, 0);
     const int64_t lowest = kind == LM_POSITIONS ? -extent : 0;
     const lm_range range = {(double)lowest, (double)extent - 1, true};
     lm_tensor *x = lm_detach(context, given);
