@@ -121,6 +121,7 @@ static int value_as(lowering *state, lm_tensor *node, lumet_dtype dtype) {
     const int source = node ? value_of(state, node) : FAILED;
     if (source == FAILED || at(state, source)->dtype == dtype)
         return source;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each instruction has its entry */
     const int first = state->next_conversion.items[source];
     for (int index = first; index >= 0; index = state->next_conversion.items[index])
         if (at(state, index)->operands[0] == source && at(state, index)->dtype == dtype)

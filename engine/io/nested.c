@@ -24,7 +24,7 @@ static bool take_form(lm_nested *column, lm_form form, lm_error *error) {
     if (column->form != form && column->form != LM_NO_FORM)
         return LM_FAIL(error, LUMET_EFILE, "%s holds %s where it has held %s; make them alike",
                        subject_of(column).text, lm_form_names[form], lm_form_names[column->form]);
-    const bool is_new = !column->cells;
+    const bool is_new = column->capacity == 0;
     if (!lm_make_room(error, &column->cells, &column->capacity, (size_t)column->count + 2,
                       sizeof *column->cells))
         return false;

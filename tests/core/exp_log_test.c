@@ -39,10 +39,12 @@ static double worst_of_float64(lm_op op, long double (*exact)(long double), doub
 }
 
 static void those_of_float64_are_within_two(void **state LM_UNUSED) {
-    for (double reach = 1e-300; reach<1e300; reach *= reach> 1e-3 && reach < 1e3 ? 1.7 : 1e9) {
+    double reach = 1e-300;
+    while (reach < 1e300) {
         assert_true(worst_of_float64(LM_OP_exp, expl, -fmin(reach, 750), fmin(reach, 709)) <= 2);
         assert_true(worst_of_float64(LM_OP_log, logl, reach / 3, reach) <= 2);
         assert_true(worst_of_float64(LM_OP_log1p, log1pl, -fmin(reach, 0.9999), reach) <= 2);
+        reach *= fabs(log10(reach)) < 3 ? 1.7 : 1e9;
     }
 }
 
