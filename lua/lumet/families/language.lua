@@ -6,6 +6,7 @@ local lumet = require("lumet")
 ---@class lumet.Language
 local language = {
   stem = require("lumet.families.language.porter"),
+  jump_distance = require("lumet.families.language.jumps"),
   shifted_edits = require("lumet.families.language.shifts"),
   tokenizers = require("lumet.families.language.tokenizers"),
 }

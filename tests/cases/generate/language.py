@@ -13,6 +13,7 @@ from pycocotools.cocoeval import COCOeval
 from rapidfuzz.distance import Levenshtein
 from rouge_score.rouge_scorer import RougeScorer
 from seqeval import metrics as seqeval
+from torchmetrics.functional.text import extended_edit_distance
 
 BITS = [*"ab Σ.,.,  -5 3'!(\"\t\n\u00a0\u3000\x1c中İß€…`_", "&amp;", "<skipped>", " the ", "-\n"]
 STEMS = """skies dying innings ties tied cried agreed feed hopping hoping falling conflated happy by
@@ -108,4 +109,12 @@ expected = {
 }
 rows = {"y_true": [*map(record, objects)], "y_pred": [*map(record, found)]}
 cases.add_rows("coco_map(box_format=xyxy, per_class=true)", "pycocotools", expected, **rows)
+
+BITS += ["Mr", "Mrs", "e. g.", "U. S.", "1. 5", "?", "ｶ", "cat", "cat "]
+truth = [["x" + jumble(24) for _ in range(rng.randrange(1, 4))] for _ in range(40)]
+guess = [" ".join(rng.sample(t[0].split(" "), t[0].count(" "))) + jumble(3) for t in truth]
+for options in ({}, {"language": "ja"}, {"alpha": 0.5, "rho": 0.1, "deletion": 0.7}):
+    score = extended_edit_distance(guess, truth, **options).item()
+    call = "extended_edit_distance({})".format(", ".join(f"{k}={v}" for k, v in options.items()))
+    cases.add_rows(call, "torchmetrics", score, tolerance=1e-6, y_true=truth, y_pred=guess)
 cases.write()

@@ -33,7 +33,6 @@ TORCHMETRICS_PARTS = {
     "text.(bert|infolm).": "it needs a neural model",
     "audio.(pesq|srmr|stoi).": "it needs an outside codec or filter bank",
     "video.": "it needs an outside codec or filter bank",
-    "text.eed.": "not written: its alignment with jumps has no primitive",
 }
 
 
