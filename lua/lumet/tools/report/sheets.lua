@@ -100,7 +100,11 @@ function sheets.of_measure(view, measure)
     end
     sheet.rows[i] = row
   end
-  sheet.note = name_worst_group(measure, view.better[measure.label])
+  local better = view.better[measure.label]
+  sheet.note = name_worst_group(measure, better)
+  if not better and measure.lines[1] and measure.lines[1].difference then
+    sheet.note = 'for a verdict, give the script better = "lower" or "higher"'
+  end
   return sheet
 end
 
