@@ -8,6 +8,7 @@ import lumet
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from pytest import approx
 from sklearn import metrics
@@ -76,6 +77,23 @@ def test_keys_may_be_arrays_with_gaps_and_dates():
     )
     assert (found["keys"], found["by"]) == (["paid", "by2"], {False: {7: 5}, True: {7: 1, None: 2}})
     assert lumet.table(found)["paid"] == [False, True, True]
+
+
+def test_a_day_ends_at_midnight_in_its_columns_zone():
+    times = pd.to_datetime(["2024-03-09 23:30", "2024-03-10 00:30", "2024-03-10 12:00", None])
+    frame = pd.DataFrame({"y_pred": [1, 2, 4, 8], "at": times.tz_localize("Asia/Tokyo")})
+    expected = {"2024-03-09": 1, "2024-03-10": 3, None: 8}
+    backed = pa.table(frame).to_pandas(types_mapper=pd.ArrowDtype)
+    for data in (frame, backed, pl.from_pandas(frame), pa.table(frame)):
+        assert lumet.evaluate("mean", data=data, by="at:day")["by"] == expected
+        found = lumet.evaluate("mean", None, [1, 2, 4, 8], by="at:day", at=data["at"])
+        assert found["by"] == expected
+
+
+def test_the_worst_rows_show_a_column_of_several_kinds():
+    frame = pd.DataFrame({"y_true": [0, 0, 0], "y_pred": [1, 3, 2], "note": ["late", 7, None]})
+    rows = lumet.evaluate("mae", data=frame, worst=3)["worst"]
+    assert [row["columns"]["note"] for row in rows] == ["7", "", "late"]
 
 
 def test_long_ids_beside_a_null_are_refused_and_not_merged():

@@ -7,6 +7,7 @@ from typing import Any
 
 from lumet._errors import FileError, InputError
 from lumet._native import Runner
+from lumet._zones import spell_table
 
 NUMBERS, LABELS, ANYTHING, GROUPS, SEGMENTS = 1, 2, 3, 4, 5  # as lm_use
 
@@ -32,7 +33,16 @@ def _capsule(table: Any, runner: Runner, named: set[str]) -> Any:
         table = table.reset_index(drop=named.isdisjoint(map(_loosely, table.index.names)))
         if named - {*_ARGUMENTS} <= set(map(_loosely, table)):  # or else a glob, or a mistake
             table = table.loc[:, [_loosely(c) in named or runner.reads(str(c)) for c in table]]
-    return table.__arrow_c_stream__()
+        shown = [c for c, kind in table.dtypes.items() if kind == "O" and _loosely(c) not in named]
+        if odd := [c for c in shown if _holds_several_kinds(table[c])]:
+            table = table.astype(dict.fromkeys(odd, "string"))
+    return spell_table(table).__arrow_c_stream__()
+
+
+def _holds_several_kinds(column: Any) -> bool:
+    """As one of notes may, which `worst=` only has to show."""
+    kinds = set(map(type, column.dropna()))
+    return str in kinds and len(kinds) > 1
 
 
 def _loosely(name: Any) -> str:

@@ -12,6 +12,7 @@ from lumet._arrays import to_numpy
 from lumet._errors import InputError
 from lumet._evaluation.views import MISSING, ask
 from lumet._metric import Running
+from lumet._zones import spell_column
 
 
 def _is_missing(cell: Any) -> bool:
@@ -47,7 +48,7 @@ def _spelled(column: Any) -> Any:
 
 def as_key(given: Any) -> Any:
     """An array of keys with its dates as text, and its missing cells as the engine knows them."""
-    column = _spelled(given)
+    column = _spelled(spell_column(given))
     dtype = str(getattr(given, "dtype", getattr(given, "type", "object"))).lower()
     if dtype.startswith(("int", "uint", "object")) and not isinstance(column, os.PathLike):
         is_text = (
