@@ -231,6 +231,8 @@ void lm_release_inputs(lm_inputs *batch) {
 static PyObject *array_to_python(const lumet_view *array) {
     if (array->rank == 0 && array->dtype == LUMET_FLOAT64)
         return PyFloat_FromDouble(*(const double *)array->data);
+    if (array->rank == 0 && array->dtype == LUMET_INT64)
+        return PyLong_FromLongLong(*(const int64_t *)array->data);
     PyObject *shape = PyTuple_New(array->rank);
     int64_t size = lm_dtype_size(array->dtype);
     for (int axis = 0; shape && axis < array->rank; axis++) {

@@ -130,13 +130,11 @@ def with_own_keys(found: dict[str, Any], kinds: Sequence[str]) -> dict[str, Any]
     """The engine names groups with text; this gives numbers back as they came, and None."""
 
     def renamed(groups: Any, level: int) -> Any:
-        if level == len(kinds):
-            return groups
         parsers: Any = {"b": lambda key: key == "1", "i": int, "u": int, "f": float}
         parse = parsers.get(kinds[level], str)
-        return {
-            None if key == MISSING else parse(key): renamed(inner, level + 1)
-            for key, inner in groups.items()
-        }
+        keys = [None if key == MISSING else parse(key) for key in groups]
+        is_last = level + 1 == len(kinds)
+        inner = groups.values() if is_last else [renamed(x, level + 1) for x in groups.values()]
+        return dict(zip(keys, inner, strict=True))
 
     return found | {part: renamed(found[part], 0) for part in ("by", "rows")}
