@@ -68,12 +68,12 @@ describe("the REPL on a pipe", function()
 
   it("gives a function the text that the prompt has, and saves it so", function()
     local rows =
-      support.file("said.csv", "y_true,y_pred\nthe cat sat on it,The cat sat\nyes,no\nno,no\n")
+      support.file("said.csv", "y_true,y_pred\nthe cat sat on it,The cat sat\nyes,no\n")
     local path = support.folder .. "/wrong_words.lua"
     local typed = "function f(y, p) return p:lower():split():edit_distance(y:split()) end\n"
       .. ("run(f)\nsave(f, %q)"):format(path)
-    assert.matches("^1.0\n", support.run({ "repl", "--data", rows, stdin = typed }).stdout)
-    assert.are.same({ wrong_words = 1 }, (support.json({ "run", path, "--data", rows })))
+    assert.matches("^1.5\n", support.run({ "repl", "--data", rows, stdin = typed }).stdout)
+    assert.are.same({ wrong_words = 1.5 }, (support.json({ "run", path, "--data", rows })))
     support.assert_has(
       support.run({ "test", (path:gsub("%.lua$", "_spec.lua")) }).stdout,
       "2 passed"

@@ -173,10 +173,9 @@ function scripts.example(fn, environment)
   local y_true, y_pred = environment.y_true, environment.y_pred
   local inputs =
     rows.named(intake.texts[y_true] or y_true, intake.texts[y_pred] or y_pred, nil, extra)
-  local batch = rows.batch(
-    rows.take(inputs, core.iota(math.min(rows.count(inputs), EXAMPLE_ROWS), 0)),
-    "y_pred"
-  )
+  local count = rows.count(inputs)
+  local positions = core.iota(count > 0 and EXAMPLE_ROWS or 0, 0) % count -- a check needs a few
+  local batch = rows.batch(rows.take(inputs, positions), "y_pred")
   local ok, result = core.attempt(function()
     metric:update(batch.y_true, batch.y_pred, nil, batch.extra)
     return metric:result()
