@@ -45,11 +45,25 @@ static bool want_keys(lm_arguments *arguments) {
     return true;
 }
 
+/* With --pred new, the column y_pred is not the input of that name. */
+static const char *want_baseline(lm_arguments *arguments, const char *typed) {
+    lm_data_request *data = &arguments->data;
+    for (size_t i = 0; strcmp(typed, "y_pred") == 0 && i < data->wanted_count; i++) {
+        const lm_wanted *model = &data->wanted[i];
+        if (strcmp(model->name, typed) == 0 && data->file_count > 0 && model->columns &&
+            strcmp(model->columns, typed) != 0) {
+            arguments->wanted[data->wanted_count++] =
+                (lm_wanted){"column y_pred", "--baseline", typed, .use = LM_LABELS};
+            return "column y_pred";
+        }
+    }
+    return want(arguments, typed, "--baseline", LM_LABELS, arguments->plan.baseline_count == 1);
+}
+
 static void want_baselines(lm_arguments *arguments) {
     lumet_plan *plan = &arguments->plan;
     for (size_t i = 0; i < plan->baseline_count; i++)
-        arguments->baselines[i] = want(arguments, arguments->baselines[i], "--baseline", LM_LABELS,
-                                       plan->baseline_count == 1);
+        arguments->baselines[i] = want_baseline(arguments, arguments->baselines[i]);
     plan->baselines = arguments->baselines;
     if (plan->baseline_count == 1)
         plan->baseline = plan->baselines[0], plan->baseline_count = 0;

@@ -116,7 +116,7 @@ struct lm_reader {
     bool may_have_header; /* whether its first row could be pandas' header */
     bool stacks_all;      /* whether all its columns make one input, though nobody named them */
     bool keeps_order;     /* whether the columns have an order of their own, as arrays do not */
-    uint64_t ids_in_order, ids_in_any_order; /* hashes of a first column that is named like an id */
+    uint64_t ids_in_order, ids_in_any_order; /* see lm_may_have_ids */
     lm_column *columns;
     size_t count, capacity;
     lm_column **by_name;    /* made by the first search */

@@ -89,6 +89,10 @@ static bool want_columns(lm_dataset *data, const lm_wanted *wanted) {
         if (!lm_select_columns(&list->readers[i], wanted->columns,
                                wanted->optional ? NULL : wanted->flag, &input->selections[i]))
             return false;
+        if (input->selections[i].count > 1 && wanted->use == LM_SEGMENTS)
+            return LM_BAD_FILE(&list->readers[i],
+                               "'%.100s' is several columns, and a key is one; give each by itself",
+                               wanted->columns);
         *(input->selections[i].count > 0 ? &with : &without) = &list->readers[i];
         claim(input, &input->selections[i]);
     }

@@ -106,7 +106,8 @@ static bool check_input(lm_input *input) {
     const bool are_numbered = reader->stacks_all && strcmp(model->columns[0]->name, "0") == 0;
     const bool is_one_score = model->count == 1 && input->shape.rank == 1 &&
                               lm_is_float(input->dtype) && input->use == LM_LABELS &&
-                              strcmp(model->columns[0]->name, input->name) != 0;
+                              strcmp(model->columns[0]->name, "y_true") != 0 &&
+                              strcmp(model->columns[0]->name, "y_pred") != 0;
     if (are_numbered || !(is_one_score || (model->count > 1 && input->shape.rank == 2)))
         return true;
     if (!lm_resize(reader->error, &input->columns, model->count, sizeof *input->columns))
@@ -190,16 +191,31 @@ static bool check_shared_keys(const lm_dataset *data) {
     return true;
 }
 
+/* Any two first columns that are one another's shuffle show it. So do ids of one name that differ.
+ */
+static bool check_rows_pair(const lm_reader *a, const lm_reader *b) {
+    if (!a->ids_in_order || !b->ids_in_order || a->ids_in_order == b->ids_in_order)
+        return true;
+    const bool is_shuffled = a->ids_in_any_order == b->ids_in_any_order,
+               is_named_alike = lm_compare_loosely(a->columns->name, b->columns->name) == 0,
+               is_key = lm_is_named_like_a_key(a->columns->name);
+    if (is_shuffled && (is_named_alike || (is_key && lm_is_named_like_a_key(b->columns->name))))
+        return LM_BAD_FILE(a,
+                           "its '%.100s' has the values of %s in another order, but rows are "
+                           "paired by position; sort both by it, or join them",
+                           a->columns->name, b->path);
+    return !(is_named_alike && is_key) ||
+           LM_BAD_FILE(a,
+                       "its '%.100s' has other values than in %s, but rows are paired by position; "
+                       "join the files by it, or if they do pair, delete or rename it",
+                       a->columns->name, b->path);
+}
+
 static bool check_order_of_ids(const lm_dataset *data) {
     for (const lm_file_list *a = data->lists; a < data->lists + data->list_count; a++)
         for (const lm_file_list *b = data->lists; a->count == 1 && b < a; b++)
-            if (b->count == 1 && a->readers->ids_in_any_order == b->readers->ids_in_any_order &&
-                a->readers->ids_in_order != b->readers->ids_in_order)
-                return LM_BAD_FILE(
-                    a->readers,
-                    "its '%.100s' has the values of %s in another order, but rows are "
-                    "paired by position; sort both by it, or join them",
-                    a->readers->columns->name, b->readers->path);
+            if (b->count == 1 && !check_rows_pair(a->readers, b->readers))
+                return false;
     return true;
 }
 

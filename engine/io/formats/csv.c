@@ -42,19 +42,10 @@ static bool may_be_no_sample(const char *cell, size_t length, size_t index) {
            (index < LM_HEADING_CELLS && lm_heading_of(cell + quotes, length - 2 * quotes));
 }
 
-static void note_id(lm_reader *reader, const char *id, char delimiter) {
-    const uint64_t prime = 0x100000001b3U;
-    uint64_t hash = 1;
-    for (; (unsigned char)*id >= ' ' && *id != delimiter && *id != '"'; id++)
-        hash = (hash ^ hash >> 29 ^ (unsigned char)*id) * prime;
-    reader->ids_in_order = (reader->ids_in_order ^ hash) * prime;
-    reader->ids_in_any_order += (hash ^ hash >> 29) * hash;
-}
-
 static void note_start(csv_file *csv, const char *cell) {
     const char first = cell[cell[0] == '"'];
     if (csv->has_ids)
-        note_id(csv->table.reader, cell + (cell[0] == '"'), csv->dialect.delimiter);
+        lm_note_id(csv->table.reader, cell + (cell[0] == '"'), csv->dialect.delimiter);
     csv->last_start = !first || first == '"' || first == csv->dialect.delimiter ? BLANK
                       : first <= '9'                                            ? NUMBER
                                                                                 : TEXT;
@@ -211,8 +202,7 @@ static bool prepare(lm_reader *reader, lm_classes *classes) {
         !lm_go_past_line(&csv->records, csv->dialect.lines_before_data))
         return false;
     csv->table.decimal_commas = csv->table.has_semicolons = csv->dialect.delimiter == ';';
-    csv->has_ids = reader->reading->pairs_files && reader->columns->use == LM_UNUSED_COLUMN &&
-                   lm_is_named_like_a_key(reader->columns->name);
+    csv->has_ids = lm_may_have_ids(reader);
     lm_lines_let_go(&csv->records.lines);
     const bool added = add_rows(csv);
     lm_records_free(&csv->records);

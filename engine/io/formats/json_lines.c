@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { SAMPLE = 100, DIGITS_THAT_FIT = 18 };
@@ -18,6 +19,7 @@ typedef struct json_file {
     json_t *uneven;   /* the keys whose values there make no tensor */
     char *mended;
     size_t mended_capacity;
+    bool has_ids;
 } json_file;
 
 static bool is_one_of(char c, const char *set) {
@@ -214,10 +216,19 @@ static bool check_for_late_keys(const json_file *file, const json_t *row) {
     return true;
 }
 
+static void note_id(lm_reader *reader, const json_t *row) {
+    const json_t *id = json_object_get(row, reader->columns->name);
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" JSON_INTEGER_FORMAT, json_integer_value(id));
+    lm_note_id(reader, json_is_string(id) ? json_string_value(id) : digits, '\0');
+}
+
 static bool add_row(json_file *file, json_t *row) {
     lm_table *table = &file->table;
     const json_t *first = json_object_iter_value(json_object_iter(row));
     table->line = file->lines.number;
+    if (file->has_ids)
+        note_id(table->reader, row);
     if (json_is_string(first))
         lm_note_heading(table, table->rows,
                         lm_heading_of(json_string_value(first), json_string_length(first)));
@@ -247,6 +258,7 @@ static bool prepare(lm_reader *reader, lm_classes *classes) {
         column->shape.rank =
             column->is_nested || column->kind != LM_UNSAID ? 1 : column->shape.rank;
     }
+    file->has_ids = lm_may_have_ids(reader);
     bool ok = lm_table_start(table, reader, classes);
     lm_lines_rewind(&file->lines);
     lm_lines_let_go(&file->lines);

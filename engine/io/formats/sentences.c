@@ -15,6 +15,7 @@ static bool prepare(lm_reader *reader, lm_classes *classes) {
     sentence_file *file = reader->state;
     lm_table *table = &file->table;
     bool ok = lm_table_start(table, reader, classes);
+    table->is_quoted = true;
     lm_lines_let_go(&file->lines);
     size_t length;
     for (const char *line; ok && (line = lm_lines_next(&file->lines, &length));) {

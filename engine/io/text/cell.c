@@ -203,3 +203,21 @@ bool lm_looks_formatted(const char *text) {
                                 "\u20ac\u00a3\u00a5\u00a0\u202f\u2212";
     return text[0] == '#' || (text[strspn(text, signs)] == '\0' && strpbrk(text, "0123456789"));
 }
+
+bool lm_looks_like_strings(const char *text) {
+    const size_t length = strlen(text);
+    return length >= 4 && text[0] == '[' && strchr("'\"", text[1]) &&
+           strchr("'\"", text[length - 2]) && text[length - 1] == ']';
+}
+
+bool lm_looks_printed(const char *text) {
+    static const char *const calls[] = {"tensor(",    "array(",   "Array(",
+                                        "tf.Tensor(", "np.float", "np.int"};
+    for (size_t i = 0; i < LM_LENGTH(calls); i++)
+        if (strncmp(text, calls[i], strlen(calls[i])) == 0)
+            return true;
+    const size_t length = strspn(text, "0123456789 \n+-.,e[]");
+    const bool is_range = strchr(text, '-') && !strpbrk(text, ".,"); /* as the ages [18-25] */
+    return (text[0] == '[' && !text[length] && text[length - 1] == ']' && !is_range) ||
+           lm_looks_like_strings(text);
+}

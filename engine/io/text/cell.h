@@ -44,4 +44,10 @@ static inline bool lm_holds_integer(lm_cell cell) {
 /* Whether text is a number in a display format, such as 12%, $5 or 1,234.5. */
 bool lm_looks_formatted(const char *text);
 
+/* Whether it is a list of strings as Python prints one, such as ['a', 'b']. */
+bool lm_looks_like_strings(const char *text);
+
+/* Whether it is that, or such as [0.1, 0.9] or tensor(0.9). */
+bool lm_looks_printed(const char *text);
+
 #endif

@@ -199,6 +199,20 @@ bool lm_is_named_like_a_key(const char *name) {
     return false;
 }
 
+bool lm_may_have_ids(const lm_reader *reader) {
+    return reader->reading->pairs_files && reader->count > 0 && reader->columns->name[0] &&
+           reader->columns->use == LM_UNUSED_COLUMN;
+}
+
+void lm_note_id(lm_reader *reader, const char *id, char delimiter) {
+    const uint64_t prime = 0x100000001b3U;
+    uint64_t hash = 1;
+    for (; (unsigned char)*id >= ' ' && *id != delimiter && *id != '"'; id++)
+        hash = (hash ^ hash >> 29 ^ (unsigned char)*id) * prime;
+    reader->ids_in_order = (reader->ids_in_order ^ hash) * prime;
+    reader->ids_in_any_order += (hash ^ hash >> 29) * hash;
+}
+
 bool lm_find_keys(lm_table *table) {
     enum { FEW = 3, MANY = 20 }; /* rows that could step by 1, or rise, by chance */
     lm_column_totals *totals = table->used_count > 1 ? lm_add_up(table, 0, table->rows) : NULL;

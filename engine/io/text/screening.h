@@ -50,6 +50,12 @@ lm_column_totals *lm_add_up(struct lm_table *table, int64_t first, int64_t past)
  * which is 0 for a first column that could not be a key. */
 bool lm_find_keys(struct lm_table *table);
 bool lm_is_named_like_a_key(const char *name);
+
+/* Whether an unread first column may show that the rows of two files do not pair. If so, each of
+ * its cells is to be noted. */
+bool lm_may_have_ids(const lm_reader *reader);
+void lm_note_id(lm_reader *reader, const char *id, char delimiter);
+
 bool lm_refuse_key(const lm_reader *reader, const lm_column *column);
 
 const lm_column *lm_first_used(const lm_reader *reader);

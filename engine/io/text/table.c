@@ -38,7 +38,10 @@ void lm_table_free(lm_table *table) {
 static bool take_complete(lm_table *table, const lm_column_types *seen) {
     bool complete = true;
     for (int64_t i = 0; i < seen->width; i++) {
-        const lm_spooled_kind kind = lm_spool_take(&table->spool).kind;
+        const lm_spooled cell = lm_spool_take(&table->spool);
+        const lm_spooled_kind kind = cell.kind;
+        if (kind == LM_SPOOLED_TEXT && seen->drops_missing_words)
+            complete &= lm_parse_cell(cell.text).kind != LM_CELL_MISSING;
         if (kind == LM_SPOOLED_ABSENT)
             return seen->column->use == LM_IF_USABLE || seen->column->use == LM_UNUSED_COLUMN;
         complete &= kind != LM_SPOOLED_MISSING && !(kind == LM_SPOOLED_TEXT && seen->drops_text) &&

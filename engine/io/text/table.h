@@ -32,8 +32,9 @@ typedef struct lm_column_types {
     int64_t bytes;         /* of its text, lists or records */
     unsigned kinds, marks; /* a bit for each lm_cell_kind and lm_decimal_mark */
     bool beyond_float;
-    bool has_codes; /* see LM_GROUPS */
-    bool drops_text;
+    bool has_codes;                           /* see LM_GROUPS */
+    size_t fewest_places, most_padded_places; /* of decimals; the last of those that end in 0 */
+    bool drops_text, drops_missing_words;
     bool is_garbled;        /* whether a spare column has text that is not UTF-8 */
     lm_label_types *labels; /* only where text would name classes */
 } lm_column_types;

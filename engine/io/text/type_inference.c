@@ -12,6 +12,7 @@
 #define KIND(name) (1U << LM_CELL_##name)
 #define NUMBERS (KIND(BOOL) | KIND(INTEGER) | KIND(LONG_INTEGER) | KIND(REAL))
 #define EXACT_IN_FLOAT (INT64_C(1) << 53)
+#define PRINTED "seems to be a list or a tensor that was printed; save JSON Lines or Parquet"
 #define OR_SKIP ", or drop such rows with --skip-missing"
 
 static void note(lm_example *first, const lm_table *table, const lm_column_types *seen,
@@ -55,6 +56,8 @@ static bool add_label_text(lm_table *table, lm_column_types *seen, const char *t
             return drop_or_refuse(table, seen, text,
                                   "is not a plain number; save numbers with no formatting, list "
                                   "labels like it with --classes" OR_SKIP);
+        if (!table->is_quoted && lm_looks_printed(text))
+            return refuse_here(table, seen, text, PRINTED ", or list such labels with --classes");
         if (labels->names.count == LM_MOST_CLASSES)
             return refuse_here(table, seen, text,
                                "is one more than the 65,536 labels that may be text; check the "
@@ -83,15 +86,29 @@ static const char *given_class(const lm_table *table, lm_column_types *seen, con
     return NULL;
 }
 
+/* As numbers, 007 would be 7, and the versions 3.1 and 3.10 would be one. */
+static void look_for_codes(lm_column_types *seen, const char *text, lm_cell cell) {
+    const lm_use use = seen->column->use;
+    seen->has_codes |= use != LM_ANYTHING && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
+    if (use != LM_GROUPS && use != LM_SEGMENTS)
+        return;
+    const char *point = cell.kind == LM_CELL_REAL ? strchr(text, '.') : NULL;
+    const size_t places = point ? strspn(point + 1, LM_DIGITS) : 0;
+    if (places > 0 && (seen->fewest_places == 0 || places < seen->fewest_places))
+        seen->fewest_places = places;
+    if (places > seen->most_padded_places && point[places] == '0')
+        seen->most_padded_places = places;
+    seen->has_codes |= cell.kind == LM_CELL_BOOL || seen->most_padded_places > seen->fewest_places;
+}
+
 /* Whether these cells are numbers or text is only known at the end, so they are kept as typed. */
 static bool add_anything(lm_table *table, lm_column_types *seen, const char *text, lm_cell cell) {
     seen->kinds |= 1U << cell.kind;
     seen->marks |= 1U << cell.mark;
     seen->beyond_float |= cell.kind == LM_CELL_INTEGER &&
                           (cell.integer > EXACT_IN_FLOAT || cell.integer < -EXACT_IN_FLOAT);
-    seen->has_codes |=
-        (seen->column->use == LM_GROUPS || seen->column->use == LM_SEGMENTS) && text &&
-        (cell.kind == LM_CELL_BOOL || (text[0] == '0' && text[1] >= '0' && text[1] <= '9'));
+    if (text)
+        look_for_codes(seen, text, cell);
     seen->bytes += text ? (int64_t)strlen(text) : 0;
     if (text)
         return put_text(table, text);
@@ -122,6 +139,8 @@ static bool may_be_missing(const lm_table *table, lm_use use) {
 
 bool lm_table_examine(lm_table *table, lm_column_types *seen, const char *text, lm_cell cell) {
     const lm_use use = seen->column->use;
+    if (seen->column->kind == LM_REFERENCES && !table->is_quoted && lm_looks_like_strings(text))
+        return refuse_here(table, seen, text, PRINTED);
     if (lm_is_free_text(seen->column))
         cell = (lm_cell){LM_CELL_TEXT, .real = NAN};
     if (cell.kind == LM_CELL_TEXT && !lm_is_utf8(text, strlen(text))) {
@@ -141,10 +160,15 @@ bool lm_table_examine(lm_table *table, lm_column_types *seen, const char *text, 
         if (name)
             return put_text(table, name);
     }
+    if (cell.kind == LM_CELL_MISSING && use == LM_SEGMENTS) /* NA may be North America */
+        return text && *text ? add_anything(table, seen, text, cell)
+                             : lm_table_add_absent(table, seen);
     if (cell.kind == LM_CELL_MISSING && !may_be_missing(table, use))
-        return drop_or_refuse(table, seen, text, "is a missing value; fill it in" OR_SKIP);
-    if (cell.kind == LM_CELL_MISSING && use == LM_SEGMENTS && !(text && *text))
-        return lm_table_add_absent(table, seen); /* among text, NA may be North America */
+        return drop_or_refuse(table, seen, text,
+                              use > LM_NUMBERS && text && strcmp(text, "NA") == 0
+                                  ? "is a missing value; if it is a name, spell it out. Otherwise "
+                                    "fill it in" OR_SKIP
+                                  : "is a missing value; fill it in" OR_SKIP);
     if (use >= LM_ANYTHING)
         return add_anything(table, seen, text, cell);
     if (cell.kind != LM_CELL_TEXT)
@@ -228,6 +252,11 @@ static bool settle_column(lm_table *table, lm_column_types *seen) {
     column->use = seen->is_garbled ? LM_UNUSED_COLUMN : column->use;
     column->shape.sizes[0] = table->rows;
     column->is_text = !column->is_nested && holds_text(table, seen);
+    if (column->use == LM_SEGMENTS && !column->is_text && seen->kinds & KIND(MISSING) &&
+        table->reader->reading->skip_missing) {
+        table->drops_rows = seen->drops_missing_words = true;
+        seen->kinds &= ~KIND(MISSING);
+    }
     column->row_bytes = seen->bytes / lm_max(table->rows, 1);
     if (seen->kinds & ~(KIND(INTEGER) | KIND(BOOL)))
         column->dtype = LUMET_FLOAT64;

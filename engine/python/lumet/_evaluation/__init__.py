@@ -1,14 +1,14 @@
 """Any metric by group, with a bootstrap interval, against baselines, or with its worst rows."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from lumet import _tables
 from lumet._errors import GateError, InputError
+from lumet._evaluation import tables
 from lumet._evaluation.keys import Inputs, with_own_keys
 from lumet._evaluation.views import ask
-from lumet._metric import Collection, Running, label_options, running
+from lumet._metric import Collection, Named, Running, label_options, running
 from lumet._results import title
 from lumet._script import Name
 
@@ -16,7 +16,7 @@ _COLUMN_KEYWORDS = {"true": "y_true", "pred": "y_pred", "weight": "sample_weight
 
 
 def evaluate(
-    metric: Name | Running,
+    metric: Name | Running | list[Named] | Mapping[str, Named],
     y_true: Any = None,
     y_pred: Any = None,
     sample_weight: Any = None,
@@ -38,7 +38,7 @@ def evaluate(
     skip_missing_items: bool = False,
     **extra: Any,
 ) -> Any:
-    """A metric's result on these rows.
+    """A metric's result on these rows. Several are given as to a Collection.
 
     With `by`, each row's group, it is {"all", "by", "rows"}. With `ci`, a level such as 0.95, each
     result is {"value", "low", "high"}. `resample` gives groups to draw whole, in place of rows.
@@ -53,7 +53,9 @@ def evaluate(
     `weight` and any other input may name its columns.
     """
     inputs = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight, **extra}
-    if not _tables.is_source(data):
+    if hasattr(data, "collect_schema") and not hasattr(data, "__arrow_c_stream__"):
+        raise InputError("data is a LazyFrame; give data.collect(), or the path of its files")
+    if not tables.is_source(data):
         inputs["data"], data = data, None
     for keyword, name in _COLUMN_KEYWORDS.items():
         if data is not None and keyword in inputs:
@@ -63,20 +65,21 @@ def evaluate(
             is_names = isinstance(value, list) and all(isinstance(each, str) for each in value)
             inputs[name] = tuple(value) if is_names else value
     options = label_options(classes, exact_text)
+    metric = Collection(metric) if isinstance(metric, list | Mapping) else metric
     runner = metric.blank(**options) if isinstance(metric, Running) else running(metric, options)
     named = Inputs(inputs, data is not None, runner)
     by = named.keys(by)
     if named.are_names(baseline):
-        baseline = tuple(named.name("baseline", each, _tables.LABELS) for each in baseline)
+        baseline = tuple(named.name("baseline", each, tables.LABELS) for each in baseline)
     else:
-        baseline = named.name("baseline", baseline, _tables.LABELS)
-    others = baseline, named.name("resample", resample, _tables.GROUPS)
+        baseline = named.name("baseline", baseline, tables.LABELS)
+    others = baseline, named.name("resample", resample, tables.GROUPS)
     level, count = 0 if ci is None else ci or -1, 0 if worst is None else worst or -1
     runner._evaluate(by, level, *others, resamples or -1, seed, count)
     inputs, uses = {name: value for name, value in inputs.items() if value is not None}, named.uses
     dtypes: dict[str, str] = {}
     if data is not None or any(isinstance(each, os.PathLike) for each in inputs.values()):
-        dtypes = _tables.update_from(runner, data, inputs, uses, skip_missing, skip_missing_items)
+        dtypes = tables.update_from(runner, data, inputs, uses, skip_missing, skip_missing_items)
     elif skip_missing or skip_missing_items:
         raise InputError("skip_missing is for data=; drop such rows from arrays yourself")
     else:
@@ -110,7 +113,7 @@ def evaluate(
 
 
 def compare(
-    metric: Name | Running,
+    metric: Name | Running | list[Named] | Mapping[str, Named],
     y_true: Any = None,
     y_pred: Any = None,
     baseline: Any = None,

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from lumet import _tables
 from lumet._arrays import to_numpy
 from lumet._errors import InputError
+from lumet._evaluation import tables
+from lumet._evaluation.printed import spell_column
 from lumet._evaluation.views import MISSING, ask
 from lumet._metric import Running
-from lumet._zones import spell_column
 
 
 def _is_missing(cell: Any) -> bool:
@@ -69,11 +69,13 @@ class Inputs:
 
     def name(self, setting: str, value: Any, use: int) -> Any:
         """The name of an input that has the value, which is an array or is a name already."""
+        name = value if isinstance(value, str) else setting
+        if self.has_table and (setting, name) == ("baseline", "y_pred"):
+            name = name if self.values[name] is None else "column y_pred"  # beside pred="new"
         if value is None or (
-            isinstance(value, str) and (not self.has_table or value in self.values)
+            isinstance(value, str) and (not self.has_table or name in self.values)
         ):
             return value
-        name = value if isinstance(value, str) else setting
         self.values[name], self.uses[name] = value, use
         return name
 
@@ -93,12 +95,12 @@ class Inputs:
 
     def key(self, setting: str, key: Any) -> str:
         if isinstance(key, str):
-            column = self.name(setting, self.column_of(key), _tables.SEGMENTS)
+            column = self.name(setting, self.column_of(key), tables.SEGMENTS)
         else:
-            key = column = self.name(setting, key, _tables.SEGMENTS)
+            key = column = self.name(setting, key, tables.SEGMENTS)
         value = self.values.get(column)
         if column not in ("y_true", "y_pred", "sample_weight") and value is not None:
-            self.uses[column] = _tables.SEGMENTS
+            self.uses[column] = tables.SEGMENTS
             self.values[column] = value if isinstance(value, str) else as_key(value)
         return str(key)
 

@@ -129,26 +129,30 @@ end
 ---@param column any
 ---@return lumet.Tensor
 function Key:numbers(column)
-  if type(column) == "table" then
-    local example = column[1]
-    for _, cell in ipairs(column) do
-      example = (tonumber(example) or example == text.MISSING) and cell or example
-    end
-    local message =
-      "'%s' has text, such as '%s', so it cannot be put in bins; correct it, or leave out :%s"
-    core.fail(
-      message:format(self.input, example:sub(1, 40), self.name:sub(#self.input + 2)),
-      "shape"
-    )
+  if type(column) ~= "table" then
+    return column
   end
-  return column
+  local numbers = {} -- a reader keeps 007 and 3.10 as text
+  for i, cell in ipairs(column) do
+    numbers[i] = cell == text.MISSING and 0 / 0 or tonumber(cell)
+    if not numbers[i] then
+      local message =
+        "'%s' has text, such as '%s', so it cannot be put in bins; correct it, or leave out :%s"
+      local cut = self.name:sub(#self.input + 2)
+      core.fail(message:format(self.input, cell:sub(1, 40), cut), "shape")
+    end
+  end
+  return core.tensor(numbers, "float64")
 end
 
 ---Places the edges of quantiles.
 ---@param columns any[] The input in every batch.
 function Key:settle(columns)
-  self:numbers(columns[1])
-  local values = ops.concat(columns)
+  local parts = {}
+  for i, column in ipairs(columns) do
+    parts[i] = self:numbers(column)
+  end
+  local values = ops.concat(parts)
   values = values:filter(values:isfinite())
   local shares = (core.iota(self.quantiles - 1, 0) + 1) / self.quantiles
   self.edges = #values > 0 and values:quantile(shares):unique():totable() or { 0 }

@@ -64,6 +64,12 @@ function plans.of(given)
     core.fail(fault, "usage")
   end
   plan.baselines = listed(plan.baseline, "baseline")
+  for _, name in ipairs(plan.baselines) do
+    if name == "y_pred" then
+      local message = "the baseline y_pred is the model itself; give the other one another name"
+      core.fail(message, "usage")
+    end
+  end
   for i, name in ipairs(listed(plan.by, "by")) do
     plan.keys[i] = Key.new(name)
     plan.has_quantiles = plan.has_quantiles or plan.keys[i].quantiles ~= nil

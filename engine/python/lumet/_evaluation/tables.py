@@ -6,8 +6,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from lumet._errors import FileError, InputError
+from lumet._evaluation.printed import spell_table
 from lumet._native import Runner
-from lumet._zones import spell_table
 
 NUMBERS, LABELS, ANYTHING, GROUPS, SEGMENTS = 1, 2, 3, 4, 5  # as lm_use
 
