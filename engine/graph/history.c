@@ -18,7 +18,8 @@ static bool is_cheap_to_hold(const lm_context *context, const lm_tensor *x, int 
 
 bool lm_remember(lm_context *context, lm_tensor *node) {
     if (!lm_is_float(node->view.dtype) || !lm_has_extended_form(node->recipe.op) ||
-        context->remembered_count == LM_MOST_REMEMBERED)
+        context->remembered_count == LM_MOST_REMEMBERED ||
+        (context->is_stepping && !node->keeps_history)) /* or it would hold every step's state */
         return false;
     const bool is_view = node->recipe.op == LM_OP_WINDOW || node->recipe.op == LM_OP_RESHAPE;
     bool cheap = node->count <= SMALL || is_view;

@@ -13,6 +13,8 @@
 ---Differences: A silent signal gives NaN. The filter is always solved for exactly.
 local lumet = require("lumet")
 
+local FEWEST_SAMPLES = 16 -- fewer are channels, and a filter would fit them to anything
+
 local Sdr = lumet.metric({
   inputs = { y_true = "numbers", y_pred = "numbers" },
   options = { filter_length = 512, load_diag = 0, zero_mean = false, permute = false },
@@ -46,6 +48,10 @@ end
 local function sdr(y, p, options)
   local shape, padding = { y:shape() }, { { 0, options.filter_length - 1 } }
   local time = table.remove(shape)
+  lumet.expect(
+    time >= math.min(options.filter_length, FEWEST_SAMPLES),
+    ("the last axis is time, but it has only %d samples; put time last"):format(time)
+  )
   y, p = (y / y:norm(-1, true)):reshape(-1, time), (p / p:norm(-1, true)):reshape(-1, time)
   local loading, own, shared = options.load_diag * lumet.arange(options.filter_length):eq(0), {}, {}
   for i, truth in y:rows() do

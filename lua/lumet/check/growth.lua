@@ -3,7 +3,7 @@
 local core = require("lumet.core")
 
 local SPELL, SPELLS_COMPARED, MOST_SPELLS = 10, 4, 400
-local MOST_SECONDS, MOST_BYTES = 0.4, 2e8
+local MOST_SECONDS, MOST_BYTES, LONGEST_WAIT = 0.4, 2e8, 5
 local SLOWDOWN = 4
 
 ---@param seconds number[]
@@ -32,7 +32,7 @@ local function find_slowdown(subject, rows)
     local start = os.clock()
     local ok = pcall(spell) -- a script may set a limit to its rows
     seconds[#seconds + 1] = ok and os.clock() - start or nil
-    local is_late = os.clock() > deadline and #seconds >= 3 * SPELLS_COMPARED
+    local is_late = os.clock() > deadline + (#seconds < 3 * SPELLS_COMPARED and LONGEST_WAIT or 0)
   until not ok or is_late or #seconds == MOST_SPELLS or core.memory() > most_bytes
   if #seconds < 2 * SPELLS_COMPARED then
     return nil

@@ -303,6 +303,9 @@ function composite.scan(x, state, step, axis)
   core.stepping(function()
     for position = 0, x:size(axis) - 1 do
       state, outputs[position + 1] = step(state, x:take(position, axis), position)
+      if getmetatable(state) == "lumet.Tensor" then -- or it would hold on to every step's operands
+        state = core.computed(state)
+      end
     end
   end)
   return state, outputs[1] and ops.stack(outputs, math.min(axis, ops.ndim(outputs[1])))
