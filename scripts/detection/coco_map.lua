@@ -64,6 +64,7 @@ end
 ---@param y_pred lumet.Records
 function CocoMap:update(y_true, y_pred)
   lumet.losses.expect_both(y_true, y_pred)
+  detection.expect_same_images(y_true, y_pred)
   local truth = detection.boxes(y_true, "y_true", self.options.box_format)
   local found = detection.boxes(y_pred, "y_pred", self.options.box_format)
   local listed_scores = detection.field(y_pred, "y_pred", "scores")
@@ -157,6 +158,7 @@ end
 function CocoMap:result()
   local true_ids, ids, classes =
     detection.number_classes(self.objects.labels:value(), self.found.labels:value())
+  detection.expect_same_spelling(classes, true_ids)
   local objects =
     self.objects.counts:value():reshape(-1, #SIZES):segment_sum(true_ids, math.max(#classes, 1))
   local precisions, hits = self:by_class(ids, objects)

@@ -8,7 +8,7 @@
 ---Elsewhere:
 ---  rouge-score RougeScorer
 ---  torchmetrics ROUGEScore
----Differences: a reference in another script has no words. It scores 0 as in those, with a warning; if most rows are such, the result is NaN.
+---Differences: a reference in another script has no words but its numbers. It scores as in those, with a warning; if most rows are such, the result is NaN.
 local lumet = require("lumet")
 
 local KEYS = { "rouge1", "rouge2", "rougeL", "rougeLsum" }
@@ -73,7 +73,7 @@ function Rouge:update(y_true, y_pred, weight)
   local true_sentences, guessed_sentences = self:sentences(truths):ids(self:sentences(guesses))
   local truth, guess = true_sentences:flatten(), guessed_sentences:flatten()
   local true_words, guessed_words = truth:lengths(), guess:lengths()
-  local is_unread = true_words:eq(0)
+  local is_unread = truths:matches("[A-Za-z]"):logical_not()
   is_unread = is_unread:any() == 1 and is_unread:logical_and(truths:matches([[\p{L}]])) or is_unread
   self.unread:add(lumet.lists(is_unread, references):all(), weight)
   local shared, in_order = guess:ngram_overlap(truth, 2), truth:lcs_length(guess)

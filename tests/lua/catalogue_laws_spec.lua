@@ -40,8 +40,8 @@ describe("the laws hold for", function()
 
   for _, path in ipairs(core.stock_names()) do
     local stock = path:match("[%w_]+$")
-    if not timed[stock] then
-      it(stock, function()
+    if not timed[stock] or path:find("^text/") or path:find("^detection/") then
+      it(stock .. " on made-up rows", function()
         assert(lumet.check(stock))
       end)
     end

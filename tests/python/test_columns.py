@@ -219,3 +219,23 @@ def test_damaged_parquet_is_refused(tmp_path):
         done = program("run", "mse", "--data", path)
         assert (done.returncode, done.stdout) == (1, "")
         assert "rows.parquet: it cannot be read as Parquet" in done.stderr
+
+
+def test_detections_must_be_of_the_same_images_and_spellings():
+    def image(name, label):
+        return {"image_id": name, "boxes": [[0, 0, 9, 9]], "labels": [label], "scores": [1]}
+
+    truth = [image(1, "car"), image(2, "bus")]
+    assert lumet.evaluate("coco_map", truth, truth)["map"] == pytest.approx(1)
+    for found, message in [
+        (truth[::-1], "differ in image_id"),
+        ([image(1, "Car"), truth[1]], "spell them alike"),
+        ([image(1, 0), image(2, 1)], "text on one side"),
+    ]:
+        with pytest.raises(lumet.Error, match=message):
+            lumet.evaluate("coco_map", truth, found)
+
+
+def test_rouge_does_not_score_another_script_by_its_numbers():
+    with pytest.warns(lumet.ScriptWarning, match="none from a to z"):
+        assert np.isnan(lumet.evaluate("rouge", ["猫が 3 匹"], ["犬は 3 頭"])["rouge1"])

@@ -344,3 +344,20 @@ def test_derivatives_without_the_value():
     found = lumet.Loss("mse").derive([0, 0], [1, 3], hessian=True, value=False)
     assert np.isnan(found.loss)
     assert (found.gradient.tolist(), found.hessian.tolist()) == ([1, 3], [1, 1])
+
+
+@pytest.mark.parametrize("axis", [1, 3])
+def test_one_hot_masks_are_not_taken_for_volumes(axis):
+    mask = np.pad(np.ones((1, 3, 3), bool), [(0, 0), (2, 2), (2, 2)])
+    one_hot = np.stack([~mask, mask], axis)
+    with pytest.raises(lumet.InputError, match=f"one-hot along axis {axis}"):
+        lumet.evaluate("hausdorff", one_hot, one_hot)
+    assert lumet.evaluate("hausdorff(spacing={1, 1, 1})", one_hot, one_hot) == 0
+
+
+def test_sdr_takes_time_last_and_keeps_no_step_of_its_recurrence():
+    clean = np.random.default_rng(0).normal(size=(64, 600))
+    with pytest.raises(lumet.Error, match="put time last"):
+        lumet.evaluate("sdr", clean[..., None], clean[..., None])
+    # The steps' states would come to 67 MB.
+    assert np.isfinite(lumet.evaluate(lumet.Metric("sdr", memory_limit=30), clean, clean**3))

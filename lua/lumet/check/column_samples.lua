@@ -85,6 +85,7 @@ local function record_for(source, input)
     for _, name in ipairs(suggest.names(fields)) do
       local item = name:find("box") and box
         or (name:find("label") or name:find("^is")) and one_of({ 0, 0, 1 })
+        or name:find("area") and one_of({ 400, 4000, 40000 })
       record[name] = list_of(item or function()
         return draw() + row / 1e4
       end, 0)(draw, row)

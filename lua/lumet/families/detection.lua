@@ -90,11 +90,44 @@ end
 ---@return any classes The label of each id.
 function detection.number_classes(first, second)
   if type(first) == "table" or type(second) == "table" then
+    if type(first) ~= type(second) and #first > 0 and #second > 0 then
+      core.fail("labels are text on one side and numbers on the other; make them alike", "shape")
+    end
     return (type(first) == "table" and first or second).ids(first, second)
   end
   local keys = core.keys()
   local first_ids, second_ids = core.number_keys(keys, first), core.number_keys(keys, second)
   return first_ids, second_ids, core.keys_by_id(keys)
+end
+
+---Rows pair by position, so any `image_id` that both sides have must agree.
+---@param y_true lumet.Records
+---@param y_pred lumet.Records
+function detection.expect_same_images(y_true, y_pred)
+  local ours, theirs = rawget(y_true, "image_id"), rawget(y_pred, "image_id")
+  local kind = getmetatable(ours)
+  if ours and kind == getmetatable(theirs) and kind ~= "lumet.Lists" then
+    lumet.expect(ours:eq(theirs), "y_true and y_pred differ in image_id; sort both by it")
+  end
+end
+
+---Refuses a label that is only predicted, and is a true one but for its spelling.
+---@param classes any The label of each id.
+---@param true_ids lumet.Tensor
+function detection.expect_same_spelling(classes, true_ids)
+  if type(classes) ~= "table" then
+    return
+  end
+  local counts, known = true_ids:bincount(nil, #classes):totable(), {}
+  for i, label in ipairs(classes) do
+    known[core.fold(label)] = counts[i] > 0 and label or known[core.fold(label)]
+  end
+  for i, label in ipairs(classes) do
+    if counts[i] == 0 and known[core.fold(label)] then
+      local message = "y_pred has the label '%s', where y_true has '%s'; spell them alike"
+      core.fail(message:format(label, known[core.fold(label)]), "shape")
+    end
+  end
 end
 
 ---The positions that sort by group, and within each by falling score. Ties keep their order.

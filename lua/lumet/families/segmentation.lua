@@ -87,6 +87,16 @@ function segmentation.check_spacing(options, rules)
   end
 end
 
+---Whether some volume has just one voxel set in each line along an axis, and is not a plane.
+---@param masks lumet.Tensor
+---@param axis integer
+---@return boolean
+local function has_one_hot_row(masks, axis)
+  local others = axis == 1 and { 2, 3 } or { 1, 2 }
+  local fits = masks:sum(axis):eq(1):all({ 1, 2 })
+  return fits:any() == 1 and fits:logical_and(masks:any(others):sum(1):gt(1)):any() == 1
+end
+
 ---@param y_true lumet.Tensor
 ---@param y_pred lumet.Tensor
 ---@param weight lumet.Tensor?
@@ -106,6 +116,13 @@ local function expect_masks(y_true, y_pred, weight, spacing)
     local message =
       "masks of shape (%s) may have a channel axis, or be volumes so thin that all is surface; drop that axis, or for volumes list the spacing, as in spacing={1, 1, 1}"
     core.fail(message:format(text), "shape")
+  end
+  for _, axis in ipairs(axes == 3 and not is_listed and { 1, 3 } or {}) do
+    if has_one_hot_row(y_true, axis) then
+      local message =
+        "masks of shape (%s) are one-hot along axis %d, so they have a channel for each class; give one class's masks, or for volumes list the spacing, as in spacing={1, 1, 1}"
+      core.fail(message:format(text, axis), "shape")
+    end
   end
   local advice =
     " is %s, but a mask holds only 0 and 1; compare it with a class or a threshold first"

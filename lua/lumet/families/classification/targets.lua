@@ -20,7 +20,7 @@ local messages = {}
 local function not_a_class_id(classes, option)
   messages[option] = messages[option] or {}
   messages[option][classes] = messages[option][classes]
-    or ("y_true is %%s, but a class id is a whole number from 0%s; to leave a label out, set %s"):format(
+    or ("y_true is %%s, but a class id is a whole number from 0%s; list other labels as classes, or to leave one out, set %s"):format(
       classes == INFINITY and "" or (" to %d"):format(classes - 1),
       option
     )
