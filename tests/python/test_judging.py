@@ -185,3 +185,39 @@ def test_plots_are_sound_svg(tmp_path):
     assert (tmp_path / "points.svg").read_text() == points.svg
     with pytest.raises(lumet.Error, match="nothing to draw"):
         lumet.plot(0.5)
+
+
+def test_a_baseline_may_be_the_column_y_pred():
+    frame = pd.DataFrame({"y_true": [0, 0], "y_pred": [1, 1], "new": [5, 7]})
+    found = lumet.evaluate("mae", data=frame, pred="new", baseline="y_pred")
+    assert (found["model"], found["baseline"]) == (6, 1)
+    with pytest.raises(lumet.InputError, match="the model itself"):
+        lumet.evaluate("mae", data=frame, baseline="y_pred")
+
+
+def test_periods_and_bins_of_pandas_keep_their_names():
+    months = pd.Series(pd.to_datetime(["2024-03-09", "2024-04-01"])).dt.to_period("M")
+    frame = pd.DataFrame({"y_pred": [1, 2], "month": months, "age": pd.cut([5, 15], [0, 10, 20])})
+    assert lumet.evaluate("mean", data=frame, by="month")["by"] == {"2024-03": 1, "2024-04": 2}
+    assert lumet.evaluate("mean", None, [1, 2], by=frame.age)["by"] == {"(0, 10]": 1, "(10, 20]": 2}
+
+
+def test_several_metrics_may_be_a_list_but_a_frame_may_not_be_lazy():
+    assert lumet.evaluate(["mae", "mse"], [0, 0], [1, 3]) == {"mae": 2, "mse": 5}
+    with pytest.raises(lumet.InputError, match="collect"):
+        lumet.evaluate("mean", data=pl.LazyFrame({"y_pred": [1]}))
+
+
+def test_the_gap_between_many_equal_groups_has_no_interval():
+    chosen, group = np.tile([0, 1], 600), np.arange(1200) // 100
+    with pytest.warns(lumet.ScriptWarning, match="to one side"):
+        found = lumet.evaluate("demographic_parity", chosen, chosen, group=group, ci=0.95)
+    assert found["value"]["difference"] == 0
+    assert np.isnan(found["low"]["difference"])
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_an_interval_scales_with_its_values(scale):
+    values = np.random.default_rng(1).random(300)
+    usual, scaled = (lumet.evaluate("mean", None, x, ci=0.9) for x in (values, scale * values))
+    assert scaled["low"] / scale == approx(usual["low"])
