@@ -67,8 +67,7 @@ describe("the REPL on a pipe", function()
   end)
 
   it("gives a function the text that the prompt has, and saves it so", function()
-    local rows =
-      support.file("said.csv", "y_true,y_pred\nthe cat sat on it,The cat sat\nyes,no\n")
+    local rows = support.file("said.csv", "y_true,y_pred\nthe cat sat on it,The cat sat\nyes,no\n")
     local path = support.folder .. "/wrong_words.lua"
     local typed = "function f(y, p) return p:lower():split():edit_distance(y:split()) end\n"
       .. ("run(f)\nsave(f, %q)"):format(path)

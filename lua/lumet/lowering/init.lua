@@ -159,6 +159,8 @@ local function obstacle_in(instance, request)
   end
   if instance:has_classes() then
     return "its labels are matched to classes by name"
+  elseif next(instance:signature().compared) then
+    return "it compares an extra input by =="
   elseif fields.reset and debug.getinfo(fields.reset, "u").nparams > 1 then
     return "reset carries state over"
   elseif request.reduction and fields.gradient then

@@ -23,6 +23,7 @@ local function ignore() end
 ---@field needs_order? boolean
 ---@field reach? integer How many classes the last two hold for.
 ---@field by_position? boolean Whether the labels are known not to be those in the columns' names.
+---@field suits_ids? boolean Whether class ids are known to give what the numbers that they replace do.
 ---@field knows_axis? boolean Whether a batch has shown that the class axis is the last.
 ---@field evidence? table<string, lumet.Accumulator> See classification/ambiguity.lua.
 ---@field spellings? table<string, table<string, string>> By extra input.

@@ -119,6 +119,23 @@ local function check_extra_text(journal, instances, extra)
   end
 end
 
+---Only a Lua host can give a plain number or string, which `==` does compare.
+---@param instances lumet.Instance[]
+---@param name string
+---@param value any
+local function expect_comparable(instances, name, value)
+  for _, instance in ipairs(instances) do
+    local other = instance:signature().compared[name]
+    if other and (type(value) == "table" or type(value) == "userdata") then
+      local message =
+        "$x is a column or a tensor, so it never equals $y\n  fix: to compare each row, write $x:eq($y)"
+      message = message .. (tonumber(other) and "; for a single number, $x:item() == $y" or "")
+      local words = { x = "extra." .. name, y = other }
+      core.fail(instance.definition.place .. message:gsub("%$(%a)", words))
+    end
+  end
+end
+
 ---Makes each input the kind of column that the scripts take.
 ---@param collection lumet.Collection
 ---@param batch lumet.LabelBatch Its inputs are replaced.
@@ -135,6 +152,7 @@ function intake.conform(collection, batch, baselines)
     for _, baseline in ipairs(baselines or NO_TRAITS) do
       is_baseline = is_baseline or name == baseline
     end
+    expect_comparable(collection.instances, name, value)
     local is_used = is_baseline or intake.is_read(collection.instances, name)
     local column = is_used
       and kinds.conform(value, name, declared[is_baseline and "y_pred" or name], first)
@@ -240,6 +258,7 @@ local function is_plain(collection, y_true, y_pred, extra)
   end
   local names = collection.instances[1]:signature().names
   for name, value in pairs(extra) do
+    expect_comparable(collection.instances, name, value)
     if not names[name] or type(value) == "table" or is_lists(value) then
       return false
     end

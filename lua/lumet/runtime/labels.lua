@@ -280,6 +280,10 @@ function labels.read(journal, collection, batch)
   if is_lopsided and numbering.are_numbers and one_that_takes(instances, "y_true", "numbers") then
     numbers.expect_one_scale(numbering, batch.y_pred)
   end
+  local are_moved = numbering:moves_numbers() and (renumbered.y_pred or texts.y_pred)
+  for _, instance in ipairs(are_moved and instances or {}) do
+    numbers.expect_same_as_ids(journal, instance, numbering)
+  end
   for _, side in ipairs(SIDES) do
     batch[side] = texts[side] and ids_of_text(numbering, batch[side])
       or renumbered[side] and numbers.ids(instances, numbering, batch, side)

@@ -169,7 +169,12 @@ local function join_labels(instance, made, ours)
   end
   local held, numbering =
     ours and numbering_in(ours) or instance:fresh_labels().numbering, numbering_in(made)
-  if held and numbering and not (held.is_listed or numbering.is_listed) then
+  local is_moved = instance.settings.classes and held and held:moves_numbers()
+  if held and is_moved and not numbering and made.rows > 0 then
+    local message =
+      "%s has the classes %s, but that state was counted without them; give every part the same classes"
+    core.fail(message:format(instance.name, held:example()), "file")
+  elseif held and numbering and not (held.is_listed or numbering.is_listed) then
     numbering =
       require("lumet.runtime.labels.renumbering").match(instance, made.state, numbering, held)
   elseif ours and ours.rows > 0 and (held == nil) ~= (numbering == nil) then

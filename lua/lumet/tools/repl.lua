@@ -16,6 +16,8 @@ local KEYWORDS =
   "and break do else elseif end false for function if in local nil not or repeat return then true until while"
 local ENDINGS = { quit = "quit", exit = "quit", continue = "continue" }
 
+local INPUTS = { y_true = "y_true", y_pred = "y_pred", sample_weight = "weight" }
+
 local repl = {}
 
 ---@type table? The names of the prompt that is waiting for a line.
@@ -255,6 +257,13 @@ function repl.main(trusted, y_true, y_pred, weight, extra)
     given[name] = column
   end
   environment.data = loaded[1] and frames.new(given, console.columns)
+  local parts = frames.parts(environment.data) or {}
+  function parts.on_change(name, column) -- so that `run` gets what `head` shows
+    local input = INPUTS[name]
+    if input or environment.extra[name] ~= nil then
+      (input and environment or environment.extra)[input or name] = column
+    end
+  end
   if console.is_attended then
     local inputs = loaded[1]
         and (" Loaded: %s.\nThey are the columns of `data` too: try head() and describe()."):format(

@@ -90,6 +90,17 @@ function Numbering.is_positive(name)
   return NEGATIVE_OF[core.fold(name)] ~= nil
 end
 
+---Whether the labels are numbers, and some have another for their id.
+---@return boolean
+function Numbering:moves_numbers()
+  for i, name in ipairs(self.are_numbers and self.names or {}) do
+    if tonumber(name) ~= i - 1 then
+      return true
+    end
+  end
+  return false
+end
+
 ---Whether the ids follow an order that the user gave, or that everyone knows.
 ---@return boolean
 function Numbering:is_ordered()

@@ -3,6 +3,8 @@ local Numbering = require("lumet.runtime.labels.numbering")
 local ambiguity = require("lumet.families.classification.ambiguity")
 local class_options = require("lumet.runtime.labels.class_options")
 local core = require("lumet.core")
+local differ = require("lumet.state.differ")
+local errors = require("lumet.runtime.errors")
 local hints = require("lumet.runtime.hints")
 
 local ops = core.methods
@@ -43,17 +45,44 @@ end
 ---@param numbering lumet.Numbering
 ---@param y_pred lumet.Tensor?
 function numbers.expect_one_scale(numbering, y_pred)
-  local is_moved = false
-  for i, name in ipairs(numbering.names) do
-    is_moved = is_moved or tonumber(name) ~= i - 1
-  end
-  if is_moved and y_pred and y_pred:size() == #y_pred then
+  if numbering:moves_numbers() and y_pred and y_pred:size() == #y_pred then
     if #numbering.names > 2 or y_pred:lt(0):logical_or(y_pred:gt(1)):any() == 1 then
       local message =
         "the classes (%s) turn y_true into ids from 0, but y_pred holds other numbers; to compare it with y_true as it is, leave out %s"
       core.fail(message:format(numbering:example(), hints.either("--classes", "classes")), "usage")
     end
   end
+end
+
+---Refuses a script that computes with the labels, if their ids would give it another result.
+---@param journal lumet.Journal
+---@param instance lumet.Instance
+---@param numbering lumet.Numbering
+function numbers.expect_same_as_ids(journal, instance, numbering)
+  local kinds = instance.definition.kinds
+  if kinds.y_true ~= "numbers" or kinds.y_pred ~= "numbers" or instance.labels.suits_ids then
+    return
+  end
+  local labels = {}
+  for i, name in ipairs(numbering.names) do
+    labels[i] = tonumber(name)
+  end
+  local function result_on(values)
+    local twin = instance:blank({})
+    local y_true, y_pred = ops.concat({ values, values }), ops.concat({ values:flip(), values })
+    core.update_prepared(twin:alone(), y_true, y_pred)
+    return twin:raw_result()
+  end
+  local ok, differs = errors.muted(core.attempt, function()
+    return differ.find(result_on(core.tensor(labels)), result_on(core.iota(#labels, 0)), 1e-9)
+  end)
+  if ok and differs then
+    local message =
+      "%s computes with the labels, but the classes (%s) turn them into ids from 0; run it apart, with no %s"
+    local setting = hints.either("--classes", "classes")
+    core.fail(message:format(instance.name, numbering:example(), setting), "usage")
+  end
+  journal:set(instance.labels, "suits_ids", true)
 end
 
 ---Each number's class id. What `ignore_index` names passes for a class.

@@ -170,6 +170,7 @@ local function other_class_in(instance, numbering, name)
   local positive = instance.definition.kinds.y_pred == "numbers" and instance.options.pos_label or 1
   if not numbering then -- labels that were true and false
     local class = columns.class_in(name, { "false", "no", "negative", "neg" })
+      or (name:lower():find("^p_0$") or name:lower():find("^prob%a*_0$")) and "0"
     return positive == 1 and class or nil
   elseif not numbering.are_numbers and (numbering:is_ordered() or instance.given.pos_label) then
     local class = columns.class_in(name, numbering.names)
@@ -190,7 +191,7 @@ function scores.expect_for_positive(instance, numbering, y_pred, name)
   local class = name and other_class_in(instance, numbering, name)
   if class then
     local message =
-      "y_pred's column '%s' is named after '%s', which is not the positive class; give the positive class's score, or make '%s' positive"
+      "the column '%s' is named after '%s', which is not the positive class; give the positive class's score, or make '%s' positive"
     core.fail(message:format(name, class, class), "usage")
   elseif
     kinds.y_pred == "labels"

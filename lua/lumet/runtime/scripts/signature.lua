@@ -7,9 +7,11 @@ local tokens = require("lumet.runtime.scripts.conditions.tokens")
 ---@class lumet.Signature
 ---@field drops_weight boolean Whether it neither uses the weights nor declines them with `_`.
 ---@field names table<string, boolean> The extra inputs that it may read.
+---@field compared table<string, string> Those that it compares with `==` or `~=`, and with what.
 ---@field reads_all boolean Whether it may read others too.
 
 local ITERATORS = { pairs = true, next = true }
+local IS_EQUALITY = { ["=="] = true, ["~="] = true }
 local IN_TABLE = { ["{"] = true, [","] = true, [";"] = true, ["."] = true }
 
 ---The scripts that a hook may stand in: a file or string, and the files that it requires.
@@ -114,6 +116,12 @@ local function add_extra_names(found, body, parameter)
   for _, at in ipairs(uses_of(body, parameter)) do
     local name = field_after(body, at)
     if name then
+      local after = at + (body[at + 1].kind == "." and 3 or 4)
+      local sign, other = body[after] or {}, body[after + 1] or {}
+      local is_literal = other.kind == "string" or other.kind == "number"
+      if IS_EQUALITY[sign.kind] and is_literal and body[at - 1].kind ~= "#" then
+        found.compared[name] = other.text
+      end
       found.names[name] = true
     elseif body[at + 1] and body[at + 1].kind == "[" then
       found.reads_all = true
@@ -159,7 +167,7 @@ end
 ---@param options table<string, any> Text among these may name an input.
 ---@return lumet.Signature
 return function(definition, origin, options)
-  local found = { names = {}, reads_all = false }
+  local found = { names = {}, compared = {}, reads_all = false }
   found.drops_weight = read_hook(found, definition.update, definition.is_formula and 0 or 1, origin)
   for _, name in ipairs({ "gradient", "hessian" }) do
     if type(definition.fields[name]) == "function" then

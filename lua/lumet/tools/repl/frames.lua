@@ -19,6 +19,7 @@ local SHOWN_IN_FULL, EDGE, WIDEST_CELL, SCREEN = 20, 5, 32, 120
 ---@field columns lumet.Inputs
 ---@field places lumet.Tensor Each row's position in the data.
 ---@field shows_all boolean?
+---@field on_change fun(name: string, column: any)?
 
 ---@type table<lumet.Frame, lumet.FrameParts>
 local parts_of = setmetatable({}, { __mode = "k" })
@@ -333,6 +334,9 @@ function Frame.__newindex(frame, name, column)
   end
   parts.columns[name] = columns[1]
   parts.names = sheets.column_order(parts.columns, parts.names)
+  if parts.on_change then
+    parts.on_change(name, columns[1])
+  end
 end
 
 ---@param frame lumet.Frame

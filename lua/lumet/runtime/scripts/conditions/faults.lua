@@ -82,7 +82,7 @@ local function is_never_equal(program, test, kind)
       and node.method
       and not node.method:find("^a[nl][yl]$")
       and program:kind(node.callee) == "input"
-  return is_array and tonumber(other) ~= nil or false
+  return is_array and (tonumber(other) or other:find("^[\"']")) ~= nil or false
 end
 
 ---@param program lumet.Program
