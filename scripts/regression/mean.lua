@@ -5,6 +5,7 @@
 ---Elsewhere:
 ---  keras.metrics Mean
 ---  torchmetrics MeanMetric
+---Differences: those take the weights second. Here that place is a label's or a prediction's, so write `sample_weight=`.
 local lumet = require("lumet")
 
 ---@class lumet.MeanOfValues: lumet.Metric

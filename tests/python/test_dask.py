@@ -149,3 +149,9 @@ def test_a_whole_life_is_as_with_dasks_own_arithmetic(tmp_path):
     resumed = pickle.loads(pickle.dumps(metric))
     resumed.merge(lumet.dask.accumulate("mse", late.y, late.p).compute())
     assert resumed.result() == approx(((frame.p - frame.y) ** 2).mean().compute())
+
+
+def test_weights_may_be_a_plain_array():
+    values, weights = np.arange(10.0), np.arange(10) % 3
+    found = lumet.dask.evaluate("mean", None, dask.array.from_array(values, 4), weights)
+    assert found == approx(np.average(values, weights=weights))

@@ -233,3 +233,29 @@ def test_tensorflows_forward_mode_gets_the_derivative():
     with tf.autodiff.ForwardAccumulator(y_pred, tf.ones_like(y_pred)) as along:
         value = lumet.keras.Loss("mse")(TRUE, y_pred)
     assert float(along.jvp(value)) == approx(2 * (PREDICTED - TRUE).mean(), rel=1e-5)
+
+
+@pytest.mark.parametrize("lower", [False, True])
+@pytest.mark.parametrize("weight", [[1, 1, 0, 0], [1, 2, 3, 9], [[1, 0], [2, 3], [1, 1], [5, 0]]])
+def test_an_ignored_label_with_weights_is_as_kerass_ignore_class(weight, lower):
+    labels, weight = np.array([[1, 2], [2, 0], [0, 0], [0, 1]]), np.array(weight, "float32")
+    logits = np.random.default_rng(0).normal(size=(4, 2, 3)).astype("float32")
+    ours = lumet.keras.Loss("cross_entropy", from_logits=True, ignore_index=0, lower=lower)
+    theirs = keras.losses.SparseCategoricalCrossentropy(from_logits=True, ignore_class=0)
+    by_token = weight.reshape(4, -1) * np.ones((4, 2), "float32")
+    expected = float(theirs(labels, logits, by_token))
+    assert float(ours(labels, ops.array(logits), weight)) == approx(expected, 1e-5)
+
+
+def test_an_option_is_not_an_attribute():
+    with pytest.raises(AttributeError, match="delta is an option"):
+        lumet.keras.Loss("huber").delta = 0.1
+    with pytest.raises(AttributeError, match="threshold is an option"):
+        lumet.keras.Metric("f1").threshold = 0.1
+
+
+def test_mean_tracks_a_loss_as_kerass_does():
+    tracker = lumet.keras.Metric("mean")
+    tracker.update_state(2.0)
+    tracker.update_state(ops.array([4.0, 8.0]), sample_weight=[2, 0])
+    assert float(tracker.result()) == approx(10 / 3)

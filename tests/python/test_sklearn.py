@@ -339,3 +339,10 @@ def test_text_labels_are_recorded_as_the_ids_that_the_script_saw(classes, option
     with np.load(tmp_path / "first.npz") as recorded:
         assert recorded["y_true"].tolist() == (Y == 0).tolist()
         assert lumet.evaluate(name, **recorded) == score
+
+
+@pytest.mark.parametrize("outlier", [0, -1])
+def test_an_outlier_detector_gives_its_scores(outlier):
+    x = np.random.default_rng(0).normal(size=(100, 2)) * np.repeat([1, 3], [90, 10])[:, None]
+    y, model = np.repeat([1, outlier], [90, 10]), svm.OneClassSVM().fit(x)
+    assert Scorer("roc_auc")(model, x, y) == approx(metrics.get_scorer("roc_auc")(model, x, y))

@@ -260,3 +260,22 @@ def test_a_step_on_a_gpu_never_waits_for_it():
     torch.testing.assert_close(value, F.cross_entropy(logits.mT, labels))
     hits = (logits.argmax(-1) == labels)[:, 1:]
     assert np.isclose(accuracy.compute().item(), hits.double().mean().item())
+
+
+@pytest.mark.parametrize(("ends", "kept"), [("-3", slice(-3, None)), ("0, -2", slice(-2))])
+def test_a_slice_is_clipped_on_a_short_batch(ends, kept):
+    formula = f"return ((p - y) ^ 2):sort():slice(0, {ends}):sum()"
+    loss = lumet.torch.Loss(source=f'return require("lumet").loss(function(y, p) {formula} end)')
+    compiled = torch.compile(loss, backend="aot_eager")
+    for rows in (8, 6, 2, 1):
+        p = torch.arange(1.0, rows + 1)
+        assert compiled(p, torch.zeros(rows)).item() == (p[kept] ** 2).sum()
+
+
+def test_an_option_is_not_an_attribute():
+    loss, metric = lumet.torch.Loss("huber", delta=2), lumet.torch.Metric("f1")
+    loss.delta, loss.note = 2, "other names are free"
+    with pytest.raises(AttributeError, match="delta is an option"):
+        loss.delta = 0.1
+    with pytest.raises(AttributeError, match="threshold is an option"):
+        metric.threshold = 0.1

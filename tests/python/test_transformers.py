@@ -126,3 +126,28 @@ def test_generated_ids_are_decoded_for_metrics_of_text():
 def test_the_shift_is_never_guessed():
     with pytest.raises(lumet.InputError, match="shift=True"):
         adapter.Loss("cross_entropy")({"logits": torch.zeros(2, 3, 5)}, torch.zeros(2, 3).long())
+
+
+def test_class_weights_never_depend_on_how_a_step_is_split():
+    logits, labels = torch.randn(4, 3), torch.tensor([0, 1, 2, 2])
+    weights = torch.tensor([1.0, 5, 10])
+    options = {"from_logits": True, "class_weight": weights}
+    loss = adapter.Loss("cross_entropy", **options)
+    whole = functional.cross_entropy(logits, labels, weights)
+    torch.testing.assert_close(loss({"logits": logits}, labels, 4), whole)
+    with pytest.raises(lumet.InputError, match="over_labels=True"):
+        loss({"logits": logits[:2]}, labels[:2], 4)
+    loss = adapter.Loss("cross_entropy", over_labels=True, **options)
+    parts = [loss({"logits": logits[at]}, labels[at], 4) for at in (slice(1), slice(1, 4))]
+    torch.testing.assert_close(sum(parts), whole * weights[labels].mean())
+    padded = adapter.Loss("cross_entropy", from_logits=True, ignore_index=-100)
+    half = functional.cross_entropy(logits[:2], labels[:2]) / 2
+    torch.testing.assert_close(padded({"logits": logits[:2]}, labels[:2], 4), half)
+
+
+def test_the_logits_are_found_among_other_outputs():
+    outputs = torch.tensor(0.3), torch.eye(2)
+    prediction = transformers.EvalPrediction(outputs, torch.tensor([0, 0]))
+    assert adapter.Metrics("accuracy")(prediction, compute_result=True) == {"accuracy": 0.5}
+    with pytest.raises(lumet.InputError, match="start_logits, and no logits"):
+        adapter.Loss("mse")({"start_logits": outputs[1]}, outputs[1])

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import dask
+import dask.array
 import numpy as np
 
 from lumet._errors import InputError
@@ -20,6 +21,9 @@ def blocks(inputs: dict[str, Any]) -> list[Any]:
     columns = {name: x for name, x in lazy.items() if hasattr(type(x), "map_partitions") and x.ndim}
     cuts = [_cut_columns(columns)] if columns else []
     rows = next((x.chunks[0] for x in arrays.values()), ())
+    for name in ("y_true", "y_pred", "sample_weight"):
+        if name not in lazy and np.ndim(inputs[name]) and rows:
+            arrays[name] = dask.array.from_array(np.asarray(inputs[name]))
     cuts += [_cut_array(name, x, rows) for name, x in arrays.items()]
     if len({len(cut) for cut in cuts}) != 1:
         raise InputError("give Dask arrays with equal rows, or columns with the same partitions")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self, TypeAlias
 
 from lumet._engines import Settings, engine_for
-from lumet._errors import InputError
+from lumet._errors import Error, InputError
 from lumet._native import Runner
 from lumet._script import Name, Script, script_of
 
@@ -229,6 +229,21 @@ def running(metric: Name | Running | None, options: Mapping[str, Any]) -> Any:
     if options:
         raise InputError(f"give {', '.join(options)} where the metric is made")
     return metric.blank()
+
+
+def refuse_option(metric: Running | None, name: str, value: Any) -> None:
+    """A framework's own objects read such attributes for each batch, but a script would not."""
+    if metric is None or name.startswith("_") or not isinstance(value, int | float | str | list):
+        return
+    try:
+        is_changed = metric.blank(**{name: value})._scripts != metric._scripts
+    except Error:
+        return
+    if is_changed:
+        raise AttributeError(
+            f"{name} is an option, which is fixed when the object is made; make another, with "
+            f"{name}={value!r}. For a schedule, have a script take it as an extra input"
+        )
 
 
 def direction(metric: Metric, better: str | None) -> str:

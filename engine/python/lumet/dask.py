@@ -39,7 +39,7 @@ def accumulate(
     record: Name | None = None,
     **extra: Any,
 ) -> Any:
-    """A Delayed metric that has seen every row. An input that is not Dask's goes to each block."""
+    """A Delayed metric that has seen every row. Extras that are not Dask's go to each block."""
     blank = running(metric, {})
     if blank.batch_dependent:
         raise InputError(f"{blank!r} is batch_dependent, so its value would depend on the chunks")

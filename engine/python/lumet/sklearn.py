@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_outlier_detector
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from lumet import _metric
@@ -64,6 +64,8 @@ class Scorer:
         self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None, **extra: Any
     ) -> float:
         classes = estimator.classes_ if is_classifier(estimator) else None
+        if is_outlier_detector(estimator) and self._kinds == ("labels", "numbers"):
+            classes = np.union1d(np.ravel(y), [1])  # its scores are those of inliers, which are 1
         method = self._method(estimator, classes)
         y, y_pred = _dense(y), _dense(getattr(estimator, method)(X))
         inputs = {"sample_weight": sample_weight, **extra}

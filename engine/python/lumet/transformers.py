@@ -16,6 +16,7 @@ from lumet._metric import Collection, Named
 __all__ = ["Loss", "Metrics"]
 
 PADDING = -100
+_FEW = 16  # rows, to try a script on
 
 
 def _by_token(y_pred: Any, labels: Any, shift: bool | None) -> tuple[Any, Any, Any]:
@@ -42,26 +43,67 @@ def _by_token(y_pred: Any, labels: Any, shift: bool | None) -> tuple[Any, Any, A
     return y_pred, labels * counts, counts
 
 
+def _first_with_rows(outputs: Any) -> Any:
+    """Losses may come before the logits, as a mixture of experts' auxiliary one does."""
+    return next((each for each in outputs if np.ndim(each)), outputs[0])
+
+
 class Loss(torch.nn.Module):
     """For `Trainer(compute_loss_func=...)`. Labels of -100 get weight 0.
 
     For a model with a label for each token, `shift` says whether position i predicts label i + 1.
+    `over_labels` divides the sum of the values by the number of labels, where a script with
+    factors of its own, such as class weights, would divide it by the sum of those.
     Other arguments are as for lumet.torch.Loss.
     """
 
-    def __init__(self, loss: Any = None, /, *, shift: bool | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        loss: Any = None,
+        /,
+        *,
+        shift: bool | None = None,
+        over_labels: bool = False,
+        **options: Any,
+    ) -> None:
         super().__init__()
-        self.loss, self.shift = lumet.torch.Loss(loss, reduction="mean", **options), shift
+        self.loss = lumet.torch.Loss(loss, reduction="sum" if over_labels else "mean", **options)
+        self.shift, self.over_labels = shift, over_labels
+        self._has_factors: bool | None = None
+
+    def _refuse_factors(self, y_pred: Any, y_true: Any) -> None:
+        """The sum of a step's factors is not known until its last batch."""
+        if self._has_factors is None:
+            script = self.loss.loss
+            trial = script.blank().forward(y_true[:_FEW], y_pred[:_FEW].detach())
+            is_idle = script.options.get("ignore_index") == PADDING  # those have weight 0 already
+            self._has_factors = trial.mask is not None and (
+                not is_idle or "class_weight" in script.options
+            )
+        if self._has_factors:
+            raise InputError(
+                f"{self.loss.loss.name} weights its values itself, so its mean would change with "
+                "the number of batches or devices in a step; give over_labels=True, to divide its "
+                "weighted sum by the number of labels. To ignore a label, make it -100"
+            )
 
     def forward(self, outputs: Any, labels: Any, num_items_in_batch: Any = None) -> Any:
-        logits = outputs["logits"] if isinstance(outputs, Mapping) else outputs[0]
+        if isinstance(outputs, Mapping) and "logits" not in outputs:
+            raise InputError(
+                f"the model gives {', '.join(outputs)}, and no logits; write a compute_loss_func "
+                "that calls a lumet.torch.Loss on those"
+            )
+        logits = outputs["logits"] if isinstance(outputs, Mapping) else _first_with_rows(outputs)
         y_pred, y_true, counts = _by_token(logits, labels, self.shift)
         self.loss.train(torch.is_grad_enabled())
-        mean = self.loss(y_pred, y_true, counts)
-        if num_items_in_batch is None:
-            return mean
-        # The Trainer counts the labels of all the batches that make one step.
-        return mean * ((y_true.numel() if counts is None else counts.sum()) / num_items_in_batch)
+        value = self.loss(y_pred, y_true, counts)
+        # The Trainer counts the labels of all the batches that make one step, and not any -100.
+        given = (labels != PADDING).sum()
+        own = given if counts is None else counts.sum()
+        count = own if num_items_in_batch is None else num_items_in_batch
+        if not self.over_labels and self._has_factors is not False and count > given:
+            self._refuse_factors(y_pred, y_true)
+        return value * ((1 if self.over_labels else own) / torch.as_tensor(count).clamp(min=1))
 
 
 def _flattened(name: str, value: Any) -> Iterator[tuple[str, float]]:
@@ -127,7 +169,7 @@ class Metrics:
             self.metrics.reset()
             self._loop = loop
         y_pred = prediction.predictions
-        y_pred = y_pred[0] if isinstance(y_pred, tuple | list) else y_pred
+        y_pred = _first_with_rows(y_pred) if isinstance(y_pred, tuple | list) else y_pred
         self._update(torch.as_tensor(y_pred), torch.as_tensor(prediction.label_ids))
         if compute_result is not None and not compute_result:
             return {}

@@ -289,6 +289,20 @@ local function plain(value)
   return list
 end
 
+---How a slice is cut short. No formula for its length holds both where it is and where it is not.
+---@param x any
+---@param axis integer
+---@param start integer?
+---@param stop integer?
+---@return string
+local function clipping_in(x, axis, start, stop)
+  local length = core.methods.size(x, axis)
+  start, stop = start or 0, stop or length
+  start, stop = start < 0 and start + length or start, stop < 0 and stop + length or stop
+  return (start < 0 and "<" or start > length and ">" or "=")
+    .. (stop < start and "<" or stop > length and ">" or "=")
+end
+
 ---The same stand-ins, but every call of the core also goes in a log.
 ---@param own table<string, function>
 ---@param log any[][]
@@ -301,6 +315,7 @@ function stand_ins.logging(own, log)
         for i = 1, select("#", ...) do
           call[i + 1] = plain((select(i, ...)))
         end
+        call[#call + 1] = name == "slice" and clipping_in(...) or nil
         log[#log + 1] = call
       end
       if own[name] then

@@ -112,6 +112,22 @@ class Batch:
         twin.tensors = self.tensors | changed
         return twin
 
+    def weight_of_kept(self, ignored: int) -> Any:
+        """The mean weight of the labels that are not `ignored`, over that of all of them."""
+        labels, weight = self.tensors.get("y_true"), self.tensors.get("sample_weight")
+        rank = len(self.tensors["y_pred"].shape)
+        if labels is not None and len(labels.shape) == rank > 1 and labels.shape[-1] == 1:
+            labels = labels[..., 0]
+        if labels is None or weight is None or len(labels.shape) < len(weight.shape):
+            return 1.0
+        is_kept = ops.cast(ops.not_equal(labels, ignored), "float32")
+
+        def share(x: Any) -> Any:
+            spread = lined_up(ops.cast(x, "float32"), len(labels.shape)) * ops.ones_like(is_kept)
+            return ops.divide_no_nan(ops.sum(spread * is_kept), ops.sum(spread))
+
+        return ops.divide_no_nan(share(weight), share(self.tensors.get(MASK, is_kept * 0 + 1)))
+
     def inputs(self, arrays: Arrays) -> dict[str, Any]:
         for name, dtype in self.ids.items():
             _check_ids(name, arrays[name], dtype)

@@ -12,6 +12,7 @@ from keras.src.losses.loss import scale_loss_for_distribution
 from lumet import _loss
 from lumet._errors import FileError
 from lumet._lowering.programs import Lowering, chosen
+from lumet._metric import refuse_option
 from lumet._recording import Recorder
 from lumet._script import Name
 from lumet.keras import _batches, _calls, _config, _hooks, _lowered, _reductions, _steps
@@ -61,6 +62,11 @@ class Loss(keras.losses.Loss, _steps.Mode):
         self.lower = lower
         self._lowered = _lowered.LoweredLoss(Lowering(self.loss, chosen(lower, record)))
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if type(self) is Loss and name not in ("name", "reduction") and "_lowered" in vars(self):
+            refuse_option(self.loss, name, value)
+        super().__setattr__(name, value)
+
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None, **extra: Any) -> Any:
         if type(self).call is Loss.call:
             return self._reduced(y_true, y_pred, sample_weight, extra)
@@ -93,6 +99,9 @@ class Loss(keras.losses.Loss, _steps.Mode):
         if self.reduction in (None, "none"):
             return self._run(batch, None, tuple(batch.tensors["y_pred"].shape[:1]))
         value = self._run(batch, self.reduction, ())
+        ignored = self.loss.options.get("ignore_index")
+        if self.reduction not in ("sum", "mean_with_sample_weight") and isinstance(ignored, int):
+            value = value * ops.cast(batch.weight_of_kept(ignored), value.dtype)
         return value if self.reduction == "sum" else scale_loss_for_distribution(value)
 
     def _run(self, batch: _batches.Batch, reduction: str | None, shape: base.Shape) -> Any:

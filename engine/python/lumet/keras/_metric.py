@@ -102,6 +102,11 @@ class Metric(keras.metrics.Metric, _steps.Mode, _names.Named):
         self._last_found: tuple[Any, Any] = None, None
         self._record = Recorder(record)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if type(self) is Metric and name != "name" and "_record" in vars(self):
+            _metric.refuse_option(self.metric, name, value)
+        super().__setattr__(name, value)
+
     @property
     def _direction(self) -> str:
         """Keras's callbacks take any value but "up" for down, and ask for a mode if there is none.
@@ -183,8 +188,10 @@ class Metric(keras.metrics.Metric, _steps.Mode, _names.Named):
 
     @BACKEND.uncompiled
     def update_state(
-        self, y_true: Any, y_pred: Any, sample_weight: Any = None, **extra: Any
+        self, y_true: Any, y_pred: Any = None, sample_weight: Any = None, **extra: Any
     ) -> None:
+        if y_pred is None:  # as for keras.metrics.Mean, which tracks a loss
+            y_true, y_pred = None, y_true if ops.ndim(y_true) else ops.reshape(y_true, (1,))
         if base.is_building():
             if self.lower is not False and BACKEND.makes_variables_early(bool(self.lower)):
                 self._totals.update(

@@ -7,6 +7,7 @@ import torch
 from lumet import _loss
 from lumet._errors import FileError, InputError, ScriptError
 from lumet._lowering.programs import chosen
+from lumet._metric import refuse_option
 from lumet._recording import Recorder
 from lumet._script import Name
 from lumet.torch import _checkpoints
@@ -64,6 +65,11 @@ class Loss(torch.nn.Module):
         super().__setstate__(state)
         if "_resident" not in state:  # as in a pickle of version 1
             self._resident = Resident(self.loss, None, _TORCH_NAMES)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if type(self) is Loss and name not in ("training", "reduction"):
+            refuse_option(vars(self).get("loss"), name, value)
+        super().__setattr__(name, value)
 
     def forward(
         self, y_pred: Any = None, y_true: Any = None, sample_weight: Any = None, **extra: Any

@@ -126,6 +126,8 @@ class Metric(torchmetrics.Metric):
         elif name.startswith(_REGISTERED):
             self._take_state(value)
         else:
+            if type(self) is Metric and name not in ("training", "key"):
+                _metric.refuse_option(vars(self).get("metric"), name, value)
             super().__setattr__(name, value)
 
     def _take_state(self, state: Any) -> None:
