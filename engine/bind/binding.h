@@ -81,7 +81,11 @@ typedef struct lm_function {
     const char *name;
     int (*body)(lm_call *call);
     int variant;
+    int most_arguments; /* if not 0, any more are refused */
 } lm_function;
+
+/* Another library's further argument, such as `descending`, must not be dropped. */
+void lm_refuse_surplus(lm_call *call, int most);
 
 /* Each list ends with a NULL name. */
 extern const lm_function lm_constructor_functions[], lm_inspecting_functions[],

@@ -5,9 +5,22 @@
 #include <stdio.h>
 #include <string.h>
 
+void lm_refuse_surplus(lm_call *call, int most) {
+    for (int index = most + 1; index <= lua_gettop(call->L); index++)
+        if (!lua_isnil(call->L, index))
+            lm_raise(call, LUMET_ESCRIPT,
+                     "it was given %d argument%s more than it takes; the manual lists those",
+                     lua_gettop(call->L) - most, lua_gettop(call->L) - most > 1 ? "s" : "");
+}
+
 /* Stands between a script and a function of the Lua library. Unlike a Lua function, it leaves the
  * script's frame on the stack even in a tail call. */
 static int call_library_function(lua_State *L) {
+    if (lua_isnumber(L, lua_upvalueindex(4)) &&
+        lua_gettop(L) > lua_tointeger(L, lua_upvalueindex(4))) {
+        lm_call call = lm_begin_call(L, lua_touserdata(L, lua_upvalueindex(3)), NULL);
+        lm_refuse_surplus(&call, (int)lua_tointeger(L, lua_upvalueindex(4)));
+    }
     lua_pushvalue(L, lua_upvalueindex(2));
     return lm_call_in_standard_modes(L, lua_touserdata(L, lua_upvalueindex(3)));
 }
@@ -121,11 +134,12 @@ static int mute(lm_call *call) {
     return 1;
 }
 
-/* core.public(name, fn) */
+/* core.public(name, fn, most_arguments) */
 static int make_public(lm_call *call) {
-    lua_settop(call->L, 2);
+    lua_settop(call->L, 3);
     lua_pushlightuserdata(call->L, call->binding);
-    lua_pushcclosure(call->L, call_library_function, 3);
+    lua_insert(call->L, 3);
+    lua_pushcclosure(call->L, call_library_function, 4);
     return 1;
 }
 

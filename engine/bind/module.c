@@ -44,6 +44,8 @@ LM_INLINE int run_body(lua_State *L, const bound_function *bound) {
         lm_note_site(&call);
     if (call.binding->notes_lines)
         lm_note_line(L, call.binding);
+    if (bound->function.most_arguments && lua_gettop(L) > bound->function.most_arguments)
+        lm_refuse_surplus(&call, bound->function.most_arguments);
     const int results = bound->function.body(&call);
     if (call.binding->is_eager && !call.binding->limits.at_prompt) {
         call.binding->is_eager = lm_batch_flush(call.context); /* or it would fail at every call */

@@ -45,16 +45,17 @@ static bool want_keys(lm_arguments *arguments) {
     return true;
 }
 
-/* With --pred new, the column y_pred is not the input of that name. */
+/* With --pred new, the column y_pred is not the input of that name. Those two are wanted first. */
 static const char *want_baseline(lm_arguments *arguments, const char *typed) {
+    static const char *const other_names[] = {"column y_true", "column y_pred"};
     lm_data_request *data = &arguments->data;
-    for (size_t i = 0; strcmp(typed, "y_pred") == 0 && i < data->wanted_count; i++) {
-        const lm_wanted *model = &data->wanted[i];
-        if (strcmp(model->name, typed) == 0 && data->file_count > 0 && model->columns &&
-            strcmp(model->columns, typed) != 0) {
+    for (size_t i = 0; data->file_count > 0 && i < LM_LENGTH(other_names); i++) {
+        const lm_wanted *input = &data->wanted[i];
+        if (strcmp(input->name, typed) == 0 && input->columns &&
+            strcmp(input->columns, typed) != 0) {
             arguments->wanted[data->wanted_count++] =
-                (lm_wanted){"column y_pred", "--baseline", typed, .use = LM_LABELS};
-            return "column y_pred";
+                (lm_wanted){other_names[i], "--baseline", typed, .use = LM_LABELS};
+            return other_names[i];
         }
     }
     return want(arguments, typed, "--baseline", LM_LABELS, arguments->plan.baseline_count == 1);

@@ -160,6 +160,7 @@ lumet_status lm_feed_open(lm_feed *feed) {
     for (size_t i = 0; i < feed->request.wanted_count; i++)
         feed->wanted[i].kind = declared_kind(about, &feed->wanted[i]);
     feed->request.takes_nested = !feed->metric || feed->offers_all;
+    feed->request.keeps_codes = !about->reads_extra;
     feed->request.is_offered = may_be_read;
     feed->request.user = feed;
     feed->data = lm_dataset_open(&feed->request, lm_choose_kernels(), &feed->error);

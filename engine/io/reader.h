@@ -85,6 +85,7 @@ typedef struct lm_reading {
     bool pairs_files;        /* whether the rows of different files go side by side */
     bool many_files;   /* whether so many wait their turn that each should hold little memory */
     bool takes_nested; /* whether any column may be lists or records */
+    bool keeps_codes;  /* whether spare columns are only shown, so that 007 is text there */
     const char *duckdb_path; /* a place to look for that library; may be NULL */
     lm_shared_reading *shared;
     void (*progress)(const char *what, double share); /* may be NULL */

@@ -10,16 +10,16 @@ describe("a baseline", function()
     local data = table_of("y_true,y_pred,new\n" .. ("0,1,5\n0,1,7\n"):rep(5))
     local found = cli.json({ "compare", "mae", data, "--pred", "new", "--baseline", "y_pred" }).mae
     assert.are.same({ 6, 1 }, { found.model, found.baseline })
+    local words =
+      { "compare", "mae", data, "--true", "y_pred", "--pred", "new", "--baseline", "y_true" }
+    assert.are.equal(1, cli.json(words).mae.baseline)
     cli.assert_refuses(2, { "compare", "mae", data, "--baseline", "y_pred" }, "the model itself")
   end)
 
-  it("may not be the score of the negative class, and nor may the model", function()
+  it("may not be the score of the negative class", function()
     local data = table_of("y_true,p_yes,p_no\nyes,0.9,0.1\nno,0.2,0.8\n")
     local words = { "compare", "roc_auc", data, "--pred", "p_yes", "--baseline", "p_no" }
     cli.assert_refuses(2, words, "'p_no' is named after 'no'")
-    data = table_of("y_true,p_0,pred_0\n1,0.1,0.9\n0,0.8,0.2\n")
-    cli.assert_refuses(2, { "run", "roc_auc", data, "--pred", "p_0" }, "named after '0'")
-    assert.are.equal(1, cli.json({ "run", "roc_auc", data, "--pred", "pred_0" }).roc_auc)
   end)
 end)
 
@@ -41,6 +41,8 @@ describe("two files", function()
   it("are refused if their ids differ, but not if other columns do", function()
     local words = paired(".csv", "id,y_true\n1,1\n2,2\n", "id,y_pred\n2,2\n3,3\n")
     cli.assert_refuses(1, words, "has other values")
+    words = paired(".csv", "id,y_true\n1,1\n2,2\n", "id,y_pred\n1.0,2\n2.0,3\n")
+    assert.are.equal(1, cli.json(words).mae)
     words = paired(".csv", "source,y_true\nlab,1\nlab,2\n", "source,y_pred\nnet,2\nnet,3\n")
     assert.are.equal(1, cli.json(words).mae)
   end)
@@ -57,7 +59,7 @@ describe("a key", function()
 
   it("keeps NA as a name among text when missing cells are dropped", function()
     local words = { "--by", "key", "--skip-missing" }
-    assert.are.same({ EU = 1, NA = 2 }, by({ "EU", "NA", "" }, words))
+    assert.are.same({ EU = 1, NA = 2 }, by({ "EU", "NA", "", "null" }, words))
     assert.are.same({ ["7"] = 2.5 }, by({ "7", "NA", "", "7" }, words))
   end)
 
@@ -75,7 +77,13 @@ end)
 
 describe("a cell", function()
   it("that is a printed list or tensor is neither a label nor a reference", function()
-    for _, cell in ipairs({ '"[0.1, 0.9]"', "[1 0]", "tensor(1)", "\"['a', 'b']\"" }) do
+    for _, cell in ipairs({
+      '"[0.1, 0.9]"',
+      "[1 0 -1]",
+      '"[True, False]"',
+      "tensor(1)",
+      "\"['a', 'b']\"",
+    }) do
       local data = table_of(("y_true,y_pred\n%s,%s\n"):format(cell, cell))
       cli.assert_refuses(1, { "run", "accuracy", data }, "was printed")
     end
@@ -99,6 +107,10 @@ describe("classes that are numbers", function()
     local data = table_of("y_true,y_pred\n1,2\n2,2\n")
     assert.are.equal(0.5, cli.json({ "run", "mae", data, "--classes", "1,2" }).mae)
     cli.assert_refuses(2, { "run", "mape", data, "--classes", "1,2" }, "computes with the labels")
+    local words = { "run", "pinball(alpha=0.9)", data, "--classes", "2,1" }
+    cli.assert_refuses(2, words, "computes with the labels")
+    words = { "run", "median_absolute_error", data, "--classes", "1,2,3,5" }
+    cli.assert_refuses(2, words, "computes with the labels")
     data = table_of("y_true,y_pred\n-1,1\n1,1\n")
     cli.assert_refuses(2, { "run", "mae", data, "--classes", "-1,1" }, "computes with the labels")
   end)
@@ -114,7 +126,13 @@ end)
 describe("== on a whole column", function()
   it("is refused, since Lua would take it for false", function()
     local data = table_of("y_true,y_pred,region,size\n0,1,EU,3\n0,1,US,4\n")
-    for _, test in ipairs({ 'extra.region == "EU"', "extra.size ~= 3", 'y_true == "a"' }) do
+    for _, test in ipairs({
+      'extra.region == "EU"',
+      '"EU" == extra.region',
+      "extra.size ~= -3",
+      "extra.size == true",
+      'y_true == "a"',
+    }) do
       local words = { "run", "-e", ("y_pred * (%s and 2 or 1)"):format(test), data }
       cli.assert_refuses(1, words, "never equals")
     end

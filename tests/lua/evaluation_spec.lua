@@ -182,7 +182,7 @@ describe("resampling groups", function()
       assert.is_nil(found.verdict)
       support.assert_close(0 / 0, found.low)
     end)
-    assert.matches("repeating rows or chance", warnings[1])
+    assert.matches("repeating rows changes", warnings[1])
   end)
 end)
 

@@ -229,6 +229,7 @@ def test_detections_must_be_of_the_same_images_and_spellings():
     assert lumet.evaluate("coco_map", truth, truth)["map"] == pytest.approx(1)
     for found, message in [
         (truth[::-1], "differ in image_id"),
+        ([image([2], "bus"), image([1], "car")], "differ in image_id"),
         ([image(1, "Car"), truth[1]], "spell them alike"),
         ([image(1, 0), image(2, 1)], "text on one side"),
     ]:

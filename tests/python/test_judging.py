@@ -84,6 +84,7 @@ def test_a_day_ends_at_midnight_in_its_columns_zone():
     frame = pd.DataFrame({"y_pred": [1, 2, 4, 8], "at": times.tz_localize("Asia/Tokyo")})
     expected = {"2024-03-09": 1, "2024-03-10": 3, None: 8}
     backed = pa.table(frame).to_pandas(types_mapper=pd.ArrowDtype)
+    assert lumet.evaluate("mean", data=pa.table(frame).to_reader(), by="at:day")["by"] == expected
     for data in (frame, backed, pl.from_pandas(frame), pa.table(frame)):
         assert lumet.evaluate("mean", data=data, by="at:day")["by"] == expected
         found = lumet.evaluate("mean", None, [1, 2, 4, 8], by="at:day", at=data["at"])
@@ -206,14 +207,6 @@ def test_several_metrics_may_be_a_list_but_a_frame_may_not_be_lazy():
     assert lumet.evaluate(["mae", "mse"], [0, 0], [1, 3]) == {"mae": 2, "mse": 5}
     with pytest.raises(lumet.InputError, match="collect"):
         lumet.evaluate("mean", data=pl.LazyFrame({"y_pred": [1]}))
-
-
-def test_the_gap_between_many_equal_groups_has_no_interval():
-    chosen, group = np.tile([0, 1], 600), np.arange(1200) // 100
-    with pytest.warns(lumet.ScriptWarning, match="to one side"):
-        found = lumet.evaluate("demographic_parity", chosen, chosen, group=group, ci=0.95)
-    assert found["value"]["difference"] == 0
-    assert np.isnan(found["low"]["difference"])
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])

@@ -357,7 +357,8 @@ def test_one_hot_masks_are_not_taken_for_volumes(axis):
 
 def test_sdr_takes_time_last_and_keeps_no_step_of_its_recurrence():
     clean = np.random.default_rng(0).normal(size=(64, 600))
-    with pytest.raises(lumet.Error, match="put time last"):
-        lumet.evaluate("sdr", clean[..., None], clean[..., None])
+    for name in ("sdr", "si_sdr"):
+        with pytest.raises(lumet.Error, match="put time last"):
+            lumet.evaluate(name, clean[..., None], clean[..., None])
     # The steps' states would come to 67 MB.
     assert np.isfinite(lumet.evaluate(lumet.Metric("sdr", memory_limit=30), clean, clean**3))

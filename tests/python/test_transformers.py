@@ -146,7 +146,7 @@ def test_class_weights_never_depend_on_how_a_step_is_split():
 
 
 def test_the_logits_are_found_among_other_outputs():
-    outputs = torch.tensor(0.3), torch.eye(2)
+    outputs = torch.tensor([0.3]), torch.eye(2)
     prediction = transformers.EvalPrediction(outputs, torch.tensor([0, 0]))
     assert adapter.Metrics("accuracy")(prediction, compute_result=True) == {"accuracy": 0.5}
     with pytest.raises(lumet.InputError, match="start_logits, and no logits"):

@@ -403,25 +403,25 @@ static int join(lm_call *call) {
 #define OFFER_LOGIC OFFER_MATH
 #define OFFER_CHOICE(name)
 #define OFFER_INNER(name)
-#define OFFER_ALONG(name) {#name, along_##name},
+#define OFFER_ALONG(name) {#name, along_##name, 0, 2},
 
 /* clang-format off */
 const lm_function lm_tensor_operations[] = {
 #define OP(name, arity, kind, ...) OFFER_##kind(name)
 #include "ops/ops.def"
     OFFER_MATH(maximum) OFFER_MATH(minimum) {"where", where}, {"astype", astype}, {"detach", detach},
-    {"sum", reduce, LM_OP_SUM}, {"prod", reduce, LM_OP_PROD}, {"min", reduce, LM_OP_MIN},
-    {"max", reduce, LM_OP_MAX}, {"mean", reduce, MEAN}, {"logsumexp", reduce, LOGSUMEXP},
-    {"any", reduce, ANY}, {"all", reduce, ALL},
+    {"sum", reduce, LM_OP_SUM, 3}, {"prod", reduce, LM_OP_PROD, 3}, {"min", reduce, LM_OP_MIN, 3},
+    {"max", reduce, LM_OP_MAX, 3}, {"mean", reduce, MEAN, 3}, {"logsumexp", reduce, LOGSUMEXP, 3},
+    {"any", reduce, ANY, 3}, {"all", reduce, ALL, 3},
     {"argmin", find_extreme, LM_OP_ARGMIN}, {"argmax", find_extreme, LM_OP_ARGMAX},
-    EACH_ALONG(OFFER_ALONG) {"topk", topk}, {"linear_scan", linear_scan},
-    {"reshape", reshape}, {"transpose", transpose}, {"slice", slice},
-    {"concat", join, false}, {"stack", join, true},
-    {"take", take}, {"take_along_axis", take_along_axis}, {"pick", pick}, {"one_hot", one_hot},
-    {"filter", of_two_tensors, LM_OP_TAKE}, {"segment_sum", segment_sum},
+    EACH_ALONG(OFFER_ALONG) {"topk", topk, 0, 3}, {"linear_scan", linear_scan},
+    {"reshape", reshape}, {"transpose", transpose}, {"slice", slice, 0, 4},
+    {"concat", join, false, 2}, {"stack", join, true, 2},
+    {"take", take, 0, 3}, {"take_along_axis", take_along_axis}, {"pick", pick}, {"one_hot", one_hot},
+    {"filter", of_two_tensors, LM_OP_TAKE, 2}, {"segment_sum", segment_sum},
     {"count_dominated", count_dominated}, {"edit_distance", edit_distance},
     {"match_greedily", match_greedily},
-    {"searchsorted", searchsorted}, {"matmul", of_two_tensors, LM_OP_MATMUL},
+    {"searchsorted", searchsorted, 0, 3}, {"matmul", of_two_tensors, LM_OP_MATMUL, 2},
     {"correlate", correlate}, {"eigh", eigh, true}, {"eigvalsh", eigh, false},
     {"solve", solve}, {"cholesky", cholesky}, {"linear_assignment", linear_assignment},
     {"broadcast_to", broadcast_to}, {"distance_transform", distance_transform},

@@ -166,6 +166,7 @@ static bool plan_reading(lm_dataset *data) {
     reading->header = request->header;
     reading->skip_missing = request->skip_missing;
     reading->takes_nested = request->takes_nested;
+    reading->keeps_codes = request->keeps_codes;
     reading->duckdb_path = request->duckdb_path;
     reading->shared = &data->shared;
     reading->skip_missing_items = request->skip_missing_items;

@@ -204,7 +204,7 @@ static bool check_rows_pair(const lm_reader *a, const lm_reader *b) {
                            "its '%.100s' has the values of %s in another order, but rows are "
                            "paired by position; sort both by it, or join them",
                            a->columns->name, b->path);
-    return !(is_named_alike && is_key) ||
+    return !(is_named_alike && lm_is_named_id(a->columns->name)) ||
            LM_BAD_FILE(a,
                        "its '%.100s' has other values than in %s, but rows are paired by position; "
                        "join the files by it, or if they do pair, delete or rename it",

@@ -27,8 +27,8 @@ typedef struct lm_data_request {
     const char *classes;  /* the text labels in order, or NULL to sort them */
     const char *encoding; /* of text files; NULL for UTF-8 */
     lm_header header;
-    bool takes_nested;                 /* see lm_reading, */
-    const char *duckdb_path;           /* for both */
+    bool takes_nested, keeps_codes;    /* see lm_reading, */
+    const char *duckdb_path;           /* for all three */
     void (*tell)(const char *message); /* of things that the user should know; may be NULL */
     bool skip_missing; /* whether rows with a missing or unclear cell are dropped, and counted */
     bool skip_missing_items;                          /* see lm_reading */

@@ -1,5 +1,6 @@
 /* JSON Lines: an object on each line, whose keys are the columns. Lists give a column more axes,
  * or else are read as they are, like objects, by json_values.c. */
+#include "base/number.h"
 #include "io/formats/formats.h"
 #include "io/formats/json_values.h"
 #include "io/text/lines.h"
@@ -218,9 +219,10 @@ static bool check_for_late_keys(const json_file *file, const json_t *row) {
 
 static void note_id(lm_reader *reader, const json_t *row) {
     const json_t *id = json_object_get(row, reader->columns->name);
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" JSON_INTEGER_FORMAT, json_integer_value(id));
-    lm_note_id(reader, json_is_string(id) ? json_string_value(id) : digits, '\0');
+    lm_number_text number = lm_shortest(json_real_value(id), false);
+    if (json_is_integer(id))
+        snprintf(number.text, sizeof number.text, "%" JSON_INTEGER_FORMAT, json_integer_value(id));
+    lm_note_id(reader, json_is_string(id) ? json_string_value(id) : number.text, '\0');
 }
 
 static bool add_row(json_file *file, json_t *row) {

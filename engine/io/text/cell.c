@@ -211,13 +211,13 @@ bool lm_looks_like_strings(const char *text) {
 }
 
 bool lm_looks_printed(const char *text) {
-    static const char *const calls[] = {"tensor(",    "array(",   "Array(",
-                                        "tf.Tensor(", "np.float", "np.int"};
-    for (size_t i = 0; i < LM_LENGTH(calls); i++)
-        if (strncmp(text, calls[i], strlen(calls[i])) == 0)
+    static const char *const starts[] = {"tensor(", "array(", "Array(", "tf.Tensor(", "np.float",
+                                         "np.int",  "[True",  "[False", "[ True"};
+    for (size_t i = 0; i < LM_LENGTH(starts); i++)
+        if (strncmp(text, starts[i], strlen(starts[i])) == 0)
             return true;
     const size_t length = strspn(text, "0123456789 \n+-.,e[]");
-    const bool is_range = strchr(text, '-') && !strpbrk(text, ".,"); /* as the ages [18-25] */
+    const bool is_range = strchr(text, '-') && !strpbrk(text, "., "); /* as the ages [18-25] */
     return (text[0] == '[' && !text[length] && text[length - 1] == ']' && !is_range) ||
            lm_looks_like_strings(text);
 }

@@ -199,6 +199,10 @@ bool lm_is_named_like_a_key(const char *name) {
     return false;
 }
 
+bool lm_is_named_id(const char *name) {
+    return ends_in(name, strlen(name), "id");
+}
+
 bool lm_may_have_ids(const lm_reader *reader) {
     return reader->reading->pairs_files && reader->count > 0 && reader->columns->name[0] &&
            reader->columns->use == LM_UNUSED_COLUMN;
@@ -207,8 +211,13 @@ bool lm_may_have_ids(const lm_reader *reader) {
 void lm_note_id(lm_reader *reader, const char *id, char delimiter) {
     const uint64_t prime = 0x100000001b3U;
     uint64_t hash = 1;
-    for (; (unsigned char)*id >= ' ' && *id != delimiter && *id != '"'; id++)
-        hash = (hash ^ hash >> 29 ^ (unsigned char)*id) * prime;
+    size_t length = 0;
+    while ((unsigned char)id[length] >= ' ' && id[length] != delimiter && id[length] != '"')
+        length++;
+    if (length > 2 && memcmp(id + length - 2, ".0", 2) == 0) /* as a whole float is written */
+        length -= 2;
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ hash >> 29 ^ (unsigned char)id[i]) * prime;
     reader->ids_in_order = (reader->ids_in_order ^ hash) * prime;
     reader->ids_in_any_order += (hash ^ hash >> 29) * hash;
 }

@@ -50,6 +50,7 @@ lm_column_totals *lm_add_up(struct lm_table *table, int64_t first, int64_t past)
  * which is 0 for a first column that could not be a key. */
 bool lm_find_keys(struct lm_table *table);
 bool lm_is_named_like_a_key(const char *name);
+bool lm_is_named_id(const char *name); /* as an index or a time, which may be respelled, is not */
 
 /* Whether an unread first column may show that the rows of two files do not pair. If so, each of
  * its cells is to be noted. */

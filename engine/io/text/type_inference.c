@@ -87,10 +87,13 @@ static const char *given_class(const lm_table *table, lm_column_types *seen, con
 }
 
 /* As numbers, 007 would be 7, and the versions 3.1 and 3.10 would be one. */
-static void look_for_codes(lm_column_types *seen, const char *text, lm_cell cell) {
+static void look_for_codes(const lm_table *table, lm_column_types *seen, const char *text,
+                           lm_cell cell) {
     const lm_use use = seen->column->use;
-    seen->has_codes |= use != LM_ANYTHING && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
-    if (use != LM_GROUPS && use != LM_SEGMENTS)
+    const bool is_key = use == LM_GROUPS || use == LM_SEGMENTS;
+    if (is_key || (use == LM_IF_USABLE && table->reader->reading->keeps_codes))
+        seen->has_codes |= text[0] == '0' && text[1] >= '0' && text[1] <= '9';
+    if (!is_key)
         return;
     const char *point = cell.kind == LM_CELL_REAL ? strchr(text, '.') : NULL;
     const size_t places = point ? strspn(point + 1, LM_DIGITS) : 0;
@@ -108,7 +111,7 @@ static bool add_anything(lm_table *table, lm_column_types *seen, const char *tex
     seen->beyond_float |= cell.kind == LM_CELL_INTEGER &&
                           (cell.integer > EXACT_IN_FLOAT || cell.integer < -EXACT_IN_FLOAT);
     if (text)
-        look_for_codes(seen, text, cell);
+        look_for_codes(table, seen, text, cell);
     seen->bytes += text ? (int64_t)strlen(text) : 0;
     if (text)
         return put_text(table, text);
@@ -160,12 +163,13 @@ bool lm_table_examine(lm_table *table, lm_column_types *seen, const char *text, 
         if (name)
             return put_text(table, name);
     }
-    if (cell.kind == LM_CELL_MISSING && use == LM_SEGMENTS) /* NA may be North America */
-        return text && *text ? add_anything(table, seen, text, cell)
-                             : lm_table_add_absent(table, seen);
+    const bool may_be_name = text && strcmp(text, "NA") == 0; /* as North America's */
+    if (cell.kind == LM_CELL_MISSING && use == LM_SEGMENTS)
+        return may_be_name ? add_anything(table, seen, text, cell)
+                           : lm_table_add_absent(table, seen);
     if (cell.kind == LM_CELL_MISSING && !may_be_missing(table, use))
         return drop_or_refuse(table, seen, text,
-                              use > LM_NUMBERS && text && strcmp(text, "NA") == 0
+                              use > LM_NUMBERS && may_be_name
                                   ? "is a missing value; if it is a name, spell it out. Otherwise "
                                     "fill it in" OR_SKIP
                                   : "is a missing value; fill it in" OR_SKIP);

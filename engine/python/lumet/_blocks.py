@@ -23,7 +23,7 @@ def blocks(inputs: dict[str, Any]) -> list[Any]:
     rows = next((x.chunks[0] for x in arrays.values()), ())
     for name in ("y_true", "y_pred", "sample_weight"):
         if name not in lazy and np.ndim(inputs[name]) and rows:
-            arrays[name] = dask.array.from_array(np.asarray(inputs[name]))
+            arrays[name] = dask.array.from_array(np.asarray(inputs[name]), chunks=-1)
     cuts += [_cut_array(name, x, rows) for name, x in arrays.items()]
     if len({len(cut) for cut in cuts}) != 1:
         raise InputError("give Dask arrays with equal rows, or columns with the same partitions")

@@ -233,7 +233,8 @@ def running(metric: Name | Running | None, options: Mapping[str, Any]) -> Any:
 
 def refuse_option(metric: Running | None, name: str, value: Any) -> None:
     """A framework's own objects read such attributes for each batch, but a script would not."""
-    if metric is None or name.startswith("_") or not isinstance(value, int | float | str | list):
+    is_plain = isinstance(value, int | float | str | list) or hasattr(value, "tolist")
+    if metric is None or name.startswith("_") or not is_plain:
         return
     try:
         is_changed = metric.blank(**{name: value})._scripts != metric._scripts

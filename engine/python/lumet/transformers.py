@@ -43,9 +43,10 @@ def _by_token(y_pred: Any, labels: Any, shift: bool | None) -> tuple[Any, Any, A
     return y_pred, labels * counts, counts
 
 
-def _first_with_rows(outputs: Any) -> Any:
+def _first_with_rows(outputs: Any, labels: Any) -> Any:
     """Losses may come before the logits, as a mixture of experts' auxiliary one does."""
-    return next((each for each in outputs if np.ndim(each)), outputs[0])
+    rows = getattr(labels, "shape", ())[:1]
+    return next((each for each in outputs if getattr(each, "shape", ())[:1] == rows), outputs[0])
 
 
 class Loss(torch.nn.Module):
@@ -93,7 +94,9 @@ class Loss(torch.nn.Module):
                 f"the model gives {', '.join(outputs)}, and no logits; write a compute_loss_func "
                 "that calls a lumet.torch.Loss on those"
             )
-        logits = outputs["logits"] if isinstance(outputs, Mapping) else _first_with_rows(outputs)
+        logits = (
+            outputs["logits"] if isinstance(outputs, Mapping) else _first_with_rows(outputs, labels)
+        )
         y_pred, y_true, counts = _by_token(logits, labels, self.shift)
         self.loss.train(torch.is_grad_enabled())
         value = self.loss(y_pred, y_true, counts)
@@ -169,7 +172,11 @@ class Metrics:
             self.metrics.reset()
             self._loop = loop
         y_pred = prediction.predictions
-        y_pred = _first_with_rows(y_pred) if isinstance(y_pred, tuple | list) else y_pred
+        y_pred = (
+            _first_with_rows(y_pred, prediction.label_ids)
+            if isinstance(y_pred, tuple | list)
+            else y_pred
+        )
         self._update(torch.as_tensor(y_pred), torch.as_tensor(prediction.label_ids))
         if compute_result is not None and not compute_result:
             return {}

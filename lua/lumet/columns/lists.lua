@@ -355,6 +355,17 @@ function Lists:diff()
   return Lists.slice(self, 1, 1) - Lists.slice(self, 1, 0, -1)
 end
 
+-- Rows of one length may come as a tensor, whose methods of these names take an axis.
+for name in ("argmin argmax sort argsort cumsum diff"):gmatch("%S+") do
+  local within_rows = Lists[name]
+  Lists[name] = function(self, axis)
+    if axis ~= nil and axis ~= 1 and axis ~= -1 then
+      core.fail("for lists it works within each row, which is axis 1, and takes no other setting")
+    end
+    return within_rows(self)
+  end
+end
+
 ---@param lists lumet.Lists
 ---@param separator string
 ---@return lumet.Lists # Packed.

@@ -1,5 +1,6 @@
 ---Finding a column's methods, and saying what to write for one that it lacks.
 local core = require("lumet.core")
+local strict = require("lumet.runtime.strict")
 local suggest = require("lumet.runtime.suggest")
 
 local SPELLED_ELSEWHERE = {
@@ -23,7 +24,7 @@ return function(kind, ...)
   local methods = {}
   for _, group in ipairs({ ... }) do
     for name, method in pairs(group) do
-      methods[name] = core.public(name, method)
+      methods[name] = strict(name, method)
     end
   end
   return function(column, name)

@@ -54,6 +54,8 @@ local function checked(pattern)
     core.fail(
       "patterns are Perl's and Python's, not Lua's: write [[\\s]] for %s, [[\\d]] for %d and [[\\p{P}]] for %p; for a percent sign before a letter, write [%]"
     )
+  elseif pattern:find("[(<\"']%.%-[)>\"']") then
+    core.fail("`.-` is Lua's; for the shortest match write `.*?`, and for a hyphen `.[-]`")
   elseif pattern == "." or pattern == "|" then
     core.fail(("'%s' matches everywhere; for the sign itself, write [%s]"):format(pattern, pattern))
   end

@@ -104,9 +104,15 @@ end
 ---@param y_true lumet.Records
 ---@param y_pred lumet.Records
 function detection.expect_same_images(y_true, y_pred)
-  local ours, theirs = rawget(y_true, "image_id"), rawget(y_pred, "image_id")
-  local kind = getmetatable(ours)
-  if ours and kind == getmetatable(theirs) and kind ~= "lumet.Lists" then
+  local function ids_in(records)
+    local ids = rawget(records, "image_id")
+    if getmetatable(ids) == "lumet.Lists" then -- torchvision's are lists of one
+      return ids:lengths():eq(1):all() == 1 and ids:values() or nil
+    end
+    return type(ids) == "userdata" and ids:size() == #ids and ids:flatten() or ids
+  end
+  local ours, theirs = ids_in(y_true), ids_in(y_pred)
+  if ours and getmetatable(ours) == getmetatable(theirs) then
     lumet.expect(ours:eq(theirs), "y_true and y_pred differ in image_id; sort both by it")
   end
 end

@@ -32,6 +32,8 @@ local RULES = {
 -- How far noise or ringing may take a pixel outside 0 to 1, and how high an untrained model may.
 local OVERSHOOT, WILD = 0.75, 32
 
+local MOST_CHANNELS, LONG_SIGNAL = 8, 256
+
 -- Images are blurred in strips of about this size, so that the work stays in the cache.
 local STRIP_PIXELS = 2 ^ 15
 
@@ -46,6 +48,11 @@ local signals = {}
 ---@return lumet.Tensor
 function signals.waves(y_true, y_pred, zero_mean)
   core.expect_same_shape(y_true, y_pred)
+  if y_true:ndim() > 2 and y_true:size(-1) <= MOST_CHANNELS and y_true:size(-2) >= LONG_SIGNAL then
+    local message =
+      "the last axis is time, but shape (%s) seems to have channels there; put time last"
+    core.fail(message:format(table.concat({ y_true:shape() }, ", ")), "shape")
+  end
   local y, p = vectors.vectors(y_true, -1), vectors.vectors(y_pred, -1)
   if zero_mean then
     return y - y:mean(-1, true), p - p:mean(-1, true)

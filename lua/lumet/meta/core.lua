@@ -124,8 +124,9 @@ function core.warn(message) end
 ---@generic F: function
 ---@param name string
 ---@param fn F
+---@param most_arguments? integer If given, any more are refused.
 ---@return F
-function core.public(name, fn) end
+function core.public(name, fn, most_arguments) end
 
 ---@param name string
 ---@param value any

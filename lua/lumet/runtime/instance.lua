@@ -5,6 +5,7 @@ local core = require("lumet.core")
 local definitions = require("lumet.runtime.scripts.definition")
 local errors = require("lumet.runtime.errors")
 local inputs = require("lumet.runtime.inputs")
+local notes = require("lumet.runtime.notes")
 local options = require("lumet.runtime.scripts.options")
 local sandbox = require("lumet.runtime.scripts.sandbox")
 
@@ -76,6 +77,7 @@ end
 ---@return lumet.Instance
 function Instance.new(definition, given, name, origin)
   local defaults = definition.fields.options or {}
+  options.expect_spelled(not origin.is_stock and origin.source or "", defaults, name)
   local stated, settings = options.resolve(defaults, given, name, definition.class_options)
   for key, value in pairs(origin.settings or {}) do
     settings[key] = settings[key] == nil and value or settings[key]
@@ -428,6 +430,20 @@ function Instance:checked_result(value, path, depth)
   error(("%s: the %s is %s"):format(self.name, path, found), 0)
 end
 
+---Whether a result has the keys that a `By` gave, and no other array that could be their values.
+---@param result any
+---@return boolean
+local function is_only_keys(result)
+  local has_keys = notes.keys_of_by[result or false] or false
+  for _, field in pairs(type(result) == "table" and not has_keys and result or {}) do
+    if not notes.keys_of_by[field] and type(field) ~= "number" then
+      return false
+    end
+    has_keys = has_keys or notes.keys_of_by[field] or false
+  end
+  return has_keys
+end
+
 ---The result as the script gives it: by class id, and whatever doubt remains about the inputs.
 ---@return any
 function Instance:raw_result()
@@ -437,7 +453,13 @@ function Instance:raw_result()
     ok, result = true, self.mean:value()
   else
     ok, result = core.attempt(errors.call, function()
-      return self:checked_result(self.definition.fields.result(self.state), "result", 0)
+      local given = self.definition.fields.result(self.state)
+      if next(notes.keys_of_by) and is_only_keys(given) then
+        local message =
+          "%s: the result is only the keys of a By, which :value() gives first; write :totable()"
+        error(message:format(self.name), 0)
+      end
+      return self:checked_result(given, "result", 0)
     end)
   end
   if not ok and (rows > 0 or core.stopped()) then

@@ -6,7 +6,8 @@ local core = require("lumet.core")
 ---@field wants_hessian boolean? Whether the loss that is running will be differentiated twice.
 ---@field stand_ins table<string, function>? While a script is lowered; see `core.lower`.
 ---@field sites string[]? See `core.trace`.
-local notes = {}
+---@field keys_of_by table<any, boolean> The keys that any `By` has given.
+local notes = { keys_of_by = setmetatable({}, { __mode = "k" }) }
 
 core.set_helper("notes", notes)
 

@@ -98,6 +98,12 @@ end
 ---@return string
 function state.save_bytes(self)
   local records = records_of(self, "call it with a colon, as in metric:save(path)")
+  for i, each in ipairs(records) do
+    if each.rows > 0 and not each.mean and next(each.state) == nil then
+      local message = "%s has counted rows, but has nothing in self to save; keep its state there"
+      core.fail(message:format(self.instances[i].name))
+    end
+  end
   return encoding.encode(records, function(keys)
     local field = keys[2] == "state" and "self" or "self." .. keys[2]
     return ("%s: %s%s"):format(self.instances[keys[1]].name, field, encoding.path(keys, 3))

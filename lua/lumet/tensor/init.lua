@@ -6,13 +6,14 @@ local display = require("lumet.tensor.display")
 local grouping = require("lumet.tensor.grouping")
 local makers = require("lumet.tensor.constructors")
 local numerical = require("lumet.tensor.numerical")
+local strict = require("lumet.runtime.strict")
 local suggest = require("lumet.runtime.suggest")
 
 local methods = core.methods
 
 for _, operations in ipairs({ composite, grouping, numerical, columns.methods }) do
   for name, operation in pairs(operations) do
-    methods[name] = core.public(name, operation)
+    methods[name] = strict(name, operation)
   end
 end
 methods.tostring = core.public("tostring", display.tensor)
@@ -86,7 +87,7 @@ function tensors.export(lumet)
   end
   for _, functions in ipairs({ makers, columns.makers }) do
     for name, maker in pairs(functions) do
-      lumet[name] = core.public(name, maker)
+      lumet[name] = strict(name, maker)
     end
   end
 end

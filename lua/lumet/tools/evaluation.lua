@@ -6,6 +6,7 @@ local Segments = require("lumet.tools.evaluation.segments")
 local bootstrap = require("lumet.tools.evaluation.bootstrap")
 local core = require("lumet.core")
 local errors = require("lumet.runtime.errors")
+local expect_isolated = require("lumet.tools.evaluation.isolation")
 local intake = require("lumet.runtime.intake")
 local intervals = require("lumet.tools.evaluation.intervals")
 local plans = require("lumet.tools.evaluation.plan")
@@ -188,6 +189,7 @@ function Evaluation:update(y_true, y_pred, weight, extra)
   if count == 0 then
     return
   elseif self.count == 0 then -- the options that name classes have their ids only now
+    expect_isolated(self.instances, inputs)
     self:make_models()
   end
   -- By y_true, the groups keep the labels' names.

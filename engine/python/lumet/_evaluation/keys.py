@@ -70,8 +70,8 @@ class Inputs:
     def name(self, setting: str, value: Any, use: int) -> Any:
         """The name of an input that has the value, which is an array or is a name already."""
         name = value if isinstance(value, str) else setting
-        if self.has_table and (setting, name) == ("baseline", "y_pred"):
-            name = name if self.values[name] is None else "column y_pred"  # beside pred="new"
+        if self.has_table and setting == "baseline" and name in ("y_true", "y_pred"):
+            name = name if self.values[name] is None else f"column {name}"  # beside pred="new"
         if value is None or (
             isinstance(value, str) and (not self.has_table or name in self.values)
         ):

@@ -3,6 +3,7 @@
 A zone's times are held in UTC, where days end at other hours, and pandas' months as ordinals.
 """
 
+from importlib import import_module
 from typing import Any
 
 
@@ -29,8 +30,11 @@ def spell_table(table: Any) -> Any:
         return table.astype(dict.fromkeys(names, "string")) if names else table
     if hasattr(table, "with_columns"):
         return table.with_columns(spell_column(each) for each in table if _is_printed(each.dtype))
-    if hasattr(table, "set_column"):
-        for index, field in enumerate(table.schema):
-            if _is_printed(field.type):
-                table = table.set_column(index, field.name, spell_column(table.column(index)))
+    schema = getattr(table, "schema", None)
+    for index, dtype in enumerate(getattr(schema, "types", ())):  # pyarrow's, of any kind of table
+        if schema is not None and _is_printed(dtype):
+            schema = schema.set(
+                index, schema.field(index).with_type(import_module("pyarrow").string())
+            )
+            table = table.cast(schema)
     return table

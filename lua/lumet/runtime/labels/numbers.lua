@@ -9,6 +9,8 @@ local hints = require("lumet.runtime.hints")
 
 local ops = core.methods
 
+local TRIALS = 16
+
 local numbers = {}
 
 ---@param x any
@@ -60,21 +62,34 @@ end
 ---@param numbering lumet.Numbering
 function numbers.expect_same_as_ids(journal, instance, numbering)
   local kinds = instance.definition.kinds
-  if kinds.y_true ~= "numbers" or kinds.y_pred ~= "numbers" or instance.labels.suits_ids then
+  if
+    kinds.y_true ~= "numbers"
+    or kinds.y_pred ~= "numbers"
+    or instance.labels.suits_ids
+    or #numbering.names < 2
+  then
     return
   end
   local labels = {}
   for i, name in ipairs(numbering.names) do
     labels[i] = tonumber(name)
   end
-  local function result_on(values)
-    local twin = instance:blank({})
-    local y_true, y_pred = ops.concat({ values, values }), ops.concat({ values:flip(), values })
-    core.update_prepared(twin:alone(), y_true, y_pred)
-    return twin:raw_result()
+  local function differs_on(seed) -- on a few rows, all missed, so that even a median can show it
+    local truth = (core.random(2 + seed % 4, seed) * #labels):floor()
+    local steps = 1 + (core.random(#truth, TRIALS + seed) * (#labels - 1)):floor()
+    local function result_on(values)
+      local twin = instance:blank({})
+      core.update_prepared(twin:alone(), values:take(truth), values:take((truth + steps) % #labels))
+      return twin:raw_result()
+    end
+    return differ.find(result_on(core.tensor(labels)), result_on(core.iota(#labels, 0)), 1e-9)
   end
   local ok, differs = errors.muted(core.attempt, function()
-    return differ.find(result_on(core.tensor(labels)), result_on(core.iota(#labels, 0)), 1e-9)
+    for seed = 1, TRIALS do
+      if differs_on(seed) then
+        return true
+      end
+    end
   end)
   if ok and differs then
     local message =

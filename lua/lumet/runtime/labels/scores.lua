@@ -170,7 +170,6 @@ local function other_class_in(instance, numbering, name)
   local positive = instance.definition.kinds.y_pred == "numbers" and instance.options.pos_label or 1
   if not numbering then -- labels that were true and false
     local class = columns.class_in(name, { "false", "no", "negative", "neg" })
-      or (name:lower():find("^p_0$") or name:lower():find("^prob%a*_0$")) and "0"
     return positive == 1 and class or nil
   elseif not numbering.are_numbers and (numbering:is_ordered() or instance.given.pos_label) then
     local class = columns.class_in(name, numbering.names)

@@ -121,4 +121,21 @@ function options.expect_choice(values, name, choices)
   core.fail(message:format(name, tostring(values[name]), table.concat(words, ", ")), "usage")
 end
 
+---Refuses `self.options.absolut` in a script that has the option `absolute`, since it would be nil.
+---@param source string
+---@param defaults table<string, any>
+---@param name string The script's.
+function options.expect_spelled(source, defaults, name)
+  local code = next(defaults) and source:gsub("%-%-[^\n]*", "") or ""
+  for used in code:gmatch("self%.options%.([%a_][%w_]*)") do
+    local is_known = defaults[used] ~= nil or code:find("options%." .. used .. "%s*[,=][^=]")
+    local meant = not is_known and #used > 3 and suggest.nearest(used, suggest.names(defaults), 1)
+    if meant then
+      core.fail(
+        ("%s reads the option '%s', which it lacks; did you mean '%s'?"):format(name, used, meant)
+      )
+    end
+  end
+end
+
 return options

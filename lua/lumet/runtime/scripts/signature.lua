@@ -12,6 +12,8 @@ local tokens = require("lumet.runtime.scripts.conditions.tokens")
 
 local ITERATORS = { pairs = true, next = true }
 local IS_EQUALITY = { ["=="] = true, ["~="] = true }
+local IS_LITERAL = { string = true, number = true, ["true"] = true, ["false"] = true }
+local GOES_ON = { ["."] = true, [":"] = true, ["["] = true }
 local IN_TABLE = { ["{"] = true, [","] = true, [";"] = true, ["."] = true }
 
 ---The scripts that a hook may stand in: a file or string, and the files that it requires.
@@ -107,6 +109,27 @@ local function add_all_spelled(found, script)
   end
 end
 
+---The constant that the tokens from `first` to before `past` are compared with by `==` or `~=`.
+---@param code lumet.Token[]
+---@param first integer
+---@param past integer
+---@return string?
+local function literal_beside(code, first, past)
+  local function kind(at)
+    return code[at] and code[at].kind
+  end
+  local sign = kind(past + 1) == "-" and "-" or ""
+  if IS_EQUALITY[kind(past)] and IS_LITERAL[kind(past + 1 + #sign)] and kind(first - 1) ~= "#" then
+    return sign .. code[past + 1 + #sign].text
+  elseif
+    IS_EQUALITY[kind(first - 1)]
+    and IS_LITERAL[kind(first - 2)]
+    and not GOES_ON[kind(past)]
+  then
+    return code[first - 2].text
+  end
+end
+
 ---@param found lumet.Signature
 ---@param body lumet.Token[]
 ---@param parameter string
@@ -116,12 +139,8 @@ local function add_extra_names(found, body, parameter)
   for _, at in ipairs(uses_of(body, parameter)) do
     local name = field_after(body, at)
     if name then
-      local after = at + (body[at + 1].kind == "." and 3 or 4)
-      local sign, other = body[after] or {}, body[after + 1] or {}
-      local is_literal = other.kind == "string" or other.kind == "number"
-      if IS_EQUALITY[sign.kind] and is_literal and body[at - 1].kind ~= "#" then
-        found.compared[name] = other.text
-      end
+      local past = at + (body[at + 1].kind == "." and 3 or 4)
+      found.compared[name] = found.compared[name] or literal_beside(body, at, past)
       found.names[name] = true
     elseif body[at + 1] and body[at + 1].kind == "[" then
       found.reads_all = true

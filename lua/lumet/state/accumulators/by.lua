@@ -2,6 +2,7 @@
 local core = require("lumet.core")
 local layout = require("lumet.columns.layout")
 local totals = require("lumet.state.accumulators.totals")
+local notes = require("lumet.runtime.notes")
 
 local ops = core.methods
 local unpack = table.unpack or rawget(_G, "unpack")
@@ -94,6 +95,7 @@ end
 ---@return lumet.Tensor values
 function By:value()
   local keys, ids = in_order(self)
+  notes.keys_of_by[keys] = true
   return keys, ids and ops.take(self.totals:value(), ids, 0) or core.full(0, 0)
 end
 
@@ -129,7 +131,7 @@ function By:totable()
   local keys, values = self:value()
   local found, numbers = {}, values:ndim() == 1 and values:totable()
   for i, key in ipairs(by.listed(keys)) do
-    found[key] = numbers and numbers[i] or values[i - 1]
+    found[key == key and key or "NaN"] = numbers and numbers[i] or values[i - 1]
   end
   return found
 end

@@ -78,7 +78,7 @@ top.Top = core.public("Top", function(k)
     core.fail(("it takes the number of scores to keep, 1 or more, not %s"):format(tostring(k)))
   end
   return setmetatable({ most = math.floor(k), seen = 0 }, Top)
-end)
+end, 1)
 
 ---@type lumet.Family
 top.family = {

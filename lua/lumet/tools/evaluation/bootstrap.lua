@@ -5,9 +5,6 @@ local ops = core.methods
 
 local FAR_TAIL, ROUNDING, MOST_UNDEFINED = 0.025, 1e-9, 0.1
 
--- In standard deviations. Percentiles double a bias, so at this one a 95% interval covers about 68%.
-local MOST_BIAS = 0.75
-
 local bootstrap = {}
 
 ---@param a any
@@ -62,7 +59,7 @@ end
 ---Why some number has no interval.
 ---@class lumet.Doubts
 ---@field undefined integer The most resamples that any one number lacked, if that was too many.
----@field is_biased boolean? The resamples lie well to one side of it.
+---@field is_biased boolean? Nearly all resamples lie to one side of it.
 ---@field is_stuck boolean? Most resamples give it exactly, and on one side none goes past it.
 
 ---The resamples' figures for one number or tensor.
@@ -138,9 +135,7 @@ function bootstrap.interval(value, samples, method, doubts)
   local q = math.max(0, (method.tail * (count + 1) - 1) / math.max(count - 1, 1))
   local far = math.min(q, FAR_TAIL)
   local bounds = draws:quantile({ q, 1 - q, far, 1 - far }, 0)
-  local bias = ops.abs(draws:mean(0) - value) - (MOST_BIAS + 2 / math.sqrt(count)) * draws:std(0)
   local beyond = ops.maximum(bounds[2] - value, value - bounds[3])
-  beyond = ops.where(ops.gt(bias, beyond), bias, beyond) -- an infinite draw makes the bias NaN
   local is_biased = ops.logical_and(
     ops.gt(beyond, ROUNDING * ops.maximum(ops.abs(value), method.scale or 0)),
     count * FAR_TAIL >= 1 and 1 or 0

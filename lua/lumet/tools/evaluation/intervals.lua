@@ -11,7 +11,7 @@ local NO_INTERVAL = {
   few = "%d %s too few; it takes %d",
   undefined = "%d of %d resamples gave NaN or another shape",
   ordered = "it depends on the order of rows, which drawing single rows breaks up; resample whole series or blocks of them",
-  biased = "the resamples lie well to one side of the result, so repeating rows or chance alone moves this metric; give more rows, or resample groups that belong together",
+  biased = "nearly all resamples lie to one side of the result, so repeating rows changes this metric; resample groups that belong together, if there are any",
   stuck = "most resamples give the result itself and none goes past it, as for a maximum or a perfect score, so they cannot show how far off it may be",
 }
 

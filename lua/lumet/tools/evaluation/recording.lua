@@ -9,6 +9,8 @@ local rows = require("lumet.tools.evaluation.rows")
 local ops = core.methods
 
 local FEWEST_ROWS, FEWEST_LARGE_ROWS, LARGE_ROW, SAMPLED_ROWS = 256, 16, 64, 32
+local POOLING =
+  "sum mean prod min max var std norm quantile logsumexp argmin argmax sort argsort rank topk cumsum cummax unique"
 local PARTS = { "values", "partners", "weight", "mask" }
 
 ---@class lumet.Addition
@@ -149,7 +151,36 @@ local function expect_same_alone(instance, inputs, predictions, additions, posit
   end)
 end
 
----Tries one row alone, and a few in another order. Those with extreme values are among them, so
+---Runs `action`, and refuses a script that itself combines the rows of a tensor with `count` of them.
+---Its values may be alike on most rows of any batch, as where it flags those beyond three deviations.
+---@param count integer
+---@param action fun()
+local function expect_no_pooling(count, action)
+  local originals, has_pooled = {}, false
+  for name in POOLING:gmatch("%S+") do
+    local original = ops[name]
+    originals[name], ops[name] =
+      original, function(x, ...)
+        local found, more = original(x, ...)
+        local caller = debug.getinfo(2, "S")
+        local is_own = caller and caller.what ~= "C" and not caller.source:find("[lumet]", 1, true)
+        if is_own and x:ndim() > 0 and #x == count then
+          has_pooled = has_pooled or x:ndim() == 1 or ops.ndim(found) == 0 or #found ~= count
+        end
+        if more == nil then
+          return found
+        end
+        return found, more
+      end
+  end
+  local ok, failure = pcall(action)
+  for name, original in pairs(originals) do
+    ops[name] = original
+  end
+  return not ok and error(failure, 0) or has_pooled and refuse() or nil
+end
+
+---Tries a few rows in another order, and the most extreme alone. Those are among the few too, so
 ---that values which are nearly all the same cannot agree by chance.
 ---@param instance lumet.Instance
 ---@param inputs lumet.Inputs
@@ -164,8 +195,18 @@ local function expect_row_by_row(instance, inputs, predictions, additions)
       positions[#positions + 1] = math.floor(find(values) / (values:size() / count))
     end
   end
-  expect_same_alone(instance, inputs, predictions, additions, core.tensor(positions))
-  expect_same_alone(instance, inputs, predictions, additions, core.tensor({ positions[1] }))
+  local function try(some)
+    expect_same_alone(instance, inputs, predictions, additions, core.tensor(some))
+  end
+  try({ positions[1] })
+  if instance.origin.is_stock then
+    return try(positions)
+  end
+  try({ positions[#positions] })
+  try({ positions[#positions - 1] })
+  expect_no_pooling(#positions, function()
+    try(positions)
+  end)
 end
 
 ---Whether a batch has enough rows for a recording to pay. With text or images, a few are enough.

@@ -382,8 +382,10 @@ STATEMENTS["for"] = function(self)
   local is_list = over.tag == "call"
     and (over.callee.name or ""):find("^i?pairs$")
     and over.arguments[1]
+  local item = is_list and { tag = "item", object = is_list }
+    or over.method == "rows" and { tag = "index", object = over.callee }
   for position, name in ipairs(names) do
-    self:declare(name, position == 2 and is_list and { tag = "item", object = is_list } or UNKNOWN)
+    self:declare(name, position == 2 and item or UNKNOWN)
   end
   STATEMENTS["do"](self, self:advance())
   self.scope = outer
