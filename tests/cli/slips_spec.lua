@@ -45,7 +45,13 @@ describe("state outside self", function()
       local words = { script(HOOKS:format(hooks[1], hooks[2])), data }
       cli.assert_refuses(1, { "run", words, "--by", "group" }, "state outside self")
       cli.assert_refuses(1, { "compare", words, "--baseline", "old" }, "state outside self")
-      cli.assert_refuses(1, { "run", words, "--save", cli.folder .. "/a.state" }, "nothing in self")
+      if hooks[2] ~= "count" then
+        cli.assert_refuses(
+          1,
+          { "run", words, "--save", cli.folder .. "/a.state" },
+          "nothing in self"
+        )
+      end
     end)
   end
 end)

@@ -1,6 +1,7 @@
 ---The methods of a collection that merge, copy, save and load its state. Each does all or nothing.
 local Journal = require("lumet.runtime.journal")
 local Numbering = require("lumet.runtime.labels.numbering")
+local accumulators = require("lumet.state.accumulators")
 local core = require("lumet.core")
 local encoding = require("lumet.state.encoding")
 local record = require("lumet.state.record")
@@ -93,13 +94,33 @@ function state.copy(self)
   return twin
 end
 
+---Whether a hook has an accumulator in an upvalue, or in a field of one.
+---@param hook function
+---@return boolean
+local function reads_accumulator(hook)
+  local reached = {}
+  for i = 1, debug.getinfo(hook, "u").nups do
+    reached[i] = select(2, debug.getupvalue(hook, i))
+  end
+  for _, value in pairs(reached) do
+    local is_holder = type(value) == "table" and not accumulators.is_one(value)
+    for _, field in next, is_holder and value or { value } do
+      if accumulators.is_one(field) then
+        return true
+      end
+    end
+  end
+  return false
+end
+
 ---What `save` would write.
 ---@param self lumet.Collection
 ---@return string
 function state.save_bytes(self)
   local records = records_of(self, "call it with a colon, as in metric:save(path)")
   for i, each in ipairs(records) do
-    if each.rows > 0 and not each.mean and next(each.state) == nil then
+    local result = self.instances[i].definition.fields.result
+    if each.rows > 0 and next(each.state) == nil and result and reads_accumulator(result) then
       local message = "%s has counted rows, but has nothing in self to save; keep its state there"
       core.fail(message:format(self.instances[i].name))
     end
