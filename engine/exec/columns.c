@@ -9,9 +9,10 @@ static void move_columns(lm_transfer transfer, const lm_layout *layout, int64_t 
     for (int axis = 1; axis < layout->rank; axis++)
         down.sizes[axis - 1] = layout->sizes[axis], down.strides[axis - 1] = layout->strides[axis];
     const int64_t bytes = rows * size;
-    uintptr_t next =
-        0; /* where the next tile starts; there are more streams than hardware follows */
+    /* Where the next tile starts; there are more streams than hardware follows. */
+    uintptr_t next = 0;
     for (int64_t axis = 0, left = row + rows; axis < down.rank; left /= down.sizes[axis++])
+        /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): each of its axes has a size */
         next += (uintptr_t)(left % down.sizes[axis] * down.strides[axis] * size);
     for (int64_t column = 0; column < layout->sizes[0]; column++, dense += bytes) {
         char *const top = strided + column * layout->strides[0] * size;

@@ -43,8 +43,10 @@ static PyObject *describe_metric(lm_runner *self, lumet_metric *metric) {
 static PyObject *load_members(lm_runner *self, PyObject *scripts, bool as_collection) {
     const Py_ssize_t count = PyTuple_Size(scripts);
     lumet_metric **members = (lumet_metric **)PyMem_Calloc((size_t)count + 1, sizeof(void *));
-    PyObject *described = members ? PyList_New(count) : PyErr_NoMemory();
-    for (Py_ssize_t i = 0; members && described && i < count; i++) {
+    if (!members)
+        return PyErr_NoMemory();
+    PyObject *described = PyList_New(count);
+    for (Py_ssize_t i = 0; described && i < count; i++) {
         PyObject *about = load_member(self, PyTuple_GetItem(scripts, i), &members[i])
                               ? describe_metric(self, members[i])
                               : NULL;
@@ -56,7 +58,7 @@ static PyObject *load_members(lm_runner *self, PyObject *scripts, bool as_collec
     else if (described && !lm_succeeded(self, lumet_metric_collect(self->engine->native, members,
                                                                    (size_t)count, &self->metric)))
         Py_CLEAR(described);
-    for (Py_ssize_t i = 0; members && i < count; i++)
+    for (Py_ssize_t i = 0; i < count; i++)
         lumet_metric_free(members[i]);
     PyMem_Free((void *)members);
     return described;
