@@ -77,7 +77,9 @@ function Cursor:value(depth)
   elseif opening then
     return self:quoted(opening)
   end
-  local word = self:take("([^%s,=(){}%[%]]+)") or self:refuse("a value")
+  local word = self:take("(@%a+64:[%dx]+:%x*)") -- megabytes long, so a simple class pays
+    or self:take("([^%s,=(){}%[%]]+)")
+    or self:refuse("a value")
   if WORDS[word] ~= nil or word == "nil" then
     return WORDS[word]
   end
@@ -131,9 +133,12 @@ end
 function naming.parse(text)
   local label, rest = naming.split_label(text)
   -- A folder's name may hold parentheses, so a path runs to its extension.
-  local target, tail = rest:match("^(.-%.lua)%s*(%(.*)$")
+  local target, tail
+  if rest:find(".lua", 1, true) then
+    target, tail = rest:match("^(.-%.lua)%s*(%(.*)$")
+  end
   if not target then
-    target, tail = rest:match(rest:find("%.lua$") and "^(.*)()" or "^([^(]*)(.*)$")
+    target, tail = rest:match(rest:sub(-4) == ".lua" and "^(.*)()" or "^([^(]*)(.*)$")
     target, tail = target:match("^(.*%S)") or "", type(tail) == "string" and tail or ""
   end
   local given = {}
